@@ -1,0 +1,188 @@
+//! What each provider's structured output can take, as data.
+
+/// The part of JSON Schema that a provider accepts and enforces.
+///
+/// For another provider, start from the nearest constant: `Dialect { tuples: false, ..Dialect::GEMINI }`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    /// Its name in messages.
+    pub name: &'static str,
+    /// The root may be something other than a plain object.
+    pub any_root: bool,
+    /// A property may be left out of `required`.
+    pub optional_fields: bool,
+    /// An object may have keys that it does not declare.
+    pub maps: bool,
+    /// `prefixItems` works.
+    pub tuples: bool,
+    /// `{}`, which stands for any JSON value, works.
+    pub any_value: bool,
+    /// `$ref` works. Without it, definitions are written out in place.
+    pub references: bool,
+    /// A definition may refer to itself through required properties.
+    pub required_recursion: bool,
+    /// A definition may refer to itself through an optional property.
+    pub optional_recursion: bool,
+    /// The keywords that it takes, beyond `type`, `properties`, `required`, `items`, `enum`, `anyOf`
+    /// and `description`.
+    pub keywords: &'static [&'static str],
+    /// The values of `format` that it enforces.
+    pub formats: &'static [&'static str],
+    /// Numeric bounds work on fractions as well as on integers.
+    pub fraction_bounds: bool,
+    /// Only plain patterns work: anchored at both ends, with no `\b`, no class such as `\d` and no large count.
+    pub plain_patterns: bool,
+    /// The largest `minItems`.
+    pub max_min_items: usize,
+    /// The most properties in the whole schema.
+    pub max_properties: usize,
+    /// The most optional properties in the whole schema.
+    pub max_optional: usize,
+    /// The most unions in the whole schema, nullable types included.
+    pub max_unions: usize,
+    /// The deepest nesting of objects.
+    pub max_depth: usize,
+    /// The most enum values in the whole schema.
+    pub max_enum_values: usize,
+    /// The most characters in one enum that has over 250 values.
+    pub max_large_enum_chars: usize,
+    /// The most characters of property names, definition names and literals together.
+    pub max_chars: usize,
+}
+
+impl Dialect {
+    /// All of JSON Schema 2020-12: nothing needs lowering.
+    pub const JSON_SCHEMA: Self = Self {
+        name: "json-schema",
+        any_root: true,
+        optional_fields: true,
+        maps: true,
+        tuples: true,
+        any_value: true,
+        references: true,
+        required_recursion: true,
+        optional_recursion: true,
+        keywords: &[
+            "const",
+            "oneOf",
+            "default",
+            "examples",
+            "minimum",
+            "maximum",
+            "exclusiveMinimum",
+            "exclusiveMaximum",
+            "multipleOf",
+            "minLength",
+            "maxLength",
+            "pattern",
+            "minItems",
+            "maxItems",
+            "uniqueItems",
+            "minProperties",
+            "maxProperties",
+            "patternProperties",
+            "propertyNames",
+            "dependentRequired",
+        ],
+        formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"],
+        fraction_bounds: true,
+        plain_patterns: false,
+        max_min_items: usize::MAX,
+        max_properties: usize::MAX,
+        max_optional: usize::MAX,
+        max_unions: usize::MAX,
+        max_depth: usize::MAX,
+        max_enum_values: usize::MAX,
+        max_large_enum_chars: usize::MAX,
+        max_chars: usize::MAX,
+    };
+
+    /// OpenAI's strict mode, also Azure's.
+    pub const OPENAI: Self = Self {
+        name: "openai",
+        any_root: false,
+        optional_fields: false,
+        maps: false,
+        tuples: false,
+        any_value: false,
+        keywords: &[
+            "const",
+            "minimum",
+            "maximum",
+            "exclusiveMinimum",
+            "exclusiveMaximum",
+            "multipleOf",
+            "minLength",
+            "maxLength",
+            "pattern",
+            "minItems",
+            "maxItems",
+        ],
+        formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"],
+        max_properties: 5000,
+        max_depth: 10,
+        max_enum_values: 1000,
+        max_large_enum_chars: 15_000,
+        max_chars: 120_000,
+        ..Self::JSON_SCHEMA
+    };
+
+    /// OpenAI's strict shapes with no constraints: its fine-tuned models, and compatible servers
+    /// whose subset is not documented.
+    pub const OPENAI_BASIC: Self = Self { name: "openai-basic", keywords: &[], formats: &[], ..Self::OPENAI };
+
+    /// Anthropic's structured outputs and strict tools.
+    pub const ANTHROPIC: Self = Self {
+        name: "anthropic",
+        any_root: false,
+        maps: false,
+        tuples: false,
+        any_value: false,
+        required_recursion: false,
+        optional_recursion: false,
+        keywords: &["const", "default", "pattern", "minItems"],
+        plain_patterns: true,
+        max_min_items: 1,
+        max_optional: 24,
+        max_unions: 16,
+        ..Self::JSON_SCHEMA
+    };
+
+    /// Gemini's `responseJsonSchema`.
+    pub const GEMINI: Self = Self {
+        name: "gemini",
+        any_root: false,
+        required_recursion: false,
+        keywords: &["minimum", "maximum", "minItems", "maxItems", "propertyOrdering"],
+        formats: &[],
+        ..Self::JSON_SCHEMA
+    };
+
+    /// The grammars of llama.cpp, which Ollama uses too.
+    pub const LLAMA_CPP: Self = Self {
+        name: "llamacpp",
+        any_root: false,
+        tuples: false,
+        any_value: false,
+        keywords: &[
+            "const",
+            "minimum",
+            "maximum",
+            "exclusiveMinimum",
+            "exclusiveMaximum",
+            "minLength",
+            "maxLength",
+            "pattern",
+            "minItems",
+            "maxItems",
+        ],
+        formats: &["date-time", "time", "date", "uuid"],
+        fraction_bounds: false,
+        plain_patterns: true,
+        ..Self::JSON_SCHEMA
+    };
+
+    /// The built-in dialects.
+    pub const ALL: &[Self] =
+        &[Self::OPENAI, Self::OPENAI_BASIC, Self::ANTHROPIC, Self::GEMINI, Self::LLAMA_CPP, Self::JSON_SCHEMA];
+}

@@ -1,0 +1,131 @@
+//! The conversation that a call sends.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// Who speaks in a [`Message`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The application's instructions.
+    System,
+    /// The person or document that the model answers.
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// One turn of a conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Message {
+    /// Who speaks.
+    pub role: Role,
+    /// What is said.
+    pub content: String,
+    /// Images and PDFs that go with the text.
+    pub attachments: Vec<Attachment>,
+}
+
+impl Message {
+    /// A turn by `role`.
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into(), attachments: Vec::new() }
+    }
+
+    /// The application's instructions.
+    pub fn system(content: impl Into<String>) -> Self {
+        Self::new(Role::System, content)
+    }
+
+    /// A user's turn.
+    pub fn user(content: impl Into<String>) -> Self {
+        Self::new(Role::User, content)
+    }
+
+    /// An earlier turn of the model.
+    pub fn assistant(content: impl Into<String>) -> Self {
+        Self::new(Role::Assistant, content)
+    }
+
+    /// Adds an image or a PDF.
+    #[must_use]
+    pub fn attach(mut self, attachment: Attachment) -> Self {
+        self.attachments.push(attachment);
+        self
+    }
+}
+
+/// An image or a PDF in a [`Message`].
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Attachment {
+    /// Such as `image/png` or `application/pdf`.
+    pub media_type: String,
+    /// The file's content.
+    pub bytes: Arc<[u8]>,
+}
+
+impl Attachment {
+    const PDF: &str = "application/pdf";
+
+    /// An image of the given media type, such as `image/png`.
+    pub fn image(media_type: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { media_type: media_type.into(), bytes: bytes.into() }
+    }
+
+    /// A PDF document.
+    pub fn pdf(bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { media_type: Self::PDF.into(), bytes: bytes.into() }
+    }
+
+    /// Whether this is a PDF rather than an image.
+    pub fn is_pdf(&self) -> bool {
+        self.media_type == Self::PDF
+    }
+}
+
+impl fmt::Debug for Attachment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Attachment({}, {} bytes)", self.media_type, self.bytes.len())
+    }
+}
+
+/// What `complete` accepts: a string, which is one user turn, or any list of [`Message`].
+#[derive(Clone, Debug)]
+pub struct Messages(pub(crate) Vec<Message>);
+
+macro_rules! messages_from {
+    ($($source:ty => $convert:expr;)*) => {$(
+        impl From<$source> for Messages {
+            fn from(source: $source) -> Self {
+                let convert: fn($source) -> Vec<Message> = $convert;
+                Self(convert(source))
+            }
+        }
+    )*};
+}
+
+messages_from! {
+    &str => |text| vec![Message::user(text)];
+    &String => |text| vec![Message::user(text)];
+    String => |text| vec![Message::user(text)];
+    Message => |message| vec![message];
+    Vec<Message> => |list| list;
+    &Vec<Message> => |list| list.clone();
+    &[Message] => <[Message]>::to_vec;
+}
+
+impl<const N: usize> From<[Message; N]> for Messages {
+    fn from(list: [Message; N]) -> Self {
+        Self(list.into())
+    }
+}
+
+impl<const N: usize> From<&[Message; N]> for Messages {
+    fn from(list: &[Message; N]) -> Self {
+        Self(list.to_vec())
+    }
+}

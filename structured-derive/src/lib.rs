@@ -1,0 +1,1 @@
+//! The `StructuredOutput` derive. Use it through `structured-core`.
