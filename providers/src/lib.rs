@@ -1,1 +1,32 @@
 //! Model providers for `structured-core`.
+//!
+//! [`connect`] turns a name such as `openai:gpt-5-mini` or `ollama:smollm2` into a provider, with the key and
+//! the address from the vendor's usual variables. `Builder` sets those and more in code.
+//!
+//! ```
+//! let provider = structured_providers::connect("ollama:smollm2")?;
+//! assert_eq!(provider.profile().model, "smollm2");
+//! # Ok::<(), structured_core::provider::ProviderError>(())
+//! ```
+
+// The adapters share their parts, and no single one uses them all.
+#![cfg_attr(
+    not(all(
+        feature = "openai",
+        feature = "openai-chat",
+        feature = "anthropic",
+        feature = "gemini",
+        feature = "ollama"
+    )),
+    allow(dead_code, unused_imports, unused_macros, unused_variables)
+)]
+
+mod connect;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "http")]
+mod wire;
+
+pub use connect::{connect, connect_default};
+#[cfg(feature = "http")]
+pub use http::Builder;

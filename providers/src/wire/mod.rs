@@ -1,0 +1,131 @@
+//! One adapter per wire format. Each writes a request's body and reads a response into a [`Draft`].
+
+#[cfg(feature = "anthropic")]
+mod anthropic;
+#[cfg(feature = "openai-chat")]
+mod chat;
+#[cfg(feature = "openai-chat")]
+mod chat_presets;
+mod conversation;
+mod draft;
+#[cfg(feature = "gemini")]
+mod gemini;
+mod json;
+mod model_name;
+#[cfg(feature = "ollama")]
+mod ollama;
+#[cfg(any(feature = "openai", feature = "openai-chat"))]
+mod openai_models;
+#[cfg(feature = "openai")]
+mod responses;
+
+use serde_json::{Map, Value};
+use structured_core::provider::{Profile, ProviderError, Request};
+use url::Url;
+
+pub(crate) use draft::{Draft, NoReply};
+use json::Json;
+
+/// What a model is told about the tool in tool mode.
+const TOOL_DESCRIPTION: &str = "Give your answer by calling this tool once.";
+
+/// A wire format, set up for one model.
+pub(crate) trait Wire: Send + Sync {
+    /// The path to append to the base URL.
+    fn endpoint(&self, stream: bool) -> String;
+
+    fn framing(&self) -> Framing {
+        Framing::ServerSentEvents
+    }
+
+    /// A header that depends on the request.
+    fn header(&self, _request: &Request) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError>;
+
+    /// Reads a whole response.
+    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()>;
+
+    /// Reads one event of a stream. By default it has the layout of a whole response.
+    fn read_event(&self, data: &str, draft: &mut Draft) -> serde_json::Result<()> {
+        self.read_reply(data, draft)
+    }
+}
+
+/// How a stream is divided into events.
+pub(crate) enum Framing {
+    ServerSentEvents,
+    Lines,
+}
+
+/// What a prefix in a model's name stands for.
+pub(crate) struct Service {
+    pub name: &'static str,
+    pub home: Home,
+    pub url_variable: &'static str,
+    /// Added to a base URL that does not end with it.
+    pub version_path: &'static str,
+    /// The first of these that is set holds the key.
+    pub key_variables: &'static [&'static str],
+    pub auth: Auth,
+    /// Sets the wire format up for a model, and says in the profile what that model can do.
+    pub wire: fn(&Target, &mut Profile) -> Box<dyn Wire>,
+}
+
+/// Where a service is when no base URL is given.
+pub(crate) enum Home {
+    Vendor(&'static str),
+    /// At the vendor, under an address for each customer.
+    Customer,
+    /// On this machine.
+    SelfHosted {
+        port: u16,
+        command: &'static str,
+        context_setting: &'static str,
+    },
+}
+
+/// The header that carries the key.
+pub(crate) enum Auth {
+    Bearer,
+    Header(&'static str),
+    /// The documented header, though the vendor's SDK sends a bearer token.
+    HeaderOrBearer(&'static str),
+}
+
+/// The model that a wire format is set up for.
+pub(crate) struct Target<'a> {
+    pub model: &'a str,
+    /// False for a stand-in, such as a local server that speaks the vendor's format.
+    pub at_vendor: bool,
+    pub extra_fields: &'a Map<String, Value>,
+}
+
+impl Service {
+    pub fn is_at_vendor(&self, base: &Url) -> bool {
+        match self.home {
+            Home::Vendor(home) => Url::parse(home).is_ok_and(|home| home.host() == base.host()),
+            Home::Customer => true,
+            Home::SelfHosted { .. } => false,
+        }
+    }
+}
+
+/// The service for a prefix, if its feature is on.
+pub(crate) fn service(prefix: &str) -> Option<&'static Service> {
+    const SERVICES: &[&[Service]] = &[
+        #[cfg(feature = "openai")]
+        &[responses::SERVICE],
+        #[cfg(feature = "openai-chat")]
+        chat_presets::SERVICES,
+        #[cfg(feature = "anthropic")]
+        &[anthropic::SERVICE],
+        #[cfg(feature = "gemini")]
+        &[gemini::SERVICE],
+        #[cfg(feature = "ollama")]
+        &[ollama::SERVICE],
+    ];
+    SERVICES.iter().copied().flatten().find(|service| service.name == prefix)
+}

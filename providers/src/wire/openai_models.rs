@@ -1,0 +1,51 @@
+//! What OpenAI's two APIs share: its models, and the breakdown of usage.
+
+use serde::Deserialize;
+use serde_json::Value;
+use structured_core::provider::Profile;
+use structured_core::{Dialect, Mode};
+
+use super::Target;
+use super::model_name::version;
+
+pub(super) struct OpenAiModel {
+    /// False for another maker's model on a stand-in server.
+    pub genuine: bool,
+    /// While it reasons, a temperature is an error.
+    pub reasons: bool,
+    /// The generation of a GPT model.
+    pub generation: Option<(u8, u8)>,
+}
+
+impl OpenAiModel {
+    /// Also says in `profile` what the model can do. `effort` is the reasoning effort that the user set.
+    pub fn describe(target: &Target, effort: Option<&Value>, profile: &mut Profile) -> Self {
+        let fine_tuned = target.model.strip_prefix("ft:");
+        let name = fine_tuned.and_then(|name| name.split(':').next()).unwrap_or(target.model).to_ascii_lowercase();
+        let o_series = matches!(name.as_bytes(), [b'o', b'1'..=b'9', ..]);
+        let gpt = name.starts_with("gpt-") && !name.starts_with("gpt-oss");
+        // Azure writes 3.5 as 35, and `4o` is no plain number.
+        let generation = version(&name.replace("gpt-35", "gpt-3.5").replace("gpt-4o", "gpt-4.1-o")).filter(|_| gpt);
+        let reasons_by_default = match generation {
+            _ if name.contains("-chat") => false,
+            Some((5, 1..=4)) => name.contains("-codex") || name.contains("-pro"),
+            Some((major, _)) => major >= 5,
+            None => o_series,
+        };
+        let genuine = target.at_vendor || gpt || o_series;
+
+        profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
+        profile.dialect = if fine_tuned.is_some() { Dialect::OPENAI_BASIC } else { Dialect::OPENAI };
+        profile.shows_schema = genuine;
+        if generation.is_some_and(|generation| generation < (4, 1)) || name == "gpt-4o-2024-05-13" {
+            profile.modes.retain(|&mode| mode != Mode::Native);
+        }
+        Self { genuine, reasons: effort.map_or(reasons_by_default, |effort| effort != "none"), generation }
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct TokenDetails {
+    pub cached_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+}
