@@ -34,21 +34,30 @@ const PREFIXES: &[(&str, &str)] = &[
 pub fn connect(name: &str) -> Result<Arc<dyn Provider>, ProviderError> {
     let (prefix, model) = split(name)?;
     match prefix {
+        #[cfg(feature = "local")]
+        "local" => Ok(Arc::new(crate::Local::new(model)?)),
         #[cfg(feature = "http")]
         _ if crate::wire::service(prefix).is_some() => crate::Builder::new(format!("{prefix}:{model}")).connect(),
         _ => Err(not_built_in(prefix)),
     }
 }
 
-/// The provider that the variable `STRUCTURED_MODEL` names.
+/// The provider that the variable `STRUCTURED_MODEL` names or, if it names none, the embedded model.
 ///
 /// # Errors
 ///
-/// As for [`connect`], and when the variable is unset or blank.
+/// As for [`connect`], and when the variable is unset or blank and the `local` feature is off.
 pub fn connect_default() -> Result<Arc<dyn Provider>, ProviderError> {
-    let name = variable("STRUCTURED_MODEL")
-        .ok_or_else(|| misconfigured("no model is named: set STRUCTURED_MODEL, for example to `ollama:smollm2`"))?;
-    connect(&name)
+    match variable("STRUCTURED_MODEL") {
+        Some(name) => connect(&name),
+        #[cfg(feature = "local")]
+        None => Ok(Arc::new(crate::Local::new(crate::Local::DEFAULT_MODEL)?)),
+        #[cfg(not(feature = "local"))]
+        None => Err(misconfigured(
+            "no model is named: set STRUCTURED_MODEL, for example to `ollama:smollm2`, \
+             or build with `--features local` for the embedded model",
+        )),
+    }
 }
 
 /// A name's prefix, as [`PREFIXES`] spells it, and its model.

@@ -24,9 +24,13 @@
 mod connect;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "local")]
+mod local;
 #[cfg(feature = "http")]
 mod wire;
 
 pub use connect::{connect, connect_default};
 #[cfg(feature = "http")]
 pub use http::Builder;
+#[cfg(feature = "local")]
+pub use local::Local;

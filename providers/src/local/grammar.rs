@@ -1,0 +1,92 @@
+//! Which tokens keep the reply inside the schema.
+
+use llguidance::api::TopLevelGrammar;
+use llguidance::toktrie::{SimpleVob, TokenId};
+use llguidance::{Matcher, ParserFactory};
+use serde_json::{Value, json};
+use structured_core::Dialect;
+use structured_core::provider::{Fault, ProviderError};
+
+use super::vocabulary::Vocabulary;
+use super::{Result, bad_request};
+use crate::connect::misconfigured;
+
+pub(super) const DIALECT: Dialect = Dialect {
+    name: "local",
+    keywords: &[
+        "const",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "minLength",
+        "maxLength",
+        "pattern",
+        "minItems",
+        "maxItems",
+    ],
+    ..Dialect::JSON_SCHEMA
+};
+
+/// Compiles schemas for one vocabulary.
+pub(super) struct Grammars(ParserFactory);
+
+impl Grammars {
+    pub fn new(vocabulary: &Vocabulary) -> Result<Self> {
+        let mut factory = ParserFactory::new_simple(&vocabulary.for_grammars()).map_err(|error| {
+            misconfigured("the model's vocabulary cannot be constrained").with_detail(error.to_string())
+        })?;
+        factory.quiet();
+        factory.limits_mut().verbose_errors = false;
+        Ok(Self(factory))
+    }
+
+    pub fn compile(&self, schema: &Value) -> Result<Grammar> {
+        let mut schema = if schema == true { json!({}) } else { schema.clone() };
+        if let Some(keywords) = schema.as_object_mut() {
+            // One layout, the one that models write most: it makes the punctuation forced, and leaves no
+            // room for endless white space.
+            let layout = json!({ "whitespace_flexible": false, "item_separator": ", ", "key_separator": ": " });
+            keywords.insert("x-guidance".into(), layout);
+        }
+        let parser = self.0.create_parser(TopLevelGrammar::from_json_schema(schema)).map_err(|error| {
+            bad_request("the embedded model's grammar engine cannot compile this schema; use prompt mode for it")
+                .with_detail(error.to_string())
+        })?;
+        Ok(Grammar(Some(Matcher::new(Ok(parser)))))
+    }
+}
+
+/// One reply's place in its grammar.
+pub(super) struct Grammar(Option<Matcher>);
+
+impl Grammar {
+    pub const ANY_TEXT: Self = Self(None);
+
+    /// Accepts and returns the tokens that must come next.
+    pub fn take_forced(&mut self) -> Vec<TokenId> {
+        self.0.as_mut().map(Matcher::consume_ff_tokens).unwrap_or_default()
+    }
+
+    /// The tokens that may come next, or `None` for all of them.
+    pub fn allowed(&mut self) -> Result<Option<SimpleVob>> {
+        self.0.as_mut().map(Matcher::compute_mask_or_eos).transpose().map_err(gave_up)
+    }
+
+    pub fn accept(&mut self, token: TokenId) -> Result<()> {
+        self.0.as_mut().map_or(Ok(()), |matcher| matcher.consume_token(token)).map_err(gave_up)
+    }
+
+    /// Whether the value is whole and nothing can follow it.
+    pub fn is_finished(&self) -> Result<bool> {
+        let Some(matcher) = &self.0 else { return Ok(false) };
+        // A matcher that failed also counts as stopped.
+        matcher.get_error().map_or(Ok(matcher.is_stopped()), |error| Err(gave_up(error)))
+    }
+}
+
+fn gave_up(error: impl ToString) -> ProviderError {
+    ProviderError::new(Fault::BadResponse, "the embedded model's grammar engine gave up on this schema")
+        .with_detail(error.to_string())
+}

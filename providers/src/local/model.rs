@@ -1,0 +1,125 @@
+//! A loaded model, and the loop that generates a reply.
+
+use llguidance::toktrie::TokenId;
+use structured_core::provider::{Chunk, Reply, Request, Stop};
+use structured_core::{Message, Mode, Usage};
+
+use super::chat::Chat;
+use super::grammar::{Grammar, Grammars};
+use super::network::{Config, Network};
+use super::sampler::Sampler;
+use super::source::Files;
+use super::vocabulary::Vocabulary;
+use super::worker::Caller;
+use super::{Result, bad_request};
+
+/// The limit when the caller sets none. A small model can repeat itself until its context is full, which
+/// would take minutes.
+const DEFAULT_OUTPUT_TOKENS: u32 = 2048;
+
+/// How many tokens of a prompt are read between two looks at whether the caller still waits.
+const PROMPT_STEP: usize = 64;
+
+pub(super) struct Model {
+    chat: Chat,
+    vocabulary: Vocabulary,
+    grammars: Grammars,
+    network: Network,
+    context: usize,
+}
+
+impl Model {
+    /// The small files come first, so that a model that cannot run is refused before its weights are downloaded.
+    pub fn load(files: &Files) -> Result<Self> {
+        let config = Config::load(files)?;
+        let chat = Chat::load(files)?;
+        let vocabulary = Vocabulary::load(files, &config, chat.end_of_turn())?;
+        let grammars = Grammars::new(&vocabulary)?;
+        let context = config.context();
+        Ok(Self { chat, vocabulary, grammars, network: Network::load(files, config)?, context })
+    }
+
+    pub fn answer(&mut self, request: &Request, skip_forced: bool, caller: &Caller) -> Result<Reply> {
+        let mut sampler = Sampler::new(request.temperature)?;
+        let mut tokens = self.prompt(&request.messages)?;
+        let mut grammar = match request.format.mode {
+            Mode::Native => self.grammars.compile(&request.format.schema)?,
+            _ => Grammar::ANY_TEXT,
+        };
+        let prompt = tokens.len();
+        let limit = request.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_TOKENS) as usize;
+        let end = prompt.saturating_add(limit).min(self.context);
+        let cached = self.network.rewind(&tokens);
+        let mut text = Text::default();
+
+        let stop = loop {
+            // Keys and punctuation need no choice, so they share the next pass through the network.
+            if skip_forced {
+                tokens.extend(grammar.take_forced());
+            }
+            let cut = tokens.len() > end;
+            tokens.truncate(end);
+            text.extend(&self.vocabulary, &tokens[prompt..], caller);
+            if !cut && grammar.is_finished()? {
+                break Stop::Complete;
+            }
+            if tokens.len() == end {
+                break Stop::Truncated;
+            }
+            for step in tokens[self.network.position()..].chunks(PROMPT_STEP) {
+                caller.still_waits()?;
+                self.network.read(step);
+            }
+            let token = sampler.pick(&self.network.logits(), grammar.allowed()?.as_ref())?;
+            tokens.push(token);
+            if self.vocabulary.is_stop(token) {
+                break Stop::Complete;
+            }
+            grammar.accept(token)?;
+        };
+
+        let mut usage = Usage::new(prompt as u64, (tokens.len() - prompt) as u64);
+        usage.cached_tokens = cached as u64;
+        Ok(Reply::new(stop, String::from_utf8_lossy(&text.bytes)).with_usage(usage))
+    }
+
+    fn prompt(&self, messages: &[Message]) -> Result<Vec<TokenId>> {
+        let too_long = |size: String| {
+            bad_request(format!(
+                "the prompt has {size}, and the model's context holds {} tokens with the reply; \
+                 shorten the prompt or pick a model with a longer context",
+                self.context
+            ))
+        };
+        let bytes: usize = messages.iter().map(|message| message.content.len()).sum();
+        if bytes / self.vocabulary.longest_token() > self.context {
+            return Err(too_long(format!("{bytes} bytes")));
+        }
+        let tokens = self.chat.prompt(messages, &self.vocabulary)?;
+        match tokens.len() {
+            0 => Err(bad_request("the prompt is empty")),
+            count if count >= self.context => Err(too_long(format!("{count} tokens"))),
+            _ => Ok(tokens),
+        }
+    }
+}
+
+/// The reply so far. A token may end inside a character, so only whole characters are streamed.
+#[derive(Default)]
+struct Text {
+    bytes: Vec<u8>,
+    tokens: usize,
+    streamed: usize,
+}
+
+impl Text {
+    fn extend(&mut self, vocabulary: &Vocabulary, reply: &[TokenId], caller: &Caller) {
+        self.bytes.extend(vocabulary.decode(&reply[self.tokens..]));
+        self.tokens = reply.len();
+        let whole = self.bytes[self.streamed..].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        if !whole.is_empty() {
+            self.streamed += whole.len();
+            caller.send(Ok(Chunk::Text(whole.into())));
+        }
+    }
+}

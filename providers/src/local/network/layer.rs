@@ -1,0 +1,196 @@
+//! One layer of the network: attention, then a gated feed-forward step.
+
+use half::bf16;
+use rayon::prelude::*;
+
+use super::Config;
+use super::matrix::Matrix;
+use super::weights::Weights;
+use crate::local::Result;
+
+pub(super) struct Layer {
+    attention_norm: Norm,
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    output: Linear,
+    /// For queries and for keys, in Qwen3.
+    head_norms: Option<(Norm, Norm)>,
+    feed_norm: Norm,
+    gate: Linear,
+    up: Linear,
+    down: Linear,
+    head_size: usize,
+    /// One for each key head, which several query heads may share.
+    memories: Vec<Memory>,
+}
+
+/// The tokens that a pass reads: where they start, and the sines and cosines of each one's position.
+pub(super) struct Positions {
+    pub start: usize,
+    pub turns: Vec<Vec<(f32, f32)>>,
+}
+
+impl Layer {
+    pub fn load(weights: &Weights, config: &Config, index: usize) -> Result<Self> {
+        let name = |part: &str| format!("model.layers.{index}.{part}");
+        let linear = |part, rows, columns| Linear::load(weights, &name(part), rows, columns);
+        let norm = |part, size| Norm::load(weights, config, &name(part), size);
+        let (hidden, inner, head_size) = (config.hidden_size, config.intermediate_size, config.head_size());
+        let (queries, keys) = (config.num_attention_heads * head_size, config.key_value_heads() * head_size);
+        let head_norms = || Ok((norm("self_attn.q_norm", head_size)?, norm("self_attn.k_norm", head_size)?));
+        Ok(Self {
+            attention_norm: norm("input_layernorm", hidden)?,
+            query: linear("self_attn.q_proj", queries, hidden)?,
+            key: linear("self_attn.k_proj", keys, hidden)?,
+            value: linear("self_attn.v_proj", keys, hidden)?,
+            output: linear("self_attn.o_proj", hidden, queries)?,
+            head_norms: config.normalizes_heads().then(head_norms).transpose()?,
+            feed_norm: norm("post_attention_layernorm", hidden)?,
+            gate: linear("mlp.gate_proj", inner, hidden)?,
+            up: linear("mlp.up_proj", inner, hidden)?,
+            down: linear("mlp.down_proj", hidden, inner)?,
+            head_size,
+            memories: vec![Memory { keys: Matrix::zeros(0, 0), values: Matrix::zeros(0, 0) }; keys / head_size],
+        })
+    }
+
+    /// Updates `states`, which has one vector for each of `positions`.
+    pub fn apply(&mut self, states: &mut [f32], positions: &Positions) {
+        let attended = self.attend(&self.attention_norm.apply(states), positions);
+        add(states, &self.output.apply(&attended));
+
+        let input = self.feed_norm.apply(states);
+        let (mut gated, up) = rayon::join(|| self.gate.apply(&input), || self.up.apply(&input));
+        gated.iter_mut().zip(up).for_each(|(gate, up)| *gate *= up / (1.0 + (-*gate).exp()));
+        add(states, &self.down.apply(&gated));
+    }
+
+    fn attend(&mut self, input: &[f32], positions: &Positions) -> Vec<f32> {
+        let (mut queries, (mut keys, values)) =
+            rayon::join(|| self.query.apply(input), || (self.key.apply(input), self.value.apply(input)));
+        if let Some((query_norm, key_norm)) = &self.head_norms {
+            (queries, keys) = (query_norm.apply(&queries), key_norm.apply(&keys));
+        }
+        rotate(&mut queries, positions);
+        rotate(&mut keys, positions);
+
+        let (size, heads, tokens) = (self.head_size, self.memories.len(), positions.turns.len());
+        let by_head = self.memories.par_iter_mut().enumerate().map(|(head, memory)| {
+            let share = |all: &[f32]| -> Vec<f32> {
+                all.chunks(all.len() / tokens / heads).skip(head).step_by(heads).flatten().copied().collect()
+            };
+            memory.store(&share(&keys), &share(&values), size, positions.start);
+            memory.recall(&share(&queries), size, positions)
+        });
+        let by_head: Vec<_> = by_head.collect();
+        let width = queries.len() / tokens / heads;
+        (0..tokens)
+            .flat_map(|token| by_head.iter().flat_map(move |head| &head[token * width..][..width]))
+            .copied()
+            .collect()
+    }
+}
+
+/// The keys and values of the tokens read so far.
+#[derive(Clone)]
+struct Memory {
+    /// A row for each token.
+    keys: Matrix,
+    /// A column for each token.
+    values: Matrix,
+}
+
+impl Memory {
+    /// Replaces whatever was stored from `start` on.
+    fn store(&mut self, keys: &[f32], values: &[f32], size: usize, start: usize) {
+        let end = start + keys.len() / size;
+        self.keys.resize(end, size);
+        self.values.resize(size, end);
+        for (position, (key, value)) in (start..).zip(keys.chunks(size).zip(values.chunks(size))) {
+            self.keys.set_row(position, key.iter().copied().map(bf16::from_f32));
+            self.values.set_column(position, value.iter().copied().map(bf16::from_f32));
+        }
+    }
+
+    fn recall(&self, queries: &[f32], size: usize, positions: &Positions) -> Vec<f32> {
+        let tokens = positions.turns.len();
+        let heads = queries.len() / size / tokens;
+        let mut scores = self.keys.times(queries);
+        for (query, scores) in scores.chunks_mut(positions.start + tokens).enumerate() {
+            let (past, future) = scores.split_at_mut(positions.start + query / heads + 1);
+            softmax(past, (size as f32).sqrt().recip());
+            future.fill(0.0);
+        }
+        self.values.times(&scores)
+    }
+}
+
+fn softmax(scores: &mut [f32], scale: f32) {
+    let highest = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    // The floor keeps clear of subnormal numbers, which are very slow to multiply.
+    scores.iter_mut().for_each(|score| *score = ((*score - highest) * scale).max(-50.0).exp());
+    let share = scores.iter().sum::<f32>().recip();
+    scores.iter_mut().for_each(|score| *score *= share);
+}
+
+/// Encodes each token's position by turning the two halves of every head against each other.
+fn rotate(vectors: &mut [f32], positions: &Positions) {
+    for (heads, turns) in vectors.chunks_mut(vectors.len() / positions.turns.len()).zip(&positions.turns) {
+        for head in heads.chunks_mut(2 * turns.len()) {
+            let (first, second) = head.split_at_mut(turns.len());
+            for ((x, y), (sin, cos)) in first.iter_mut().zip(second).zip(turns) {
+                (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+            }
+        }
+    }
+}
+
+fn add(sums: &mut [f32], terms: &[f32]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+}
+
+struct Linear {
+    matrix: Matrix,
+    bias: Option<Vec<f32>>,
+}
+
+impl Linear {
+    fn load(weights: &Weights, name: &str, rows: usize, columns: usize) -> Result<Self> {
+        let bias = format!("{name}.bias");
+        Ok(Self {
+            matrix: weights.matrix(&format!("{name}.weight"), rows, columns)?,
+            bias: weights.has(&bias).then(|| weights.vector(&bias, rows)).transpose()?,
+        })
+    }
+
+    fn apply(&self, vectors: &[f32]) -> Vec<f32> {
+        let mut products = self.matrix.times(vectors);
+        if let Some(bias) = &self.bias {
+            products.chunks_mut(bias.len()).for_each(|product| add(product, bias));
+        }
+        products
+    }
+}
+
+/// Divides each vector by its root mean square, then scales it.
+pub(super) struct Norm {
+    scales: Vec<f32>,
+    epsilon: f32,
+}
+
+impl Norm {
+    pub fn load(weights: &Weights, config: &Config, name: &str, size: usize) -> Result<Self> {
+        Ok(Self { scales: weights.vector(&format!("{name}.weight"), size)?, epsilon: config.rms_norm_eps })
+    }
+
+    pub fn apply(&self, vectors: &[f32]) -> Vec<f32> {
+        let mut normalized = Vec::with_capacity(vectors.len());
+        for vector in vectors.chunks(self.scales.len()) {
+            let mean_square = vector.iter().map(|x| x * x).sum::<f32>() / vector.len() as f32;
+            let factor = (mean_square + self.epsilon).sqrt().recip();
+            normalized.extend(vector.iter().zip(&self.scales).map(|(x, scale)| x * factor * scale));
+        }
+        normalized
+    }
+}

@@ -1,0 +1,153 @@
+//! Matrix times vectors, which is where nearly all of the time goes.
+//!
+//! One token's pass is bound by the speed of memory, so entries stay in the 16-bit `bfloat16` in which models
+//! are published, and widen in registers. Several vectors share each load, so a few forced tokens cost little
+//! more than one. The instruction set is chosen at run time, with no compiler flag.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, u32x16};
+use half::bf16;
+use rayon::prelude::*;
+
+/// The rows in a panel.
+const ROWS: usize = 32;
+
+/// The fewest multiplications that are worth handing to another thread.
+const SHARE: usize = 1 << 17;
+
+/// One column of a panel. Word `i` holds row `i` in its low half and row `16 + i` in its high half.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Column([u32; ROWS / 2]);
+
+impl Column {
+    fn get(&self, row: usize) -> bf16 {
+        bf16::from_bits((self.0[row % 16] >> Self::shift(row)) as u16)
+    }
+
+    fn set(&mut self, row: usize, value: bf16) {
+        let word = &mut self.0[row % 16];
+        *word = *word & !(0xffff << Self::shift(row)) | u32::from(value.to_bits()) << Self::shift(row);
+    }
+
+    fn shift(row: usize) -> usize {
+        row & 16
+    }
+}
+
+/// A matrix that can grow by rows or by columns, cut into panels that are read from start to end.
+#[derive(Clone)]
+pub(super) struct Matrix {
+    panels: Vec<Vec<Column>>,
+    rows: usize,
+    columns: usize,
+}
+
+impl Matrix {
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        let mut matrix = Self { panels: Vec::new(), rows: 0, columns: 0 };
+        matrix.resize(rows, columns);
+        matrix
+    }
+
+    /// Keeps the entries that both sizes have. Any others are the caller's to set.
+    pub fn resize(&mut self, rows: usize, columns: usize) {
+        self.panels.resize_with(rows.div_ceil(ROWS), Vec::new);
+        self.panels.iter_mut().for_each(|panel| panel.resize(columns, Column::default()));
+        (self.rows, self.columns) = (rows, columns);
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f32> {
+        self.panels[row / ROWS].iter().map(move |column| column.get(row).to_f32())
+    }
+
+    pub fn set_row(&mut self, row: usize, values: impl Iterator<Item = bf16>) {
+        self.panels[row / ROWS].iter_mut().zip(values).for_each(|(column, value)| column.set(row, value));
+    }
+
+    pub fn set_column(&mut self, column: usize, values: impl Iterator<Item = bf16>) {
+        values.enumerate().for_each(|(row, value)| self.panels[row / ROWS][column].set(row, value));
+    }
+
+    /// The products with each of `vectors`, which lie end to end, as the results do.
+    ///
+    /// Every sum runs in column order, so a result depends on neither the batch nor the number of threads.
+    pub fn times(&self, vectors: &[f32]) -> Vec<f32> {
+        let count = vectors.len() / self.columns;
+        let level = Level::new();
+        let mut tiles = vec![[0.0; ROWS]; self.panels.len() * count];
+        tiles
+            .par_chunks_mut(count)
+            .zip(&self.panels)
+            .with_min_len(SHARE.div_ceil(ROWS * vectors.len()))
+            .for_each(|(sums, panel)| dispatch!(level, simd => multiply(simd, panel, vectors, sums)));
+
+        let mut products = Vec::with_capacity(count * self.rows + ROWS);
+        for vector in 0..count {
+            tiles[vector..].iter().step_by(count).for_each(|tile| products.extend_from_slice(tile));
+            products.truncate((vector + 1) * self.rows);
+        }
+        products
+    }
+}
+
+#[inline(always)]
+fn multiply<S: Simd>(simd: S, panel: &[Column], vectors: &[f32], sums: &mut [[f32; ROWS]]) {
+    // As many vectors at once as leave their sums in registers.
+    let batch = if S::f32s::LEN == 16 { 8 } else { 2 };
+    for (vectors, sums) in vectors.chunks(batch * panel.len()).zip(sums.chunks_mut(batch)) {
+        macro_rules! by_count {
+            ($($count:literal)*) => {$(
+                if $count <= batch && sums.len() == $count {
+                    multiply_batch::<S, $count>(simd, panel, vectors, sums);
+                }
+            )*};
+        }
+        by_count!(1 2 3 4 5 6 7 8);
+    }
+}
+
+#[inline(always)]
+fn multiply_batch<S: Simd, const N: usize>(simd: S, panel: &[Column], vectors: &[f32], out: &mut [[f32; ROWS]]) {
+    let vectors: [&[f32]; N] = std::array::from_fn(|index| &vectors[index * panel.len()..][..panel.len()]);
+    let mut sums = [[f32x16::splat(simd, 0.0); 2]; N];
+    for (index, column) in panel.iter().enumerate() {
+        // A bfloat16 is the upper half of the f32 of the same value.
+        let words = u32x16::from_slice(simd, &column.0);
+        let low: f32x16<S> = (words << 16).bitcast();
+        let high: f32x16<S> = (words & 0xffff_0000).bitcast();
+        for (sum, vector) in sums.iter_mut().zip(&vectors) {
+            let factor = f32x16::splat(simd, vector[index]);
+            *sum = [low.mul_add(factor, sum[0]), high.mul_add(factor, sum[1])];
+        }
+    }
+    for ([low, high], out) in sums.into_iter().zip(out) {
+        low.store_slice(&mut out[..ROWS / 2]);
+        high.store_slice(&mut out[ROWS / 2..]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_equal_the_plain_sums_for_every_shape_and_batch() {
+        let mut random = fastrand::Rng::with_seed(1);
+        // Small whole numbers, whose sums are exact in any order.
+        let mut numbers = |count| (0..count).map(|_| f32::from(random.i8(-9..9))).collect::<Vec<_>>();
+        for (rows, columns) in [(1, 1), (17, 5), (32, 64), (33, 7), (300, 100)] {
+            let entries = numbers(rows * columns);
+            let mut matrix = Matrix::zeros(rows, columns);
+            for (row, values) in entries.chunks(columns).enumerate() {
+                matrix.set_row(row, values.iter().copied().map(bf16::from_f32));
+            }
+            for count in 1..=19 {
+                let vectors = numbers(count * columns);
+                let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+                let plain = vectors.chunks(columns).flat_map(|v| entries.chunks(columns).map(move |row| dot(row, v)));
+                assert_eq!(matrix.times(&vectors), plain.collect::<Vec<_>>(), "{rows}x{columns}, {count} vectors");
+            }
+        }
+    }
+}

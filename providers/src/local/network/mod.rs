@@ -1,0 +1,82 @@
+//! The transformer that Llama, Qwen2 and Qwen3 share.
+
+mod config;
+mod layer;
+mod matrix;
+mod weights;
+
+use llguidance::toktrie::TokenId;
+use rayon::prelude::*;
+
+pub(super) use config::Config;
+use layer::{Layer, Norm, Positions};
+use matrix::Matrix;
+use weights::Weights;
+
+use super::Result;
+use super::source::Files;
+use crate::connect::misconfigured;
+
+/// The network, with its memory of the tokens that it has read.
+pub(super) struct Network {
+    embeddings: Matrix,
+    layers: Vec<Layer>,
+    norm: Norm,
+    /// `None` where the embeddings also score the output.
+    head: Option<Matrix>,
+    frequencies: Vec<f32>,
+    tokens: Vec<TokenId>,
+    /// What the layers made of the last token.
+    state: Vec<f32>,
+}
+
+impl Network {
+    pub fn load(files: &Files, config: Config) -> Result<Self> {
+        let weights = Weights::open(files)?;
+        if weights.has(&format!("model.layers.{}.input_layernorm.weight", config.num_hidden_layers)) {
+            return Err(misconfigured("the model's weights have more layers than its config.json says"));
+        }
+        let table = |name| weights.matrix(name, config.vocab_size, config.hidden_size);
+        let layers = (0..config.num_hidden_layers).into_par_iter().map(|index| Layer::load(&weights, &config, index));
+        Ok(Self {
+            embeddings: table("model.embed_tokens.weight")?,
+            layers: layers.collect::<Result<_>>()?,
+            norm: Norm::load(&weights, &config, "model.norm", config.hidden_size)?,
+            head: (!config.tie_word_embeddings).then(|| table("lm_head.weight")).transpose()?,
+            frequencies: config.frequencies()?,
+            tokens: Vec::new(),
+            state: Vec::new(),
+        })
+    }
+
+    /// How many tokens it has read.
+    pub fn position(&self) -> usize {
+        self.tokens.len()
+    }
+
+    /// Forgets all but the start that it shares with `prompt`, and returns that start's length. Calls with one
+    /// contract share a system message, and a repair shares the whole first prompt.
+    pub fn rewind(&mut self, prompt: &[TokenId]) -> usize {
+        let shared = self.tokens.iter().zip(prompt).take_while(|(old, new)| old == new).count();
+        // The last token is read again in any case, for its state.
+        self.tokens.truncate(shared.min(prompt.len().saturating_sub(1)));
+        self.position()
+    }
+
+    /// Reads one or more tokens in a single pass.
+    pub fn read(&mut self, tokens: &[TokenId]) {
+        let start = self.position();
+        let turns =
+            |position| self.frequencies.iter().map(|frequency| (position as f32 * frequency).sin_cos()).collect();
+        let positions = Positions { start, turns: (start..start + tokens.len()).map(turns).collect() };
+        let mut states: Vec<f32> = tokens.iter().flat_map(|&token| self.embeddings.row(token as usize)).collect();
+        self.layers.iter_mut().for_each(|layer| layer.apply(&mut states, &positions));
+        self.state = states.split_off(states.len() - states.len() / tokens.len());
+        self.tokens.extend(tokens);
+    }
+
+    /// A score for each token of the vocabulary as the next one.
+    pub fn logits(&self) -> Vec<f32> {
+        self.head.as_ref().unwrap_or(&self.embeddings).times(&self.norm.apply(&self.state))
+    }
+}

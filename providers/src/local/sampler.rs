@@ -1,0 +1,43 @@
+//! Chooses the next token from the network's scores.
+
+use llguidance::toktrie::{SimpleVob, TokenId};
+
+use super::{Result, bad_request};
+use crate::connect::misconfigured;
+
+pub(super) struct Sampler {
+    temperature: f64,
+    random: fastrand::Rng,
+}
+
+impl Sampler {
+    /// Without a temperature the likeliest token wins, so a request always gets the same reply.
+    pub fn new(temperature: Option<f64>) -> Result<Self> {
+        let temperature = temperature.unwrap_or(0.0);
+        if !(temperature.is_finite() && temperature >= 0.0) {
+            return Err(bad_request("the temperature must be zero or more"));
+        }
+        Ok(Self { temperature, random: fastrand::Rng::new() })
+    }
+
+    pub fn pick(&mut self, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<TokenId> {
+        let mut best = (f64::NEG_INFINITY, None);
+        for (token, &logit) in (0..).zip(logits) {
+            if allowed.is_none_or(|allowed| allowed.is_allowed(token)) {
+                let score = f64::from(logit) + self.noise();
+                if score > best.0 {
+                    best = (score, Some(token));
+                }
+            }
+        }
+        best.1.ok_or_else(|| misconfigured("the model gave no token a score; its weights may be damaged"))
+    }
+
+    /// The largest score after Gumbel noise is a sample from the softmax, with no need to compute that.
+    fn noise(&mut self) -> f64 {
+        if self.temperature == 0.0 {
+            return 0.0;
+        }
+        -self.temperature * (-self.random.f64().max(f64::MIN_POSITIVE).ln()).ln()
+    }
+}

@@ -1,0 +1,178 @@
+//! Fetches one file from the Hub: resumed if it was cut short, and checked before it is used.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::redirect::Policy;
+use reqwest::{Method, StatusCode};
+use sha2::{Digest, Sha256};
+use structured_core::provider::{Fault, ProviderError};
+
+use super::{Hub, cannot, is_plain_name};
+use crate::connect::misconfigured;
+use crate::local::Result;
+use crate::local::worker::Caller;
+
+/// What the Hub says of a file.
+pub(super) struct Remote {
+    pub commit: String,
+    /// The SHA-256 of a large file, or Git's shorter hash of a small one.
+    pub hash: String,
+    size: u64,
+}
+
+pub(super) struct Downloader<'a> {
+    hub: &'a Hub,
+    name: &'a str,
+    caller: &'a Caller,
+    /// Stops at the redirect to a storage host, because that answer is the one which describes the file.
+    describer: Client,
+    client: Client,
+}
+
+impl<'a> Downloader<'a> {
+    pub fn new(hub: &'a Hub, name: &'a str, caller: &'a Caller) -> Result<Self> {
+        let client = |policy| {
+            Client::builder().redirect(policy).timeout(hub.patience).build().map_err(|error| {
+                misconfigured("the client that downloads models cannot start").with_detail(error.to_string())
+            })
+        };
+        let within_the_hub = Policy::custom(|attempt| match attempt.previous() {
+            [first, rest @ ..] if rest.len() < 5 && first.origin() == attempt.url().origin() => attempt.follow(),
+            _ => attempt.stop(),
+        });
+        Ok(Self { hub, name, caller, describer: client(within_the_hub)?, client: client(Policy::default())? })
+    }
+
+    /// `None` if there is no such file.
+    pub fn describe(&self, revision: &str, file: &str) -> Result<Option<Remote>> {
+        let response = self.send(self.request(&self.describer, Method::HEAD, revision, file))?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let response = self.accept(response)?;
+        let header = |names: &[&str]| {
+            let value = names.iter().find_map(|name| response.headers().get(*name))?.to_str().ok()?;
+            Some(value.trim_start_matches("W/").trim_matches('"').to_owned()).filter(|value| is_plain_name(value))
+        };
+        let remote = || {
+            Some(Remote {
+                commit: header(&["x-repo-commit"])?,
+                hash: header(&["x-linked-etag", "etag"])?,
+                size: header(&["x-linked-size", "content-length"])?.parse().ok()?,
+            })
+        };
+        remote()
+            .map(Some)
+            .ok_or_else(|| misconfigured("the server does not answer like a model hub; check HF_ENDPOINT"))
+    }
+
+    /// Creates `blob` only once all of it has arrived. Until then the bytes wait beside it for the next try.
+    pub fn download(&self, remote: &Remote, file: &str, blob: &Path) -> Result<()> {
+        let path = blob.with_added_extension("incomplete");
+        let failed = cannot("write", &path);
+        let mut part =
+            File::options().read(true).write(true).create(true).truncate(false).open(&path).map_err(&failed)?;
+        let mut have = part.seek(std::io::SeekFrom::End(0)).map_err(&failed)?;
+        if have < remote.size {
+            let mut request = self.request(&self.client, Method::GET, &remote.commit, file);
+            if have > 0 {
+                request = request.header("range", format!("bytes={have}-"));
+            }
+            let mut response = self.accept(self.send(request)?)?;
+            if response.status() != StatusCode::PARTIAL_CONTENT {
+                have = 0;
+                part.set_len(0).and_then(|()| part.rewind()).map_err(&failed)?;
+            }
+            let bar = progress_bar(format!("{} {file}", self.name), have, remote.size);
+            let mut buffer = vec![0; 1 << 16];
+            while have < remote.size {
+                self.caller.still_waits()?;
+                let Ok(count @ 1..) = response.read(&mut buffer) else {
+                    return Err(unavailable(format!(
+                        "the download of {file} of {} was interrupted at {have} of {} bytes; the next call resumes it",
+                        self.name, remote.size
+                    )));
+                };
+                part.write_all(&buffer[..count]).map_err(&failed)?;
+                have += count as u64;
+                bar.set_position(have);
+            }
+        }
+        let intact =
+            have == remote.size && (remote.hash.len() != 64 || sha256(&mut part).map_err(&failed)? == remote.hash);
+        part.sync_all().map_err(&failed)?;
+        drop(part);
+        if !intact {
+            fs::remove_file(&path).map_err(&failed)?;
+            return Err(unavailable(format!(
+                "{file} of {} arrived damaged; the next call fetches it again",
+                self.name
+            )));
+        }
+        fs::rename(&path, blob).map_err(&failed)
+    }
+
+    fn request(&self, client: &Client, method: Method, revision: &str, file: &str) -> RequestBuilder {
+        let url = format!("{}/{}/resolve/{revision}/{file}", self.hub.endpoint.trim_end_matches('/'), self.name);
+        // Sizes and ranges must count the file's own bytes.
+        let request = client.request(method, url).header("accept-encoding", "identity");
+        match self.hub.token() {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
+    }
+
+    fn send(&self, request: RequestBuilder) -> Result<Response> {
+        self.caller.still_waits()?;
+        request.send().map_err(|error| {
+            let failure = if error.is_builder() {
+                misconfigured("HF_ENDPOINT or HF_TOKEN is malformed")
+            } else {
+                unavailable(format!("{} is not in the cache, and the Hugging Face Hub cannot be reached", self.name))
+            };
+            failure.with_detail(format!("{:?}", error.without_url()))
+        })
+    }
+
+    fn accept(&self, response: Response) -> Result<Response> {
+        let (name, status) = (self.name, response.status().as_u16());
+        let mut error = match status {
+            ..=399 => return Ok(response),
+            // The Hub does not tell a missing model from one that is kept from the caller.
+            401 | 403 | 404 => misconfigured(format!(
+                "{name} is not a folder, and the Hugging Face Hub has no such model or withholds it (HTTP {status}); \
+                 check the name, and set HF_TOKEN for a gated or private model"
+            )),
+            _ => unavailable(format!("the Hugging Face Hub answered HTTP {status} for {name}")),
+        };
+        error.status = Some(status);
+        Err(error)
+    }
+}
+
+fn unavailable(message: String) -> ProviderError {
+    ProviderError::new(Fault::Unavailable, message)
+}
+
+/// It draws on standard error, and only if that is a terminal.
+fn progress_bar(label: String, have: u64, size: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}");
+    ProgressBar::new(size)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(label)
+        .with_position(have)
+        .with_finish(ProgressFinish::AndClear)
+}
+
+fn sha256(file: &mut File) -> std::io::Result<String> {
+    file.rewind()?;
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    while let count @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+    }
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}

@@ -1,0 +1,138 @@
+//! Text to tokens and back.
+
+use std::sync::Arc;
+
+use llguidance::toktrie::{TokEnv, TokRxInfo, TokTrie, TokenId, TokenizerEnv};
+use serde::Deserialize;
+use serde_json::Value;
+use tokenizers::{EncodeOptions, Tokenizer};
+
+use super::network::Config;
+use super::source::Files;
+use super::{Result, bad_request};
+use crate::connect::misconfigured;
+
+const FILE: &str = "tokenizer.json";
+
+#[derive(Clone)]
+pub(super) struct Vocabulary(Arc<Tables>);
+
+struct Tables {
+    tokenizer: Tokenizer,
+    trie: TokTrie,
+    /// The spellings of the tokens that frame a conversation, such as `<|im_end|>`.
+    controls: Vec<String>,
+    /// Whether some token has each byte. The tokenizer drops the others without a word.
+    spelled: [bool; 256],
+}
+
+/// The `eos_token_id` of `config.json` and `generation_config.json`.
+#[derive(Default, Deserialize)]
+struct Stops {
+    #[serde(default)]
+    eos_token_id: Value,
+}
+
+impl Vocabulary {
+    pub fn load(files: &Files, config: &Config, end_of_turn: Option<&str>) -> Result<Self> {
+        let unreadable =
+            |detail: String| misconfigured(format!("the model's {FILE} is of an unknown kind")).with_detail(detail);
+        let json: Value = files.json(FILE)?;
+        let tokenizer = tokenizers::from_str(&json.to_string()).map_err(|error| unreadable(error.to_string()))?;
+        let mut words =
+            llguidance::token_bytes_from_tokenizer_json(&json).map_err(|error| unreadable(error.to_string()))?;
+        if words.len() > config.vocab_size {
+            return Err(misconfigured(format!("the model's {FILE} has more tokens than its config.json allows")));
+        }
+
+        let mut stops: Vec<TokenId> = end_of_turn.and_then(|text| tokenizer.token_to_id(text)).into_iter().collect();
+        for file in ["generation_config.json", "config.json"] {
+            let ids = files.optional_json::<Stops>(file)?.unwrap_or_default().eos_token_id;
+            let ids = ids.as_array().map_or(std::slice::from_ref(&ids), Vec::as_slice);
+            stops.extend(ids.iter().filter_map(|id| TokenId::try_from(id.as_u64()?).ok()));
+        }
+        stops.retain(|&token| (token as usize) < words.len());
+        let Some(&first_stop) = stops.first() else {
+            return Err(misconfigured("the model names no token that ends a reply (eos_token_id in config.json)"));
+        };
+
+        // A stop token that the tokenizer takes for text would otherwise be allowed inside a string.
+        for &stop in &stops {
+            let word = &mut words[stop as usize];
+            if word.first() != Some(&TokTrie::SPECIAL_TOKEN_MARKER) {
+                word.insert(0, TokTrie::SPECIAL_TOKEN_MARKER);
+            }
+        }
+
+        let (mut controls, mut spelled) = (Vec::new(), [false; 256]);
+        for word in &words {
+            match word.as_slice() {
+                [byte] => spelled[usize::from(*byte)] = true,
+                [TokTrie::SPECIAL_TOKEN_MARKER, name @ ..] => controls.extend(String::from_utf8(name.to_vec())),
+                _ => {}
+            }
+        }
+        // Models pad their tables beyond the tokens that they use.
+        words.resize(config.vocab_size, Vec::new());
+        let trie = TokTrie::from(&TokRxInfo::new(words.len() as u32, first_stop), &words).with_eos_tokens(&stops);
+        Ok(Self(Arc::new(Tables { tokenizer, trie, controls, spelled })))
+    }
+
+    pub fn for_grammars(&self) -> TokEnv {
+        self.0.clone()
+    }
+
+    pub fn controls(&self) -> &[String] {
+        &self.0.controls
+    }
+
+    pub fn longest_token(&self) -> usize {
+        self.0.trie.max_token_len().max(1)
+    }
+
+    pub fn is_stop(&self, token: TokenId) -> bool {
+        self.0.trie.eos_tokens().contains(&token)
+    }
+
+    /// All of `text`, in which the spelling of a control token stands for that token.
+    pub fn encode(&self, text: &str) -> Result<Vec<TokenId>> {
+        let spelled = |letter: &char| letter.encode_utf8(&mut [0; 4]).bytes().all(|b| self.0.spelled[usize::from(b)]);
+        if let Some(letter) = text.chars().find(|letter| !spelled(letter)) {
+            let code = u32::from(letter);
+            return Err(bad_request(format!("the model has no token for the prompt's character U+{code:04X}")));
+        }
+        self.0
+            .encode(text)
+            .map_err(|error| bad_request("the prompt cannot be tokenized").with_detail(error.to_string()))
+    }
+
+    /// The text of `tokens`, without control tokens.
+    pub fn decode(&self, tokens: &[TokenId]) -> Vec<u8> {
+        self.0.trie.decode_ext(tokens, false)
+    }
+}
+
+impl Tables {
+    fn encode(&self, text: &str) -> tokenizers::Result<Vec<TokenId>> {
+        // A tokenizer.json may ask for truncation, which would shorten the prompt in silence.
+        let options = EncodeOptions::no_specials().without_truncation().without_padding();
+        let mut tokens = Vec::new();
+        self.tokenizer.encode_into(text, &options, &mut tokens)?;
+        Ok(tokens.iter().map(|token| token.id()).collect())
+    }
+}
+
+impl TokenizerEnv for Tables {
+    fn tok_trie(&self) -> &TokTrie {
+        &self.trie
+    }
+
+    /// Spells text that the grammar forces, which must come out byte for byte. The tokenizer's spelling is the
+    /// one that the model knows, but it may add a space, normalise a letter or see a control token.
+    fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<TokenId> {
+        self.trie.tokenize_with_greedy_fallback(bytes, |text| match self.encode(text) {
+            Ok(tokens) if self.trie.decode_ext(&tokens, false) == text.as_bytes() => tokens,
+            _ => self.trie.greedy_tokenize(text.as_bytes()),
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! The thread that owns the model and answers one request after another.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+
+use structured_core::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Request};
+
+use super::model::Model;
+use super::{Result, Settings};
+use crate::connect::misconfigured;
+
+/// A handle to the thread, which ends when the handle is dropped.
+pub(super) struct Worker(mpsc::Sender<(Request, Caller)>);
+
+/// Whoever waits for a reply.
+pub(super) struct Caller(async_channel::Sender<Result<Chunk>>);
+
+impl Worker {
+    pub fn start(settings: Settings) -> Result<Self> {
+        let (sender, jobs) = mpsc::channel::<(Request, Caller)>();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(settings.threads)
+            .thread_name(|index| format!("structured-local-{index}"))
+            .build()
+            .map_err(|error| {
+                misconfigured("the embedded model's threads cannot start").with_detail(error.to_string())
+            })?;
+        // The loop keeps one of the pool's threads; the others take a share of its work when they are free to.
+        pool.spawn(move || {
+            let mut model = None;
+            for (request, caller) in jobs {
+                // The model is out of its slot while it runs, so a panic in a dependency leaves no broken state.
+                let reply = catch_unwind(AssertUnwindSafe(|| answer(&mut model, &settings, &request, &caller)));
+                caller.send(reply.unwrap_or_else(|_| Err(stopped())).map(Chunk::End));
+            }
+        });
+        Ok(Self(sender))
+    }
+
+    pub fn submit(&self, request: Request) -> Result<ChunkStream<'static>> {
+        let (sender, chunks) = async_channel::unbounded();
+        self.0.send((request, Caller(sender))).map_err(|_| stopped())?;
+        Ok(Box::pin(chunks))
+    }
+}
+
+fn answer(slot: &mut Option<Model>, settings: &Settings, request: &Request, caller: &Caller) -> Result<Reply> {
+    caller.still_waits()?;
+    let mut model = match slot.take() {
+        Some(model) => model,
+        None => Model::load(&settings.source.open(&settings.hub, caller)?)?,
+    };
+    let reply = model.answer(request, settings.skip_forced_tokens, caller);
+    *slot = Some(model);
+    reply
+}
+
+impl Caller {
+    /// Fails once the call has been dropped, so that `?` abandons the work.
+    pub fn still_waits(&self) -> Result<()> {
+        if self.0.is_closed() { Err(ProviderError::new(Fault::Unavailable, "the call was dropped")) } else { Ok(()) }
+    }
+
+    pub fn send(&self, chunk: Result<Chunk>) {
+        // It fails only when nobody listens any more.
+        let _ = self.0.try_send(chunk);
+    }
+}
+
+pub(super) fn stopped() -> ProviderError {
+    ProviderError::new(Fault::BadResponse, "the embedded model stopped without a reply")
+}

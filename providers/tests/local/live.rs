@@ -1,0 +1,35 @@
+//! A real model, downloaded by name.
+
+use serde_json::json;
+use structured_core::Mode;
+use structured_core::provider::Stop;
+use structured_providers::connect;
+
+use super::{free, reply, request};
+
+pub const MODEL: &str = "local:HuggingFaceTB/SmolLM2-135M-Instruct";
+
+#[test]
+#[ignore = "downloads a 270 MB model"]
+fn a_real_model_agrees_with_transformers() {
+    // What `transformers` 5.17 generated, greedily and in 32-bit floats.
+    let expected = "Once upon a time, there was a cat named Whiskers. Whiskers was a curious and playful cat who loved \
+        to explore and learn new things. One day, Whiskers decided to visit a big, old cat hotel in the city. \
+        The cat hotel was called \"The Whiskers\" and it";
+    let reply = reply(&connect(MODEL).unwrap(), free("Write a story about a cat.", 64));
+    assert_eq!((reply.text.as_str(), reply.stop, reply.usage.unwrap().input_tokens), (expected, Stop::Truncated, 37));
+}
+
+#[test]
+#[ignore = "downloads a 270 MB model"]
+fn a_real_model_answers_in_both_modes() {
+    let (provider, question) = (connect(MODEL).unwrap(), "What is the capital of France?");
+    let prose = reply(&provider, free(question, 50));
+    assert_eq!((prose.text.as_str(), prose.stop), ("The capital of France is Paris.", Stop::Complete));
+
+    let properties = json!({ "capital": { "type": "string" } });
+    let schema =
+        json!({ "properties": properties, "type": "object", "required": ["capital"], "additionalProperties": false });
+    let value = reply(&provider, request(Mode::Native, question, schema, 50));
+    assert_eq!((value.text.as_str(), value.stop), (r#"{"capital": "Paris"}"#, Stop::Complete));
+}
