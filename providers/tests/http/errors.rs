@@ -1,0 +1,103 @@
+//! What a server's error response becomes.
+
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+use structured_core::Mode;
+use structured_core::provider::{Fault, ProviderError, Stop};
+
+use crate::asking::{both_ways, request, send};
+use crate::server::{Answer, Server};
+
+fn error_from(answer: Answer) -> ProviderError {
+    let [whole, streamed] = both_ways(&Server::always(answer).provider("groq:m"), Mode::Tool).map(Result::unwrap_err);
+    assert_eq!((whole.fault, &whole.message), (streamed.fault, &streamed.message));
+    whole
+}
+
+#[test]
+fn a_status_has_its_fault_even_on_an_html_page() {
+    let faults = [
+        (Fault::BadRequest, &[400, 404, 413, 422][..]),
+        (Fault::Credentials, &[401, 403]),
+        (Fault::OutOfCredit, &[402]),
+        (Fault::Timeout, &[408, 504]),
+        (Fault::RateLimited, &[429]),
+        (Fault::Unavailable, &[409, 500, 502, 503, 529]),
+    ];
+    for (fault, statuses) in faults {
+        for &status in statuses {
+            let error = error_from(Answer::new(status, "text/html", "<html>Sorry</html>"));
+            assert_eq!((error.fault, error.status), (fault, Some(status)));
+            assert!(error.message.contains(&format!("HTTP {status}")), "{error}");
+        }
+    }
+}
+
+#[test]
+fn an_errors_own_words_overrule_its_status() {
+    let cases = [
+        (429, json!({ "type": "insufficient_quota", "code": null }), Fault::OutOfCredit),
+        (429, json!({ "details": { "error_code": "enforced_spend_limit_reached" } }), Fault::OutOfCredit),
+        (429, json!({ "details": [{ "violations": [{ "quotaId": "RequestsPerDayPerModel" }] }] }), Fault::OutOfCredit),
+        (400, json!({ "message": "Your credit balance is too low to access the API." }), Fault::OutOfCredit),
+        (400, json!({ "code": 400, "details": [{ "reason": "API_KEY_INVALID" }] }), Fault::Credentials),
+        (500, json!("the input length exceeds the context length"), Fault::BadRequest),
+        (200, json!({ "code": 429 }), Fault::RateLimited),
+        (200, json!({ "type": "invalid_request_error" }), Fault::BadRequest),
+        (200, json!({ "type": "overloaded_error" }), Fault::Unavailable),
+    ];
+    for (status, error, fault) in cases {
+        assert_eq!(error_from(Answer::json(status, json!({ "error": error }))).fault, fault, "{error}");
+    }
+}
+
+#[test]
+fn retry_hints_are_read_from_headers_and_bodies() {
+    let limited = || Answer::json(429, json!({ "error": { "details": [{ "retryDelay": "34.5s" }] } }));
+    let wait = |answer| error_from(answer).retry_after.unwrap();
+    assert_eq!(wait(limited()), Duration::from_millis(34_500));
+    assert_eq!(wait(limited().header("retry-after", "2")), Duration::from_secs(2));
+    assert_eq!(wait(limited().header("retry-after", "2").header("retry-after-ms", "250")), Duration::from_millis(250));
+    assert_eq!(wait(limited().header("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")), Duration::ZERO);
+    let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+    assert!((3500..=3600).contains(&wait(limited().header("retry-after", &in_an_hour)).as_secs()));
+    for nonsense in ["-1", "NaN", "1e999", "soon"] {
+        assert_eq!(wait(limited().header("retry-after", nonsense)), Duration::from_millis(34_500));
+    }
+}
+
+#[test]
+fn a_server_can_forbid_or_invite_a_retry() {
+    assert_eq!(error_from(Answer::json(500, json!({})).header("x-should-retry", "false")).fault, Fault::BadResponse);
+    assert_eq!(error_from(Answer::json(400, json!({})).header("x-should-retry", "true")).fault, Fault::Unavailable);
+}
+
+#[test]
+fn a_filtered_prompt_is_a_refusal_and_a_failed_generation_is_malformed() {
+    let cases = [
+        (json!({ "code": "content_filter", "message": "Filtered." }), Stop::Refused, "Filtered."),
+        (json!({ "failed_generation": r#"{"name":"answer","arguments":{"n":1}}"# }), Stop::Malformed, r#"{"n":1}"#),
+        (json!({ "failed_generation": r#"{"name":"Ada"}"# }), Stop::Malformed, r#"{"name":"Ada"}"#),
+    ];
+    for (error, stop, text) in cases {
+        let server = Server::always(Answer::json(400, json!({ "error": error })));
+        let reply = send(&server.provider("groq:m"), request(Mode::Tool)).unwrap();
+        assert_eq!((reply.stop, &*reply.text), (stop, text));
+    }
+}
+
+#[test]
+fn the_servers_words_stay_in_the_detail() {
+    let error = error_from(Answer::json(400, json!({ "error": { "code": "bad_value", "message": "Dear diary" } })));
+    assert_eq!(error.to_string(), "groq refused the request [HTTP 400 (bad_value)]");
+    assert_eq!(error.detail.as_deref(), Some("Dear diary"));
+    let error = error_from(Answer::json(400, json!({ "error": { "code": "Dear\ndiary" } })));
+    assert_eq!(error.to_string(), "groq refused the request [HTTP 400]");
+}
+
+#[test]
+fn a_long_error_body_is_cut_at_a_character() {
+    let detail = error_from(Answer::new(500, "text/plain", "茶".repeat(5000))).detail.unwrap();
+    assert_eq!(detail, "茶".repeat(666) + "…");
+}

@@ -1,0 +1,199 @@
+//! What is sent, in every mode, with media and repairs.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use structured_core::provider::{Fault, Replay, Request};
+use structured_core::{Attachment, Message, Mode};
+
+use crate::apis::{APIS, Api, Says};
+use crate::asking::{request, send, stream};
+use crate::server::{Answer, Server};
+
+const FAILED: &str = r#"{"city":"Rome"}"#;
+const FEEDBACK: &str = "city: expected Oslo or Lima";
+
+fn server_for(api: Api, says: Says<'static>) -> Server {
+    Server::new(move |seen| api.answer(seen, says, api.finished()))
+}
+
+/// The request that follows a failed reply to `request`, as the call loop builds it.
+fn repair(mut request: Request, turn: Option<Value>) -> Request {
+    request.replay = turn.map(|turn| Replay { history: request.messages.len(), turn, feedback: FEEDBACK.into() });
+    request.messages.extend([Message::assistant(FAILED), Message::user(FEEDBACK)]);
+    request
+}
+
+fn with_media(api: Api, mode: Mode) -> Request {
+    let mut request = request(mode);
+    let picture = Message::user("And this?").attach(Attachment::image("image/png", *b"png"));
+    let turn = if api == Api::Ollama { picture } else { picture.attach(Attachment::pdf(*b"pdf")) };
+    request.messages.extend([Message::assistant(r#"{"city":"Oslo"}"#), turn]);
+    request
+}
+
+fn turns(body: &Value) -> &[Value] {
+    ["input", "messages", "contents"].iter().find_map(|field| body[field].as_array()).unwrap()
+}
+
+#[test]
+fn the_schema_is_sent_untouched_and_only_in_its_mode() {
+    for (api, native, tool) in [
+        (Api::Responses, "/text/format/schema", "/tools/0/parameters"),
+        (Api::Chat, "/response_format/json_schema/schema", "/tools/0/function/parameters"),
+        (Api::Anthropic, "/output_config/format/schema", "/tools/0/input_schema"),
+        (Api::Gemini, "/generationConfig/responseJsonSchema", "/tools/0/functionDeclarations/0/parametersJsonSchema"),
+        (Api::Ollama, "/format", "/tools/0/function/parameters"),
+    ] {
+        let server = server_for(api, Says::Text("{}"));
+        let schema = request(Mode::Native).format.schema.to_string();
+        for (mode, place) in
+            [(Mode::Native, Some(native)), (Mode::Tool, Some(tool)), (Mode::Json, None), (Mode::Prompt, None)]
+        {
+            send(&server.provider(api.model()), request(mode)).unwrap();
+            let body = server.last().body;
+            assert!(place.is_none_or(|place| body.pointer(place).unwrap().to_string().eq(&schema)), "{body}");
+            let text = body.to_string();
+            assert_eq!(text.matches(&schema).count(), place.iter().count(), "{text}");
+            assert_eq!(text.matches("Answer in JSON.").count(), 1);
+            assert!(!text.contains("temperature") && !text.contains("null"), "{text}");
+            assert_eq!(text.to_lowercase().contains("tokens"), api == Api::Anthropic, "{text}");
+        }
+    }
+}
+
+#[test]
+fn nothing_is_stored_at_openai_or_dropped_by_ollama() {
+    for (api, field) in [(Api::Responses, "store"), (Api::Ollama, "truncate"), (Api::Ollama, "shift")] {
+        let server = server_for(api, Says::Text("{}"));
+        send(&server.provider(api.model()), request(Mode::Native)).unwrap();
+        assert_eq!(server.last().body[field], false);
+    }
+}
+
+#[test]
+fn a_failed_tool_call_goes_back_as_a_call_with_an_error_result() {
+    let city = json!({ "city": "Rome" });
+    let expected = [
+        json!([
+            { "type": "function_call", "call_id": "call_1", "name": "answer", "arguments": FAILED },
+            { "type": "function_call_output", "call_id": "call_1", "output": FEEDBACK },
+        ]),
+        json!([
+            { "role": "assistant", "tool_calls": [
+                { "id": "call_1", "type": "function", "function": { "name": "answer", "arguments": FAILED } },
+            ]},
+            { "role": "tool", "tool_call_id": "call_1", "content": FEEDBACK },
+        ]),
+        json!([
+            { "role": "assistant", "content": [
+                { "type": "thinking", "thinking": "Hmm.", "signature": "c2ln" },
+                { "type": "tool_use", "id": "call_1", "name": "answer", "input": city },
+            ]},
+            { "role": "user", "content": [
+                { "type": "tool_result", "tool_use_id": "call_1", "content": FEEDBACK, "is_error": true },
+            ]},
+        ]),
+        json!([
+            { "role": "model", "parts": [
+                { "functionCall": { "id": "call_1", "name": "answer", "args": city }, "thoughtSignature": "c2ln" },
+            ]},
+            { "role": "user", "parts": [
+                { "functionResponse": { "id": "call_1", "name": "answer", "response": { "error": FEEDBACK } } },
+            ]},
+        ]),
+        json!([
+            { "role": "assistant", "content": "", "thinking": "Hmm.", "tool_calls": [
+                { "function": { "name": "answer", "arguments": city } },
+            ]},
+            { "role": "tool", "tool_name": "answer", "content": FEEDBACK },
+        ]),
+    ];
+    for (api, expected) in APIS.into_iter().zip(expected) {
+        let server = server_for(api, Says::Call(FAILED));
+        let provider = server.provider(api.model());
+        let turn = send(&provider, request(Mode::Tool)).unwrap().turn;
+        let history = turns(&server.last().body).len();
+        send(&provider, repair(request(Mode::Tool), turn)).unwrap();
+        assert_eq!(json!(turns(&server.last().body)[history..]), expected);
+    }
+}
+
+#[test]
+fn deepseek_gets_its_reasoning_back_with_the_call() {
+    let mut body = Api::Chat.whole(Says::Call(FAILED), "tool_calls");
+    body["choices"][0]["message"]["reasoning_content"] = json!("Hmm.");
+    let server = Server::always(Answer::json(200, body));
+    let provider = server.provider("deepseek:m");
+    send(&provider, repair(request(Mode::Tool), send(&provider, request(Mode::Tool)).unwrap().turn)).unwrap();
+    assert_eq!(server.last().body["messages"][2]["reasoning_content"], "Hmm.");
+}
+
+#[test]
+fn a_call_with_broken_arguments_goes_back_as_text() {
+    let server = server_for(Api::Chat, Says::Call(r#"{"city":"#));
+    let provider = server.provider("llamacpp:m");
+    send(&provider, repair(request(Mode::Tool), send(&provider, request(Mode::Tool)).unwrap().turn)).unwrap();
+    assert_eq!(server.last().body["messages"][3], json!({ "role": "user", "content": FEEDBACK }));
+}
+
+#[test]
+fn attachments_reach_every_api() {
+    for api in APIS {
+        let server = server_for(api, Says::Text("{}"));
+        send(&server.provider(api.model()), with_media(api, Mode::Native)).unwrap();
+        let turn = turns(&server.last().body).last().unwrap().to_string();
+        assert!(turn.contains("And this?") && turn.contains("cG5n"), "{turn}");
+        assert_eq!(turn.contains("cGRm"), api != Api::Ollama, "{turn}");
+    }
+}
+
+#[test]
+fn an_attachment_that_cannot_be_sent_is_an_error_and_never_dropped() {
+    let server = server_for(Api::Chat, Says::Text("{}"));
+    let pdf = Attachment::pdf(*b"pdf");
+    for (model, message, words) in [
+        ("ollama:m", Message::user("").attach(pdf.clone()), "no PDFs"),
+        ("deepseek:m", Message::user("").attach(Attachment::image("image/png", *b"png")), "no images"),
+        ("gemini:m", Message::system("").attach(pdf), "only a user's turn"),
+    ] {
+        let mut request = request(Mode::Prompt);
+        request.messages.push(message);
+        let error = send(&server.provider(model), request).unwrap_err();
+        assert!(error.fault == Fault::BadRequest && error.message.contains(words), "{error:?}");
+    }
+    assert_eq!(server.connections(), 0);
+}
+
+#[test]
+#[ignore = "needs Python and the vendors' SDKs, which .ci/sdk-types/run installs"]
+fn every_request_fits_the_official_sdks_types() {
+    let mut lines = String::new();
+    let presets = ["azure:m", "groq:m", "deepseek:m", "qwen:m", "openrouter:m", "llamacpp:m", "vllm:m"];
+    let models = APIS.map(|api| (api, api.model())).into_iter().chain(presets.map(|model| (Api::Chat, model)));
+    for (api, model) in models.chain([(Api::Anthropic, "anthropic:claude-opus-5-5")]) {
+        for mode in [Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt] {
+            let server = server_for(api, if mode == Mode::Tool { Says::Call(FAILED) } else { Says::Text(FAILED) });
+            let provider = server.provider(model);
+            let mut rich = if model == api.model() { with_media(api, mode) } else { request(mode) };
+            rich.max_output_tokens = Some(100);
+            rich.temperature = Some(0.5);
+            rich.format.strict = mode == Mode::Native;
+            for request in [request(mode), rich] {
+                let repair = repair(request.clone(), send(&provider, request.clone()).unwrap().turn);
+                stream(&provider, request).1.unwrap();
+                send(&provider, repair).unwrap();
+            }
+            for seen in server.seen() {
+                let version = seen.headers.get("anthropic-version");
+                let line = json!({ "api": format!("{api:?}"), "label": format!("{model} {mode}"), "version": version, "body": seen.body });
+                lines += &format!("{line}\n");
+            }
+        }
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, lines).unwrap();
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.ci/sdk-types/run");
+    assert!(Command::new(script).arg(file.path()).status().unwrap().success());
+}
