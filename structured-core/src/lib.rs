@@ -1,9 +1,57 @@
 //! Typed, checked values from language models.
+//!
+//! Derive [`StructuredOutput`] on a type, and [`complete`](StructuredOutput::complete) asks a model for one. The
+//! reply is checked in four stages (syntax, schema, business rules, authorization) and repaired within
+//! limits. The call ends in a value, a fallback that is marked as degraded, or a precise [`Error`].
+//!
+//! ```
+//! use structured_core::StructuredOutput;
+//! use structured_core::testing::Scripted;
+//!
+//! #[derive(Debug, serde::Deserialize, StructuredOutput)]
+//! struct Review {
+//!     #[structured(range(min = 1, max = 5))]
+//!     stars: u8,
+//! }
+//!
+//! // A real one comes from `structured_providers::connect("ollama:smollm2")`.
+//! let provider = Scripted::new([r#"{"stars": 10}"#, r#"{"stars": 5}"#]);
+//! let review = Review::complete(&provider, "Ten out of ten!").blocking()?;
+//! assert_eq!(review.stars, 5);
+//! # Ok::<(), structured_core::Error>(())
+//! ```
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+mod call;
+mod contract;
+mod error;
+mod issue;
 mod lowering;
 mod message;
+mod output;
+mod patch;
+mod path;
 pub mod provider;
+mod reader;
+mod rules;
+mod shape;
+mod stream;
+pub mod testing;
 
-pub use lowering::Dialect;
+pub use call::{Attempt, AttemptOutcome, Call, Decision, Ending, Outcome, Plain, Report, WithFallback, WithReport};
+pub use contract::Contract;
+pub use error::{Error, ErrorKind};
+pub use issue::{Issue, Stage};
+pub use lowering::{Dialect, Enforcement, Lowered};
 pub use message::{Attachment, Message, Messages, Role};
+pub use output::StructuredOutput;
+pub use patch::Patch;
+pub use path::{Path, Segment};
 pub use provider::{Chain, Mode, Provider, Usage};
+pub use reader::{Limits, Reader};
+pub use rules::{Verdict, Violation, grounded};
+pub use shape::Items;
+pub use stream::{Delta, Deltas, Event, Partial, Snapshot, Stream};
+pub use structured_derive::StructuredOutput;

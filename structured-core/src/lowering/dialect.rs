@@ -1,5 +1,7 @@
 //! What each provider's structured output can take, as data.
 
+use crate::contract::{Constraint, Kind, NodeId};
+
 /// The part of JSON Schema that a provider accepts and enforces.
 ///
 /// For another provider, start from the nearest constant: `Dialect { tuples: false, ..Dialect::GEMINI }`.
@@ -32,6 +34,9 @@ pub struct Dialect {
     pub fraction_bounds: bool,
     /// Only plain patterns work: anchored at both ends, with no `\b`, no class such as `\d` and no large count.
     pub plain_patterns: bool,
+    /// Upper bounds, and minimum lengths above 100, are sent as keywords. Off in every built-in dialect: a
+    /// provider that masks tokens would cut a sentence, a list or a number into validity, or pad it.
+    pub upper_bounds: bool,
     /// The largest `minItems`.
     pub max_min_items: usize,
     /// The most properties in the whole schema.
@@ -87,6 +92,7 @@ impl Dialect {
         formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"],
         fraction_bounds: true,
         plain_patterns: false,
+        upper_bounds: false,
         max_min_items: usize::MAX,
         max_properties: usize::MAX,
         max_optional: usize::MAX,
@@ -185,4 +191,56 @@ impl Dialect {
     /// The built-in dialects.
     pub const ALL: &[Self] =
         &[Self::OPENAI, Self::OPENAI_BASIC, Self::ANTHROPIC, Self::GEMINI, Self::LLAMA_CPP, Self::JSON_SCHEMA];
+}
+
+impl Dialect {
+    /// For a tool that is not strict and for JSON mode, where nothing is enforced but the root is an object.
+    pub(crate) const LOOSE: Self = Self { name: "loose", any_root: false, upper_bounds: true, ..Self::JSON_SCHEMA };
+
+    /// Whether `constraint`, which is on `kind`, is sent as a keyword.
+    pub(crate) fn enforces(&self, kind: &Kind, constraint: &Constraint) -> bool {
+        let Constraint { keyword, value } = constraint;
+        let count = value.as_u64().unwrap_or(0);
+        if *keyword == "format" {
+            return self.formats.iter().any(|format| value == format);
+        }
+        self.keywords.contains(keyword)
+            && !matches!(kind, Kind::Number(number) if !number.is_integer() && !self.fraction_bounds)
+            && match *keyword {
+                "maxItems" if matches!(kind, Kind::Array(array) if array.items == NodeId::NEVER) => true,
+                "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => self.upper_bounds,
+                "minItems" if count > self.max_min_items as u64 => false,
+                "minLength" | "minItems" | "minProperties" => count <= 100 || self.upper_bounds,
+                "pattern" => !self.plain_patterns || value.as_str().is_some_and(is_plain_pattern),
+                _ => true,
+            }
+    }
+}
+
+/// Whether a simple grammar compiler reads the pattern as we do. A wildcard is out too: it would let a quote through.
+fn is_plain_pattern(pattern: &str) -> bool {
+    let Some(body) = pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$')) else { return false };
+    let (mut depth, mut in_class) = (0_i32, false);
+    let mut rest = body;
+    while let Some(next) = rest.chars().next() {
+        rest = &rest[next.len_utf8()..];
+        match next {
+            '\\' if !in_class && rest.starts_with(['.', '(', ')', '[', ']', '{', '}', '|', '+', '*', '?']) => {
+                rest = &rest[1..]
+            }
+            '\\' | '"' | '^' | '$' => return false,
+            '[' | ']' => in_class = next == '[',
+            _ if in_class => {}
+            '(' if rest.starts_with('?') => return false,
+            '(' => depth += 1,
+            ')' => depth -= 1,
+            '|' if depth == 0 => return false,
+            '.' => return false,
+            '{' if rest.split('}').next().is_some_and(|counts| counts.split(',').any(|count| count.len() > 2)) => {
+                return false;
+            }
+            _ => {}
+        }
+    }
+    true
 }

@@ -1,5 +1,161 @@
-//! Rewrites a contract into what a provider can take.
+//! Rewrites a contract into what a provider can take, and a reply back into the contract's own form.
 
+mod capacity;
 mod dialect;
+mod encode;
+mod explain;
+mod plan;
+mod raise;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use serde_json::Value;
 
 pub use dialect::Dialect;
+pub use explain::Enforcement;
+pub(crate) use plan::Plan;
+pub(crate) use raise::Raiser;
+
+use crate::contract::{Audience, Definitions, JsonType, Printer, prompt};
+use crate::reader::{Options, Reading};
+use crate::{Contract, Error, ErrorKind};
+
+/// A contract as one dialect carries it. Made by [`Contract::lower`]; a call makes its own.
+///
+/// ```
+/// use std::collections::BTreeMap;
+/// use serde_json::json;
+/// use structured_core::{Dialect, StructuredOutput};
+///
+/// let lowered = BTreeMap::<String, u8>::contract()?.lower(&Dialect::OPENAI)?;
+/// let wire = lowered.encode(&json!({ "tea": 2 }))?;
+/// assert_eq!(wire, json!({ "value": [{ "key": "tea", "value": 2 }] }));
+/// assert_eq!(lowered.decode(&wire.to_string())?, json!({ "tea": 2 }));
+/// # Ok::<(), structured_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Lowered {
+    contract: Contract,
+    wire: Arc<Wire>,
+}
+
+struct Wire {
+    dialect: Dialect,
+    plan: Arc<Plan>,
+    is_identity: bool,
+    schema: Arc<Value>,
+    prompt: OnceLock<String>,
+}
+
+/// What a contract has been lowered to so far, or why it could not be.
+#[derive(Default)]
+pub(crate) struct WireCache(Mutex<Vec<(Dialect, WireOrReason)>>);
+
+type WireOrReason = Result<Arc<Wire>, String>;
+
+impl Contract {
+    /// The wire schema for `dialect`, with the way back.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Contract`], with the reason, if the contract is too large or recursive for the dialect.
+    /// A call then takes the provider's next mode.
+    pub fn lower(&self, dialect: &Dialect) -> Result<Lowered, Error> {
+        let mut cache = self.0.wires.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let position = cache.iter().position(|(known, _)| known == dialect).unwrap_or_else(|| {
+            cache.push((*dialect, Wire::new(self, dialect).map(Arc::new)));
+            cache.len() - 1
+        });
+        match &cache[position].1 {
+            Ok(wire) => Ok(Lowered { contract: self.clone(), wire: Arc::clone(wire) }),
+            Err(reason) => Err(Error::new(
+                ErrorKind::Contract,
+                format!("the {} dialect cannot carry this contract: {reason}", dialect.name),
+            )),
+        }
+    }
+}
+
+impl Wire {
+    fn new(contract: &Contract, dialect: &Dialect) -> Result<Self, String> {
+        let plan = Plan::new(contract.graph(), dialect)?;
+        capacity::check_shape(&plan.graph, dialect)?;
+        let schema =
+            Printer::new(&plan.graph, Audience::Provider(dialect), Definitions::shared(&plan.graph)).document().into();
+        capacity::check_size(&schema, dialect)?;
+        Ok(Self {
+            dialect: *dialect,
+            is_identity: plan.is_identity(),
+            plan: Arc::new(plan),
+            schema: Arc::new(schema),
+            prompt: OnceLock::new(),
+        })
+    }
+}
+
+impl Lowered {
+    /// The schema that the provider is sent.
+    pub fn schema(&self) -> &Value {
+        &self.wire.schema
+    }
+
+    /// The same as compact text, for a model that is not shown the schema.
+    pub fn prompt(&self) -> &str {
+        self.wire.prompt.get_or_init(|| prompt::render(&self.wire.plan.graph, !self.wire.dialect.optional_fields))
+    }
+
+    /// Each constraint of the contract, and whether the provider enforces it or only we do.
+    pub fn explain(&self) -> Vec<Enforcement> {
+        explain::explain(self.contract.graph(), &self.wire.plan.graph, &self.wire.dialect)
+    }
+
+    /// Writes a value of the contract in wire form.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`] if the value breaks the contract, and [`ErrorKind::Contract`] if the wire schema has
+    /// no way to say it, as with an undeclared key of an object that lowering closed.
+    pub fn encode(&self, value: &Value) -> Result<Value, Error> {
+        let mut reading = Reading::new(self.contract.clone(), None, Options::default());
+        reading.append(&value.to_string());
+        reading.finish::<serde::de::IgnoredAny>().map_err(Error::invalid)?;
+        let Wire { plan, dialect, .. } = &*self.wire;
+        let mut encoder = encode::Encoder { contract: self.contract.graph(), plan, dialect, effort: 0 };
+        let inexpressible = || {
+            Error::new(ErrorKind::Contract, format!("the {} wire schema has no way to say this value", dialect.name))
+        };
+        encoder.value(plan.graph.root, reading.value()).ok_or_else(inexpressible)
+    }
+
+    /// Reads a reply in wire form, and checks it against the contract.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`], with every issue at its path in the contract's own form.
+    pub fn decode(&self, reply: &str) -> Result<Value, Error> {
+        let mut reading = self.reading(Options { is_reply: true, ..Options::default() });
+        reading.append(reply);
+        reading.finish().map_err(Error::invalid)
+    }
+
+    pub(crate) fn reading(&self, options: Options) -> Reading {
+        Reading::new(self.contract.clone(), (!self.wire.is_identity).then(|| Arc::clone(&self.wire.plan)), options)
+    }
+
+    pub(crate) fn shared_schema(&self) -> Arc<Value> {
+        Arc::clone(&self.wire.schema)
+    }
+
+    /// Whether the model is only ever asked for an object.
+    pub(crate) fn is_object(&self) -> bool {
+        let graph = &self.wire.plan.graph;
+        JsonType::ALL.iter().all(|json| graph.allows(graph.root, *json) == (*json == JsonType::Object))
+    }
+}
+
+impl fmt::Debug for Lowered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Lowered({}, {})", self.contract.name(), self.wire.dialect.name)
+    }
+}

@@ -1,0 +1,85 @@
+//! What awaiting a call gives: the value alone, with its report, or with a fallback.
+
+use crate::{Error, Report};
+
+/// The result of a call that has a fallback.
+///
+/// There is no neutral way to take the value out, so degraded data cannot pass for an answer.
+#[derive(Debug)]
+#[must_use]
+pub enum Outcome<T, F = T> {
+    /// The model's answer, which passed every stage.
+    #[non_exhaustive]
+    Generated {
+        /// The checked value.
+        value: T,
+        /// Every attempt.
+        report: Report,
+    },
+    /// The call failed, and this is the caller's own fallback. It has not been checked.
+    #[non_exhaustive]
+    Degraded {
+        /// The caller's data.
+        fallback: F,
+        /// Why there is no answer.
+        cause: Error,
+    },
+}
+
+impl<T, F> Outcome<T, F> {
+    /// Every attempt, whichever way the call ended.
+    pub fn report(&self) -> &Report {
+        match self {
+            Self::Generated { report, .. } => report,
+            Self::Degraded { cause, .. } => cause.report(),
+        }
+    }
+}
+
+/// The last type parameter of a [`Call`](crate::Call), which decides what it gives.
+pub trait Ending<T>: Send {
+    /// What the call gives when it does not fail.
+    type Output;
+
+    #[doc(hidden)]
+    fn end(self, result: Result<(T, Report), Error>) -> Result<Self::Output, Error>;
+}
+
+/// The call gives the value.
+#[derive(Debug)]
+pub struct Plain;
+
+impl<T> Ending<T> for Plain {
+    type Output = T;
+
+    fn end(self, result: Result<(T, Report), Error>) -> Result<T, Error> {
+        result.map(|(value, _)| value)
+    }
+}
+
+/// The call gives the value and its [`Report`].
+#[derive(Debug)]
+pub struct WithReport;
+
+impl<T> Ending<T> for WithReport {
+    type Output = (T, Report);
+
+    fn end(self, result: Result<(T, Report), Error>) -> Result<(T, Report), Error> {
+        result
+    }
+}
+
+/// The call gives an [`Outcome`].
+pub struct WithFallback<'a, F>(pub(super) Box<dyn FnOnce(&Error) -> F + Send + 'a>);
+
+impl<T, F> Ending<T> for WithFallback<'_, F> {
+    type Output = Outcome<T, F>;
+
+    fn end(self, result: Result<(T, Report), Error>) -> Result<Outcome<T, F>, Error> {
+        match result {
+            Ok((value, report)) => Ok(Outcome::Generated { value, report }),
+            Err(cause) if cause.allows_fallback() => Ok(Outcome::Degraded { fallback: self.0(&cause), cause }),
+            Err(error) => Err(error),
+        }
+    }
+}

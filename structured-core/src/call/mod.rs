@@ -1,0 +1,241 @@
+//! A call to a model: its options, and the loop that runs it.
+
+mod decision;
+mod ending;
+mod policy;
+mod report;
+mod route;
+mod run;
+mod settings;
+mod trace;
+mod wording;
+
+use std::pin::Pin;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use decision::Decision;
+use decision::Pending;
+pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
+use policy::Policy;
+pub use report::{Attempt, AttemptOutcome, Report};
+pub(crate) use run::{Run, Signal};
+use settings::Settings;
+
+use crate::issue::Defect;
+use crate::reader::Reading;
+use crate::rules::{self, Rules};
+use crate::{Contract, Error, ErrorKind, Limits, Message, Messages, Mode, Provider, Stream};
+
+type Check<'a, T, R> = Box<dyn Fn(&T) -> R + Send + 'a>;
+
+/// Everything about a call that depends on its type.
+struct Judge<'a, T> {
+    gates: Vec<Pending<'a>>,
+    read: fn(&mut Reading) -> Result<T, Vec<Defect>>,
+    authorizers: Vec<Check<'a, T, Pending<'a>>>,
+    rules: Check<'a, T, Vec<Defect>>,
+    checks: Vec<Check<'a, T, Pending<'a>>>,
+}
+
+/// A request for a `T`, made by [`complete`](crate::StructuredOutput::complete). Set options, then await it.
+///
+/// It works under any async runtime. Dropping the future cancels the request.
+#[must_use = "a call does nothing until it is awaited, streamed or run with `blocking`"]
+pub struct Call<'a, T, E = Plain> {
+    contract: Result<Contract, Error>,
+    providers: Vec<&'a dyn Provider>,
+    settings: Settings,
+    judge: Judge<'a, T>,
+    ending: E,
+}
+
+impl<'a, T> Call<'a, T> {
+    pub(crate) fn new<C>(
+        contract: Result<Contract, Error>,
+        providers: Vec<&'a dyn Provider>,
+        messages: Messages,
+        context: &'a C,
+    ) -> Self
+    where
+        T: DeserializeOwned + Rules<C>,
+        C: Sync + ?Sized,
+    {
+        let has_rules = contract.as_ref().is_ok_and(|contract| contract.0.has_rules);
+        let rules = Box::new(move |value: &T| if has_rules { rules::check(value, context) } else { Vec::new() });
+        let judge =
+            Judge { gates: Vec::new(), read: Reading::finish, authorizers: Vec::new(), rules, checks: Vec::new() };
+        Self { contract, providers, settings: Settings::new(messages.0), judge, ending: Plain }
+    }
+
+    /// Gives the [`Report`] along with the value.
+    pub fn with_report(self) -> Call<'a, T, WithReport> {
+        self.ending(WithReport)
+    }
+
+    /// Gives an [`Outcome`], which is degraded and holds `fallback` if the call fails.
+    ///
+    /// A denial, bad credentials, a bad request and a bad contract are still errors.
+    pub fn fallback<F: Send + 'a>(self, fallback: F) -> Call<'a, T, WithFallback<'a, F>> {
+        self.fallback_with(|_| fallback)
+    }
+
+    /// Like [`fallback`](Self::fallback), made from the cause and only when it is needed.
+    pub fn fallback_with<F>(self, fallback: impl FnOnce(&Error) -> F + Send + 'a) -> Call<'a, T, WithFallback<'a, F>> {
+        self.ending(WithFallback(Box::new(fallback)))
+    }
+
+    fn ending<E>(self, ending: E) -> Call<'a, T, E> {
+        Call { contract: self.contract, providers: self.providers, settings: self.settings, judge: self.judge, ending }
+    }
+}
+
+/// Options that only store their argument.
+macro_rules! options {
+    ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty) => $field:ident = $value:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $argument: $type) -> Self {
+            self.settings.$field = $value;
+            self
+        }
+    )*};
+}
+
+impl<'a, T, E> Call<'a, T, E> {
+    options! {
+        /// How many replies each provider may give, the first included. 3 by default.
+        max_attempts(attempts: u32) => max_attempts = attempts;
+        /// How often in a row a request is sent again after an outage or a rate limit. 3 by default.
+        max_retries(retries: u32) => max_retries = retries;
+        /// The wait before the first retry, which then doubles, with jitter. Half a second by default.
+        backoff(first_wait: Duration) => backoff = first_wait;
+        /// The ceiling on requests of any kind, over all providers. 12 by default.
+        max_calls(calls: u32) => max_calls = calls;
+        /// No further request is sent once this many tokens are spent. Unreported tokens are estimated.
+        max_total_tokens(tokens: u64) => max_total_tokens = Some(tokens);
+        /// The deadline for the whole call. 10 minutes by default.
+        timeout(timeout: Duration) => timeout = timeout;
+        /// The limit on each reply. None is sent by default, unless the provider demands one.
+        max_output_tokens(tokens: u32) => max_output_tokens = Some(tokens);
+        /// After a truncated reply, generates afresh, once, with this larger limit.
+        retry_truncated(max_output_tokens: u32) => max_output_tokens_on_truncation = Some(max_output_tokens);
+        /// The sampling temperature. None is sent by default.
+        temperature(temperature: f64) => temperature = Some(temperature);
+        /// Uses this mode, instead of the provider's best one that can carry the contract.
+        mode(mode: Mode) => mode = Some(mode);
+        /// Has the provider enforce upper bounds too. Off by default: it would cut a sentence, a list or a
+        /// number into validity.
+        enforce_upper_bounds(enforce: bool) => upper_bounds = enforce;
+        /// The limits on a reply's size and nesting.
+        limits(limits: Limits) => limits = limits;
+        /// While streaming, drops a reply as soon as it is sure to be invalid. On by default.
+        early_abort(abort: bool) => early_abort = abort;
+        /// A label for your prompt, which goes into the call's trace.
+        prompt_version(version: impl Into<String>) => prompt_version = Some(version.into());
+        /// Puts prompts and replies into the trace. Off by default.
+        trace_content(trace: bool) => trace_content = trace;
+    }
+
+    /// Adds instructions, ahead of the messages.
+    pub fn system(mut self, instructions: impl Into<String>) -> Self {
+        let position = self.settings.messages.iter().take_while(|message| message.role == crate::Role::System).count();
+        self.settings.messages.insert(position, Message::system(instructions));
+        self
+    }
+
+    /// Shows the model an example of an input and its answer, in whatever form the provider is asked for.
+    pub fn example(mut self, input: impl Into<String>, output: &T) -> Self
+    where
+        T: Serialize,
+    {
+        match serde_json::to_value(output) {
+            Ok(output) => self.settings.examples.push((input.into(), output)),
+            Err(error) => {
+                self.contract =
+                    Err(Error::new(ErrorKind::Configuration, format!("an example cannot be serialised: {error}")))
+            }
+        }
+        self
+    }
+
+    /// Decides, before any request, whether the call may be made.
+    ///
+    /// `decision` is a `bool` or a `Result<(), Violation>`, or a future of one.
+    pub fn authorize<M>(mut self, decision: impl Decision<'a, M>) -> Self {
+        self.judge.gates.push(decision.pending("denied"));
+        self
+    }
+
+    /// Decides whether the caller may have the value, before its business rules run.
+    ///
+    /// A denial erases the model's text from the report, and a stream shows nothing until the value has passed.
+    pub fn authorize_value<M, D: Decision<'a, M>>(mut self, decide: impl Fn(&T) -> D + Send + 'a) -> Self {
+        self.judge.authorizers.push(Box::new(move |value| decide(value).pending("denied")));
+        self
+    }
+
+    /// Adds a business check, which may be async, after the type's own rules.
+    ///
+    /// Copy what the future needs out of the value: `|order| { let id = order.id; async move { db.exists(id).await } }`.
+    pub fn check<M, D: Decision<'a, M>>(mut self, check: impl Fn(&T) -> D + Send + 'a) -> Self {
+        self.judge.checks.push(Box::new(move |value| check(value).pending("rejected")));
+        self
+    }
+
+    fn start(self, is_streaming: bool) -> (Result<Run<'a, T>, Error>, E) {
+        let Self { contract, providers, settings, judge, ending } = self;
+        let contract = contract.and_then(|contract| settings.check().map(|()| contract));
+        (contract.map(|contract| Run::new(Policy::new(contract, providers, settings), judge, is_streaming)), ending)
+    }
+}
+
+impl<'a, T: Send + 'a, E: Ending<T> + 'a> Call<'a, T, E> {
+    /// Runs the call and tells of the value as it arrives.
+    pub fn stream(self) -> Stream<'a, T, E> {
+        let (run, ending) = self.start(true);
+        Stream::new(run, ending)
+    }
+
+    /// Runs the call and blocks until it ends. It is safe with or without an async runtime around it.
+    ///
+    /// # Errors
+    ///
+    /// The same as awaiting the call.
+    pub fn blocking(self) -> Result<E::Output, Error>
+    where
+        E::Output: Send,
+    {
+        let (subscriber, span) = (tracing::dispatcher::get_default(Clone::clone), tracing::Span::current());
+        let run = move || {
+            tracing::dispatcher::with_default(&subscriber, || {
+                span.in_scope(|| futures_lite::future::block_on(self.into_future()))
+            })
+        };
+        // On a thread of its own, the provider cannot mistake the runtime that we are blocking for one that it can use.
+        std::thread::scope(|scope| match std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, run) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => {
+                Err(Error::new(ErrorKind::Configuration, format!("no thread could be started for the call: {error}")))
+            }
+        })
+    }
+}
+
+impl<'a, T: Send + 'a, E: Ending<T> + 'a> IntoFuture for Call<'a, T, E> {
+    type Output = Result<E::Output, Error>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send + 'a>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(async move {
+            let (run, ending) = self.start(false);
+            let mut run = run?;
+            loop {
+                if let Signal::End(result) = run.advance().await {
+                    return ending.end(result);
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,275 @@
+//! Drives the policy: does the waiting, and takes a reply through the four stages.
+//!
+//! Whatever is awaited lives in the run, so a stream loses nothing when its `next` is cancelled.
+
+use std::time::Duration;
+
+use futures_lite::{StreamExt, future, stream};
+use futures_timer::Delay;
+use tracing::Instrument;
+
+use super::decision::Pending;
+use super::policy::{Policy, Received, Verdict};
+use super::{Judge, Report};
+use crate::issue::Defect;
+use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
+use crate::reader::Reading;
+use crate::stream::Mark;
+use crate::{Contract, Error, Stage, rules};
+
+/// Further off than any call lasts. A timer cannot be set for `Duration::MAX`.
+const NEVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+
+pub(crate) enum Signal<T> {
+    /// More of the reply has been read.
+    Progress,
+    /// What has been read so far no longer counts.
+    Restart,
+    End(Result<(T, Report), Error>),
+}
+
+pub(crate) struct Run<'a, T> {
+    policy: Policy<'a>,
+    judge: Judge<'a, T>,
+    is_streaming: bool,
+    deadline: Delay,
+    phase: Phase<'a, T>,
+    /// The reply of the current attempt, or of the accepted one.
+    pub reading: Option<Reading>,
+    /// How much of it there was before the latest progress.
+    pub mark: Mark,
+    received: Received,
+}
+
+enum Phase<'a, T> {
+    /// Authorizing the call itself.
+    Admitting,
+    Waiting(Delay),
+    Asking,
+    Receiving(ChunkStream<'a>),
+    /// The reply is whole.
+    Reading(Stop),
+    /// The value is at this step of the checks that follow the schema stage.
+    Judging {
+        value: T,
+        step: usize,
+        pending: Option<(Stage, Pending<'a>)>,
+    },
+    Over,
+}
+
+impl<'a, T> Run<'a, T> {
+    pub(super) fn new(policy: Policy<'a>, judge: Judge<'a, T>, is_streaming: bool) -> Self {
+        let deadline = Delay::new(policy.settings.timeout.min(NEVER));
+        let (reading, mark, received) = Default::default();
+        Self { policy, judge, is_streaming, deadline, phase: Phase::Admitting, reading, mark, received }
+    }
+
+    pub fn contract(&self) -> &Contract {
+        &self.policy.contract
+    }
+
+    /// Whether an unchecked value may be shown. One that still has to be authorized may not.
+    pub fn may_show(&self) -> bool {
+        self.judge.authorizers.is_empty()
+    }
+
+    /// Goes on until there is something to tell. Not to be called after the end.
+    pub async fn advance(&mut self) -> Signal<T> {
+        loop {
+            let span = self.policy.attempt_span().clone();
+            if let Some(signal) = self.step().instrument(span).await {
+                return signal;
+            }
+        }
+    }
+
+    async fn step(&mut self) -> Option<Signal<T>> {
+        let deadline = &mut self.deadline;
+        match &mut self.phase {
+            Phase::Admitting => {
+                let Some(gate) = self.judge.gates.first_mut() else { return self.enter(Phase::Asking) };
+                match before(deadline, gate).await {
+                    None => self.settle(Verdict::TimedOut),
+                    Some(violations) if violations.is_empty() => {
+                        drop(self.judge.gates.remove(0));
+                        None
+                    }
+                    Some(violations) => self.settle(Verdict::Denied(rules::defects(violations, Stage::Authorization))),
+                }
+            }
+            Phase::Waiting(delay) => match before(deadline, delay).await {
+                Some(()) => self.enter(Phase::Asking),
+                None => self.settle(Verdict::TimedOut),
+            },
+            Phase::Asking => self.ask(),
+            Phase::Receiving(chunks) => match before(deadline, chunks.next()).await {
+                None => self.settle(Verdict::TimedOut),
+                Some(Some(Ok(Chunk::Text(text)))) => self.take_text(&text),
+                Some(Some(Ok(Chunk::End(reply)))) => self.take_reply(reply),
+                Some(Some(Err(error))) => self.settle(Verdict::Failed(error)),
+                Some(None) => self.settle(Verdict::Failed(ProviderError::new(
+                    Fault::Unavailable,
+                    "the stream ended without a stop reason",
+                ))),
+            },
+            Phase::Reading(stop) => {
+                let stop = *stop;
+                self.read(stop)
+            }
+            Phase::Judging { pending: pending @ Some(_), .. } => {
+                let (stage, future) = pending.as_mut()?;
+                let Some(violations) = before(deadline, future).await else { return self.settle(Verdict::TimedOut) };
+                let defects = rules::defects(violations, *stage);
+                *pending = None;
+                self.object(defects)
+            }
+            Phase::Judging { .. } => self.judge(),
+            Phase::Over => future::pending().await,
+        }
+    }
+
+    fn enter(&mut self, phase: Phase<'a, T>) -> Option<Signal<T>> {
+        self.phase = phase;
+        None
+    }
+
+    fn ask(&mut self) -> Option<Signal<T>> {
+        let (provider, request, reading) =
+            match self.policy.begin(self.is_streaming && self.policy.settings.early_abort) {
+                Ok(attempt) => attempt,
+                Err(error) => return self.end(Err(error)),
+            };
+        self.reading = Some(reading);
+        let chunks = self.policy.attempt_span().in_scope(|| match self.is_streaming {
+            true => provider.stream(request),
+            false => Box::pin(stream::once_future(provider.send(request)).map(|reply| reply.map(Chunk::End))),
+        });
+        self.enter(Phase::Receiving(chunks))
+    }
+
+    fn take_text(&mut self, text: &str) -> Option<Signal<T>> {
+        let reading = self.reading.as_mut()?;
+        self.mark = Mark::of(reading.value(), self.mark.generation);
+        reading.push(text);
+        // A reply past the size limit is dropped even with early abort off.
+        let may_abort = self.policy.settings.early_abort
+            || reading.failure().is_some_and(|defect| defect.issue.code == "too_large");
+        if may_abort && let Some(defects) = reading.doom() {
+            self.received.aborted = true;
+            return self.settle(Verdict::Invalid(defects));
+        }
+        (Mark::of(reading.value(), self.mark.generation) != self.mark && reading.value().is_visible())
+            .then_some(Signal::Progress)
+    }
+
+    fn take_reply(&mut self, Reply { stop, text, usage, turn }: Reply) -> Option<Signal<T>> {
+        (self.received.usage, self.received.turn, self.phase) = (usage, turn, Phase::Reading(stop));
+        let reading = self.reading.as_mut()?;
+        let signal = match text.strip_prefix(reading.text()) {
+            _ if !matches!(stop, Stop::Complete | Stop::Malformed) => None,
+            Some(rest) if self.is_streaming && stop == Stop::Complete && !rest.is_empty() => {
+                self.mark = Mark::of(reading.value(), self.mark.generation);
+                reading.push(rest);
+                reading.value().is_visible().then_some(Signal::Progress)
+            }
+            Some(rest) => {
+                reading.append(rest);
+                None
+            }
+            None => {
+                self.reading = self.policy.reading();
+                self.reading.as_mut()?.append(&text);
+                self.restart()
+            }
+        };
+        self.received.raw = text;
+        signal
+    }
+
+    /// The syntax and schema stages.
+    fn read(&mut self, stop: Stop) -> Option<Signal<T>> {
+        let value = match (stop, &mut self.reading) {
+            (Stop::Refused, _) => return self.settle(Verdict::Refused),
+            (Stop::Truncated, _) | (_, None) => return self.settle(Verdict::Truncated),
+            (_, Some(reading)) => {
+                let value = (self.judge.read)(reading);
+                (self.received.extracted, self.received.trimmed) = (reading.was_extracted(), reading.trimmed());
+                value
+            }
+        };
+        match value {
+            Ok(value) if stop == Stop::Complete => self.enter(Phase::Judging { value, step: 0, pending: None }),
+            Ok(_) => self.settle(Verdict::Invalid(vec![Defect::syntax(
+                "malformed_output",
+                "the provider rejected this output as malformed",
+                None,
+            )])),
+            Err(defects) => self.settle(Verdict::Invalid(defects)),
+        }
+    }
+
+    /// Takes the value one step on: authorization first, so that no rule speaks about data that is not the caller's.
+    fn judge(&mut self) -> Option<Signal<T>> {
+        let Phase::Judging { value, step, pending } = &mut self.phase else { return None };
+        let Judge { authorizers, rules, checks, .. } = &self.judge;
+        *step += 1;
+        if let Some(authorize) = authorizers.get(*step - 1) {
+            *pending = Some((Stage::Authorization, authorize(value)));
+        } else if *step == authorizers.len() + 1 {
+            let defects = rules(value);
+            return self.object(defects);
+        } else if let Some(check) = checks.get(*step - authorizers.len() - 2) {
+            *pending = Some((Stage::Business, check(value)));
+        } else {
+            return self.settle(Verdict::Accepted);
+        }
+        None
+    }
+
+    /// Ends the attempt if there is anything against its value.
+    fn object(&mut self, mut defects: Vec<Defect>) -> Option<Signal<T>> {
+        if defects.first()?.issue.stage == Stage::Authorization {
+            return self.settle(Verdict::Denied(defects));
+        }
+        self.reading.iter().for_each(|reading| reading.place(&mut defects));
+        self.settle(Verdict::Invalid(defects))
+    }
+
+    fn settle(&mut self, verdict: Verdict) -> Option<Signal<T>> {
+        // Leaving the phase drops the provider's stream, and with it the connection.
+        let (phase, mut received) =
+            (std::mem::replace(&mut self.phase, Phase::Over), std::mem::take(&mut self.received));
+        let is_accepted = matches!(verdict, Verdict::Accepted);
+        if let Some(reading) = self.reading.take_if(|_| !is_accepted).filter(|_| matches!(phase, Phase::Receiving(_))) {
+            received.raw = reading.into_text();
+        }
+        match (self.policy.settle(verdict, received), phase) {
+            (Ok(_), Phase::Judging { value, .. }) if is_accepted => self.end(Ok(value)),
+            (Err(error), _) => self.end(Err(error)),
+            (Ok(wait), _) => {
+                self.phase = if wait.is_zero() { Phase::Asking } else { Phase::Waiting(Delay::new(wait)) };
+                self.restart()
+            }
+        }
+    }
+
+    fn restart(&mut self) -> Option<Signal<T>> {
+        self.mark = Mark { generation: self.mark.generation + 1, ..Mark::default() };
+        Some(Signal::Restart)
+    }
+
+    fn end(&mut self, result: Result<T, Error>) -> Option<Signal<T>> {
+        self.phase = Phase::Over;
+        Some(Signal::End(self.policy.finish(result)))
+    }
+}
+
+/// `None` if the deadline passes first. It is looked at first, so that work which is always ready cannot outrun it.
+async fn before<T>(deadline: &mut Delay, work: impl Future<Output = T>) -> Option<T> {
+    let expiry = async {
+        deadline.await;
+        None
+    };
+    future::or(expiry, async { Some(work.await) }).await
+}

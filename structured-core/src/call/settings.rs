@@ -1,0 +1,63 @@
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::{Error, ErrorKind, Limits, Message, Mode};
+
+/// The options of a call that do not depend on its type.
+pub(super) struct Settings {
+    pub messages: Vec<Message>,
+    pub examples: Vec<(String, Value)>,
+    pub mode: Option<Mode>,
+    pub upper_bounds: bool,
+    pub temperature: Option<f64>,
+    pub max_output_tokens: Option<u32>,
+    pub max_output_tokens_on_truncation: Option<u32>,
+    pub max_attempts: u32,
+    pub max_retries: u32,
+    pub max_calls: u32,
+    pub max_total_tokens: Option<u64>,
+    pub timeout: Duration,
+    pub backoff: Duration,
+    pub limits: Limits,
+    pub early_abort: bool,
+    pub prompt_version: Option<String>,
+    pub trace_content: bool,
+}
+
+impl Settings {
+    pub fn new(messages: Vec<Message>) -> Self {
+        Self {
+            messages,
+            examples: Vec::new(),
+            mode: None,
+            upper_bounds: false,
+            temperature: None,
+            max_output_tokens: None,
+            max_output_tokens_on_truncation: None,
+            max_attempts: 3,
+            max_retries: 3,
+            max_calls: 12,
+            max_total_tokens: None,
+            timeout: Duration::from_secs(600),
+            backoff: Duration::from_millis(500),
+            limits: Limits::default(),
+            early_abort: true,
+            prompt_version: None,
+            trace_content: false,
+        }
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        let problem = match self.temperature {
+            _ if self.messages.is_empty() => "there are no messages to send",
+            _ if self.max_attempts == 0 => "`max_attempts` must be at least 1",
+            _ if self.max_output_tokens == Some(0) => "`max_output_tokens` must be at least 1",
+            Some(temperature) if !(0.0..f64::INFINITY).contains(&temperature) => {
+                "`temperature` must be a number of 0 or more"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::Configuration, problem))
+    }
+}

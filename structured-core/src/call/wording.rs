@@ -1,0 +1,66 @@
+//! Everything that the library itself says to a model.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::issue::{Defect, shorten};
+use crate::{Message, Mode, Role};
+
+const MAX_FEEDBACK_ISSUES: usize = 20;
+const MAX_FEEDBACK_BYTES: usize = 2000;
+const MAX_ISSUE_CHARS: usize = 400;
+/// The most of a failed output that is sent back.
+pub(super) const MAX_RESENT_CHARS: usize = 100_000;
+
+/// The caller's conversation, with our instructions at the end of its leading system message.
+pub(super) fn instruct(
+    messages: &[Message],
+    mode: Mode,
+    contract: Option<&str>,
+    examples: &[(String, Value)],
+) -> Vec<Message> {
+    let mut paragraphs = Vec::new();
+    match (contract, mode) {
+        (Some(contract), Mode::Tool) => {
+            paragraphs.push(format!("Answer by calling the tool with JSON of this type:\n{contract}"))
+        }
+        (Some(contract), _) => paragraphs.push(format!("Reply with only JSON of this type:\n{contract}")),
+        (None, Mode::Tool) => paragraphs.push("Answer by calling the tool.".into()),
+        (None, _) => {}
+    }
+    // As turns, examples would show a tool's arguments as a plain reply.
+    if mode == Mode::Tool {
+        paragraphs.extend(
+            examples.iter().map(|(input, output)| format!("Example input:\n{input}\nExample arguments:\n{output}")),
+        );
+    }
+    let (system, rest) = messages.split_at(messages.iter().take_while(|message| message.role == Role::System).count());
+    let mut conversation = system.to_vec();
+    match conversation.last_mut() {
+        _ if paragraphs.is_empty() => {}
+        Some(last) => last.content.extend(["\n\n", &paragraphs.join("\n\n")]),
+        None => conversation.push(Message::system(paragraphs.join("\n\n"))),
+    }
+    if mode != Mode::Tool {
+        conversation.extend(
+            examples.iter().flat_map(|(input, output)| [Message::user(input), Message::assistant(output.to_string())]),
+        );
+    }
+    conversation.extend_from_slice(rest);
+    conversation
+}
+
+/// The issues, at the paths where the model wrote them.
+pub(super) fn feedback(defects: &[Defect]) -> String {
+    let mut text = String::from("Fix these issues and send the whole JSON again:");
+    for (listed, defect) in defects.iter().enumerate() {
+        if listed == MAX_FEEDBACK_ISSUES || text.len() > MAX_FEEDBACK_BYTES {
+            let _ = write!(text, "\nand {} more", defects.len() - listed);
+            break;
+        }
+        let line = format!("{}: {}", defect.wire_path.as_ref().unwrap_or(&defect.issue.path), defect.issue.message);
+        let _ = write!(text, "\n{}", shorten(&line, MAX_ISSUE_CHARS));
+    }
+    text
+}

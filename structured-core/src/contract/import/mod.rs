@@ -1,0 +1,226 @@
+//! Compiles a run-time JSON Schema into nodes.
+//!
+//! A node stands for a *conjunction*: all the subschemas that one value must fit. That is how `allOf`, a `$ref`
+//! with siblings and `properties` beside `oneOf` all become plain objects and unions.
+
+#[cfg_attr(feature = "jsonschema", path = "delegate.rs")]
+#[cfg_attr(not(feature = "jsonschema"), path = "no_delegate.rs")]
+mod delegate;
+mod leaves;
+mod survey;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+pub(crate) use delegate::Delegate;
+use survey::{Address, Survey};
+
+use super::{Contract, Graph, Kind, NodeId, Nodes, Notes, Union};
+
+/// The most nodes in one contract. Unions inside `allOf` multiply, so a short schema can ask for very many.
+const MAX_NODES: usize = 100_000;
+/// The most subschemas read, counting each once per node that it is part of.
+const MAX_WORK: usize = 2_000_000;
+
+pub(super) fn contract(schema: Value) -> Result<Contract, String> {
+    let mut nodes = Nodes::default();
+    let imported = import(&schema, &mut nodes, false)?;
+    if let Some(title) = schema.get("title").and_then(Value::as_str).filter(|_| imported.root > NodeId::NULL) {
+        nodes[imported.root].notes.name = Some(title.into());
+    }
+    let graph = Graph::new(nodes, imported.root)?;
+    let delegate = imported.gap.map(|gap| Delegate::new(&schema, &gap)).transpose()?;
+    Ok(Contract::new(graph, Some(schema), delegate))
+}
+
+/// Adds the schema of a type that implements schemars' `JsonSchema`.
+pub(crate) fn foreign(schema: &Value, nodes: &mut Nodes) -> Result<NodeId, String> {
+    match import(schema, nodes, true)? {
+        Imported { root, gap: None } => Ok(root),
+        Imported { gap: Some(gap), .. } => Err(format!("{} cannot be checked in a derived type", gap.keyword)),
+    }
+}
+
+struct Imported {
+    root: NodeId,
+    gap: Option<Gap>,
+}
+
+/// Why the nodes alone cannot decide.
+#[cfg_attr(not(feature = "jsonschema"), allow(dead_code))]
+struct Gap {
+    /// The first keyword that they leave out, and where it is.
+    keyword: String,
+    /// Where the first reference is that may lead to another document.
+    outward: Option<String>,
+    draft: survey::Draft,
+}
+
+fn import(schema: &Value, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
+    let survey = Survey::new(schema)?;
+    let first = nodes.len();
+    let (known, queue) = Default::default();
+    let mut importer = Importer { survey, nodes, known, queue, gap: None, work: 0, is_rust_type };
+    let root = importer.node(vec![schema]);
+    while let Some((id, conjunction)) = importer.queue.pop() {
+        if importer.nodes.len() - first > MAX_NODES || importer.work > MAX_WORK {
+            return Err("the schema is too large once its unions and `allOf`s are multiplied out".into());
+        }
+        importer.fill(id, conjunction);
+    }
+    let Importer { gap, survey, .. } = importer;
+    if gap.is_some() {
+        // Branches that accept too much can overlap where the real ones do not.
+        for id in nodes.reachable(root) {
+            if let Kind::Union(union) = &mut nodes[id].kind
+                && std::mem::take(&mut union.exclusive)
+                && union.branches.len() > 1
+            {
+                nodes[id].notes.delegated.push(("oneOf".into(), "exactly one branch".into()));
+            }
+        }
+    }
+    Ok(Imported { root, gap: gap.map(|keyword| Gap { keyword, outward: survey.outward, draft: survey.draft }) })
+}
+
+/// The subschemas that one value must fit.
+#[derive(Clone, Default)]
+struct Conjunction<'a> {
+    schemas: Vec<&'a Value>,
+    /// The `anyOf` and `oneOf` lists whose branch is already chosen, and so is among the schemas.
+    chosen: Vec<Address>,
+    /// How many of the first schemas have given their notes to an enclosing union.
+    noted: usize,
+}
+
+struct Importer<'a, 'n> {
+    survey: Survey<'a>,
+    nodes: &'n mut Nodes,
+    known: HashMap<(Vec<Address>, Vec<Address>), NodeId>,
+    /// A work list rather than recursion: references can chain without end.
+    queue: Vec<(NodeId, Conjunction<'a>)>,
+    gap: Option<String>,
+    work: usize,
+    /// The schema comes from schemars, whose formats name Rust types.
+    is_rust_type: bool,
+}
+
+impl<'a> Importer<'a, '_> {
+    fn node(&mut self, schemas: Vec<&'a Value>) -> NodeId {
+        self.conjunction(Conjunction { schemas, ..Conjunction::default() })
+    }
+
+    fn conjunction(&mut self, mut conjunction: Conjunction<'a>) -> NodeId {
+        self.work += conjunction.schemas.len();
+        if conjunction.chosen.is_empty() {
+            let mut seen = HashSet::<Address>::default();
+            conjunction.schemas.retain(|schema| **schema != true && seen.insert(*schema));
+        }
+        if conjunction.schemas.iter().any(|schema| **schema == false) {
+            return NodeId::NEVER;
+        }
+        if conjunction.schemas.iter().all(|schema| schema.as_object().is_none_or(|keywords| keywords.is_empty())) {
+            return NodeId::ANY;
+        }
+        let key = (conjunction.schemas.iter().map(|schema| *schema as Address).collect(), conjunction.chosen.clone());
+        *self.known.entry(key).or_insert_with(|| {
+            let id = self.nodes.add(Kind::Never);
+            self.queue.push((id, conjunction));
+            id
+        })
+    }
+
+    fn fill(&mut self, id: NodeId, mut conjunction: Conjunction<'a>) {
+        let mut notes = Notes::default();
+        let alias = match conjunction.schemas[..] {
+            [only] => {
+                notes.name = self.survey.names.get(&(only as Address)).cloned();
+                self.alias(only)
+            }
+            _ => None,
+        };
+        if alias.is_none() {
+            self.expand(&mut conjunction);
+        }
+        for schema in &conjunction.schemas[conjunction.noted..] {
+            self.note(schema, &mut notes);
+        }
+        self.nodes[id].kind = match alias {
+            Some(target) => Kind::Ref(self.node(vec![target])),
+            None => self.kind(conjunction, &mut notes),
+        };
+        *self.nodes[id].notes = notes;
+    }
+
+    /// The one schema that `schema` stands for, if it adds nothing but notes.
+    fn alias(&self, schema: &'a Value) -> Option<&'a Value> {
+        let keywords = schema.as_object()?.keys().filter(|keyword| !matches!(&***keyword, "$defs" | "definitions"));
+        let mut asserting = keywords.filter_map(|keyword| Some((&**keyword, self.survey.keyword(schema, keyword)?)));
+        match (asserting.next()?, asserting.next()) {
+            (("$ref", _), None) => self.survey.targets.get(&(schema as Address)).copied(),
+            (("allOf", Value::Array(parts)), None) if parts.len() == 1 => parts.first(),
+            _ => None,
+        }
+    }
+
+    /// Adds what the schemas bring in through `$ref` and `allOf`.
+    fn expand(&mut self, conjunction: &mut Conjunction<'a>) {
+        let schemas = &mut conjunction.schemas;
+        let mut seen: HashSet<Address> = schemas.iter().map(|schema| *schema as Address).collect();
+        let mut next = conjunction.noted;
+        while let Some(&schema) = schemas.get(next) {
+            let target = self.survey.targets.get(&(schema as Address)).copied();
+            let parts = self.survey.keyword(schema, "allOf").and_then(Value::as_array).into_iter().flatten();
+            schemas.extend(target.into_iter().chain(parts).filter(|part| seen.insert(*part)));
+            next += 1;
+        }
+        self.work += schemas.len();
+    }
+
+    fn note(&mut self, schema: &'a Value, notes: &mut Notes) {
+        notes.describe(schema.get("description").and_then(Value::as_str).unwrap_or_default());
+        if notes.default.is_none() {
+            notes.default = schema.get("default").cloned();
+        }
+        notes.examples.extend(schema.get("examples").and_then(Value::as_array).into_iter().flatten().cloned());
+        for (keyword, place) in self.survey.delegated.get(&(schema as Address)).into_iter().flatten() {
+            self.gap.get_or_insert_with(|| format!("`{keyword}` at {place}"));
+            notes.delegated.push((keyword.to_string(), schema[keyword].clone()));
+        }
+    }
+
+    /// A union for the first choice that is still open, else the plain types.
+    fn kind(&mut self, conjunction: Conjunction<'a>, notes: &mut Notes) -> Kind {
+        if conjunction.schemas.iter().any(|schema| **schema == false) {
+            return Kind::Never;
+        }
+        let choices =
+            conjunction.schemas.iter().flat_map(|schema| ["oneOf", "anyOf"].map(|keyword| (*schema, keyword)));
+        let open = choices
+            .filter_map(|(schema, keyword)| Some((keyword, self.survey.keyword(schema, keyword)?)))
+            .find(|(_, list)| !conjunction.chosen.contains(&(*list as Address)));
+        let Some((keyword, list)) = open else { return self.leaves(&conjunction.schemas, notes) };
+
+        // With nothing beside the choice, each branch stays the node that it is elsewhere, under its own name.
+        let is_alone = conjunction.schemas.iter().all(|schema| self.only_connects(schema, list));
+        let branches = list.as_array().into_iter().flatten().map(|branch| {
+            if is_alone {
+                return self.node(vec![branch]);
+            }
+            let mut narrowed = Conjunction { noted: conjunction.schemas.len(), ..conjunction.clone() };
+            narrowed.schemas.push(branch);
+            narrowed.chosen.push(list);
+            self.conjunction(narrowed)
+        });
+        Kind::Union(Box::new(Union { branches: branches.collect(), exclusive: keyword == "oneOf", ..Union::default() }))
+    }
+
+    /// Whether `schema` asserts nothing of its own apart from `list`.
+    fn only_connects(&self, schema: &'a Value, list: &Value) -> bool {
+        schema.as_object().into_iter().flatten().all(|(keyword, value)| {
+            matches!(&**keyword, "$ref" | "allOf" | "$defs" | "definitions")
+                || std::ptr::eq(value, list)
+                || self.survey.keyword(schema, keyword).is_none()
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! The one compiled form of a type or a run-time schema.
+
+mod constraint;
+mod definitions;
+mod format;
+mod graph;
+pub(crate) mod import;
+mod node;
+mod number;
+mod object;
+mod pattern;
+mod print;
+pub(crate) mod prompt;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+pub(crate) use constraint::{Constraint, words};
+pub(crate) use definitions::{Definitions, identifier};
+pub(crate) use format::Format;
+pub(crate) use graph::{Graph, Nodes};
+pub use node::NodeId;
+pub(crate) use node::{Array, Enum, JsonType, Kind, Length, Node, Notes, Selector, Text, Union};
+pub use number::Num;
+pub(crate) use number::{Bound, Decimal, Number, Precision};
+pub use object::Presence;
+pub(crate) use object::{Field, Object};
+pub(crate) use pattern::{Pattern, PatternError};
+pub(crate) use print::{Audience, Printer};
+
+use crate::lowering::WireCache;
+use crate::{Call, Chain, Error, Messages, Reader, reader};
+
+pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
+
+/// What a value must be. Clones share one compiled form.
+///
+/// A derived type has one ([`StructuredOutput::contract`](crate::StructuredOutput::contract)). One built from a
+/// JSON Schema offers the same calls, and gives `serde_json::Value`:
+///
+/// ```
+/// use serde_json::json;
+/// use structured_core::Contract;
+///
+/// let contract = Contract::from_schema(json!({ "type": "array", "items": { "type": "integer" } }))?;
+/// assert_eq!(contract.from_json("[1, 2]")?, json!([1, 2]));
+/// assert_eq!(contract.from_json("[1, true]").unwrap_err().issues()[0].path.to_string(), "[1]");
+/// # Ok::<(), structured_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Contract(pub(crate) Arc<Compiled>);
+
+pub(crate) struct Compiled {
+    pub graph: Graph,
+    pub name: String,
+    /// The run-time schema that it came from.
+    pub source: Option<Value>,
+    /// Checks the keywords that the graph leaves out.
+    pub delegate: Option<import::Delegate>,
+    pub has_rules: bool,
+    pub wires: WireCache,
+}
+
+#[expect(clippy::wrong_self_convention, reason = "the names match those of a derived type")]
+impl Contract {
+    pub(crate) fn new(graph: Graph, source: Option<Value>, delegate: Option<import::Delegate>) -> Self {
+        let name = graph
+            .aliases(graph.root)
+            .find_map(|id| graph.notes(id).name.as_deref())
+            .map_or("Output".into(), identifier);
+        let has_rules = graph.nodes.reachable(graph.root).iter().any(|id| !graph.notes(*id).rules.is_empty());
+        Self(Arc::new(Compiled { graph, name, source, delegate, has_rules, wires: WireCache::default() }))
+    }
+
+    /// Compiles a JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Formats are asserted, and nothing is fetched.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Contract`](crate::ErrorKind::Contract), with the place in the schema, if the schema is
+    /// invalid, refers to another document, is too large, or uses a keyword that needs the `jsonschema`
+    /// feature while that is off.
+    pub fn from_schema(schema: Value) -> Result<Self, Error> {
+        import::contract(schema).map_err(Error::contract)
+    }
+
+    /// The type's name or the schema's title, in letters, digits and underscores.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The JSON Schema: draft 2020-12 for a derived type, or the run-time schema as it was given.
+    pub fn schema(&self) -> Value {
+        if let Some(source) = &self.0.source {
+            return source.clone();
+        }
+        let mut schema =
+            Map::from_iter([("$schema".into(), DRAFT_2020_12.into()), ("title".into(), self.name().into())]);
+        schema.extend(Printer::new(self.graph(), Audience::Export, Definitions::named(self.graph())).document());
+        schema.into()
+    }
+
+    /// The contract as compact, TypeScript-like text, as a model sees it in prompt mode.
+    pub fn prompt(&self) -> String {
+        prompt::render(self.graph(), false)
+    }
+
+    /// Whether the reader alone checks it, with no help from the `jsonschema` crate.
+    pub fn is_native(&self) -> bool {
+        self.0.delegate.is_none()
+    }
+
+    /// Checks strict JSON.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
+    pub fn from_json(&self, text: &str) -> Result<Value, Error> {
+        reader::from_json(self, text)
+    }
+
+    /// Checks a model's reply, which may have fences, prose or reasoning around the JSON.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
+    pub fn from_reply(&self, text: &str) -> Result<Value, Error> {
+        reader::from_reply(self, text)
+    }
+
+    /// Checks JSON that arrives in pieces.
+    pub fn reader(&self) -> Reader<Value> {
+        Reader::new(Ok(self.clone()))
+    }
+
+    /// Asks a model for a value that fits.
+    pub fn complete<'a>(&self, provider: &'a (impl Chain + ?Sized), messages: impl Into<Messages>) -> Call<'a, Value> {
+        Call::new(Ok(self.clone()), provider.providers(), messages.into(), &())
+    }
+
+    #[inline]
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.0.graph
+    }
+}
+
+impl fmt::Debug for Contract {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Contract({})", self.name())
+    }
+}

@@ -1,0 +1,265 @@
+//! The nodes that a contract is made of.
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use super::{Format, Number, Object, Pattern};
+
+/// A node's place in its graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub(super) u32);
+
+impl NodeId {
+    // Every graph starts with these three.
+    pub(crate) const ANY: Self = Self(0);
+    pub(crate) const NEVER: Self = Self(1);
+    pub(crate) const NULL: Self = Self(2);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The six kinds of JSON value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum JsonType {
+    Object,
+    Array,
+    String,
+    Number,
+    Boolean,
+    Null,
+}
+
+impl JsonType {
+    pub const ALL: [Self; 6] = [Self::Object, Self::Array, Self::String, Self::Number, Self::Boolean, Self::Null];
+
+    pub fn of(value: &Value) -> Self {
+        match value {
+            Value::Object(_) => Self::Object,
+            Value::Array(_) => Self::Array,
+            Value::String(_) => Self::String,
+            Value::Number(_) => Self::Number,
+            Value::Bool(_) => Self::Boolean,
+            Value::Null => Self::Null,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["object", "array", "string", "number", "boolean", "null"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub kind: Kind,
+    pub notes: Box<Notes>,
+}
+
+/// The values that a node accepts.
+#[derive(Clone, Debug)]
+#[repr(u8)] // A plain tag: the reader matches on it for every value.
+pub(crate) enum Kind {
+    Any,
+    Never,
+    Null,
+    Boolean,
+    Number(Number),
+    Text(Text),
+    Enum(Enum),
+    Array(Array),
+    Object(Object),
+    Union(Box<Union>),
+    /// Another node, under this one's notes.
+    Ref(NodeId),
+}
+
+impl Kind {
+    /// Any one of `branches`.
+    pub fn union(branches: Vec<NodeId>) -> Self {
+        Self::Union(Box::new(Union { branches, ..Union::default() }))
+    }
+
+    /// The nodes that this one points to.
+    pub fn children(&self) -> Vec<NodeId> {
+        match self {
+            Self::Array(array) => array.prefix.iter().copied().chain([array.items]).collect(),
+            Self::Object(object) => {
+                let fields = object.fields.iter().map(|field| field.node);
+                fields.chain(object.patterns.iter().map(|(_, node)| *node)).chain([object.extra, object.keys]).collect()
+            }
+            Self::Union(union) => union.branches.clone(),
+            Self::Ref(target) => vec![*target],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// What is said about a node, and what is checked outside the reader.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Notes {
+    /// The name of its Rust type or its definition.
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub default: Option<Value>,
+    pub examples: Vec<Value>,
+    /// The business rules that run on it, by name.
+    pub rules: Vec<String>,
+    /// Keywords of a run-time schema that only the `jsonschema` crate checks. The node accepts more than they do.
+    pub delegated: Vec<(String, Value)>,
+}
+
+impl Notes {
+    /// Adds a line to the description.
+    pub fn describe(&mut self, text: &str) {
+        match &mut self.description {
+            _ if text.is_empty() => {}
+            Some(description) if description.lines().any(|line| line == text) || description == text => {}
+            Some(description) => description.extend(["\n", text]),
+            None => self.description = Some(text.into()),
+        }
+    }
+}
+
+/// Inclusive limits on a count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Length {
+    pub min: usize,
+    pub max: usize,
+}
+
+impl Length {
+    pub const ANY: Self = Self { min: 0, max: usize::MAX };
+
+    pub fn exactly(count: usize) -> Self {
+        Self { min: count, max: count }
+    }
+
+    #[inline]
+    pub fn contains(self, count: usize) -> bool {
+        self.min <= count && count <= self.max
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+}
+
+impl Default for Length {
+    fn default() -> Self {
+        Self::ANY
+    }
+}
+
+/// A string.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Text {
+    /// In Unicode scalar values.
+    pub length: Length,
+    pub patterns: Vec<Pattern>,
+    pub format: Option<&'static Format>,
+    /// White space is removed from both ends before any check.
+    pub trim: bool,
+}
+
+impl Text {
+    /// `text` as the checks see it. White space is JavaScript's, so that a frontend trims alike.
+    #[inline]
+    pub fn normalise<'a>(&self, text: &'a str) -> &'a str {
+        if self.trim { text.trim_matches(jsonschema_regex::is_ecma_whitespace) } else { text }
+    }
+
+    #[inline]
+    pub fn has_length(&self, text: &str) -> bool {
+        // A character takes one to four bytes, so most strings need no counting.
+        (text.len() <= self.length.max && text.len().div_ceil(4) >= self.length.min)
+            || self.length.contains(text.chars().count())
+    }
+
+    /// Whether `text` passes just as it is.
+    #[inline]
+    pub fn accepts(&self, text: &str) -> bool {
+        self.normalise(text).len() == text.len()
+            && self.has_length(text)
+            && self.patterns.iter().all(|pattern| pattern.is_match(text))
+            && self.format.is_none_or(|format| format.is_match(text))
+    }
+}
+
+/// One of a list of values.
+#[derive(Clone, Debug)]
+pub(crate) struct Enum {
+    pub values: Vec<Value>,
+    /// The strings among the values, when there are too many to scan.
+    strings: Option<Box<HashSet<String>>>,
+}
+
+impl Enum {
+    pub fn new(values: Vec<Value>) -> Self {
+        let strings = || Box::new(values.iter().filter_map(Value::as_str).map(String::from).collect());
+        Self { strings: (values.len() > 8).then(strings), values }
+    }
+
+    #[inline]
+    pub fn has_string(&self, text: &str) -> bool {
+        match &self.strings {
+            Some(strings) => strings.contains(text),
+            None => self.values.iter().any(|value| value.as_str() == Some(text)),
+        }
+    }
+}
+
+/// A list, or a tuple when it has a prefix.
+#[derive(Clone, Debug)]
+pub(crate) struct Array {
+    pub prefix: Vec<NodeId>,
+    /// The items after the prefix.
+    pub items: NodeId,
+    pub length: Length,
+    pub unique: bool,
+}
+
+impl Array {
+    pub fn of(items: NodeId) -> Self {
+        Self { prefix: Vec::new(), items, length: Length::ANY, unique: false }
+    }
+
+    pub fn tuple(prefix: Vec<NodeId>) -> Self {
+        Self { length: Length::exactly(prefix.len()), prefix, items: NodeId::NEVER, unique: false }
+    }
+
+    #[inline]
+    pub fn item(&self, index: usize) -> NodeId {
+        self.prefix.get(index).copied().unwrap_or(self.items)
+    }
+}
+
+/// A value that fits one of several nodes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Union {
+    pub branches: Vec<NodeId>,
+    /// How many of the last branches are accepted but never offered to a model, such as the other
+    /// JSON types of a schema that has `properties` and no `type`.
+    pub tolerated: usize,
+    /// Exactly one branch must fit.
+    pub exclusive: bool,
+    /// How an object picks its branch without trying each. The graph works it out.
+    pub selector: Option<Selector>,
+}
+
+impl Union {
+    pub fn offered(&self) -> &[NodeId] {
+        &self.branches[..self.branches.len() - self.tolerated]
+    }
+}
+
+/// What tells the object branches of a union apart.
+#[derive(Clone, Debug)]
+pub(crate) struct Selector {
+    /// The key whose string value names the branch. Without one, the object's only key does.
+    pub tag: Option<String>,
+    /// The object nodes that go by each name.
+    pub branches: HashMap<String, Vec<NodeId>>,
+    /// The names, in the order declared.
+    pub names: Vec<String>,
+}

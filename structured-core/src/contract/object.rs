@@ -1,0 +1,131 @@
+//! The node for JSON objects: structs and maps alike.
+
+use foldhash::HashMap;
+
+use super::{Length, NodeId, Pattern};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    pub fields: Vec<Field>,
+    /// What an undeclared key that matches a pattern holds.
+    pub patterns: Vec<(Pattern, NodeId)>,
+    /// What any other key holds: `NEVER` closes the object.
+    pub extra: NodeId,
+    /// What every key must be.
+    pub keys: NodeId,
+    pub size: Length,
+    /// If the first key is present, so are the others.
+    pub dependencies: Vec<(String, Vec<String>)>,
+    /// How many fields are required. Kept by [`index`](Self::index), like `positions`.
+    pub required: usize,
+    positions: Box<HashMap<String, usize>>,
+}
+
+impl Object {
+    pub fn new(fields: Vec<Field>, extra: NodeId) -> Self {
+        let (patterns, dependencies, positions) = Default::default();
+        Self { fields, patterns, extra, keys: NodeId::ANY, size: Length::ANY, dependencies, required: 0, positions }
+    }
+
+    pub fn closed(fields: Vec<Field>) -> Self {
+        Self::new(fields, NodeId::NEVER)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.extra == NodeId::NEVER && self.patterns.is_empty()
+    }
+
+    /// Prepares the look-ups, once the fields are final.
+    pub(super) fn index(&mut self) {
+        if self.is_closed() {
+            self.fields.retain(|field| field.node != NodeId::NEVER || field.is_required());
+        }
+        self.required = self.fields.iter().filter(|field| field.is_required()).count();
+        *self.positions = self.fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at)).collect();
+    }
+
+    #[inline]
+    pub fn position(&self, key: &str) -> Option<usize> {
+        if self.fields.len() <= 8 {
+            self.fields.iter().position(|field| field.name == key)
+        } else {
+            self.positions.get(key).copied()
+        }
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Field> {
+        self.fields.get(self.position(key)?)
+    }
+
+    /// The nodes that the value of an undeclared key must fit.
+    pub fn undeclared<'a>(&'a self, key: &'a str) -> impl Iterator<Item = NodeId> + 'a {
+        let mut matching = self.patterns.iter().filter(|(pattern, _)| pattern.is_match(key)).map(|(_, node)| *node);
+        [matching.next().unwrap_or(self.extra)].into_iter().chain(matching)
+    }
+}
+
+/// Whether a field's key must be there, and what its absence means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// It must be there.
+    Required,
+    /// It must be there, though serde would do without it.
+    Demanded,
+    /// Absence is a state of its own, or stands for a default.
+    Optional,
+    /// Absence is the same as null.
+    Nullish,
+    /// Absence keeps a stored value, and null clears it.
+    Patch,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub name: String,
+    pub node: NodeId,
+    pub presence: Presence,
+    pub probe: Probe,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, node: NodeId, presence: Presence) -> Self {
+        let name = name.into();
+        Self { probe: Probe::new(&name), name, node, presence }
+    }
+
+    #[inline]
+    pub fn is_required(&self) -> bool {
+        matches!(self.presence, Presence::Required | Presence::Demanded)
+    }
+}
+
+/// Recognises `name":` with one comparison, where the reader expects this key next.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Probe {
+    head: u128,
+    mask: u128,
+}
+
+impl Probe {
+    pub const WIDTH: usize = 16;
+
+    fn new(name: &str) -> Self {
+        if name.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+            // It would be escaped in JSON, so this probe never matches.
+            return Self { head: 1, mask: 0 };
+        }
+        let (mut head, mut mask) = ([0; Self::WIDTH], [0; Self::WIDTH]);
+        for (at, byte) in name.bytes().chain(*b"\":").take(Self::WIDTH).enumerate() {
+            (head[at], mask[at]) = (byte, 0xff);
+        }
+        Self { head: u128::from_le_bytes(head), mask: u128::from_le_bytes(mask) }
+    }
+
+    /// Whether `text`, which follows an opening quote, starts with `name":`.
+    #[inline]
+    pub fn matches(&self, name: &str, text: &[u8]) -> bool {
+        text.first_chunk().is_some_and(|head| u128::from_le_bytes(*head) & self.mask == self.head)
+            && (name.len() + 2 <= Self::WIDTH
+                || text.strip_prefix(name.as_bytes()).is_some_and(|rest| rest.starts_with(b"\":")))
+    }
+}

@@ -1,0 +1,95 @@
+//! Lists who enforces each constraint of a contract under a dialect.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use foldhash::HashSet;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Dialect;
+use crate::contract::{Graph, Kind, NodeId};
+use crate::issue::shorten;
+
+/// One constraint of a contract, and who enforces it. We check every one on the reply in any case.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Enforcement {
+    /// The first place where it applies, such as `items[*].sku`.
+    pub path: String,
+    /// Its JSON Schema keyword, or `trim` or `rule`.
+    pub keyword: String,
+    /// The keyword's value.
+    pub value: Value,
+    /// The provider enforces it while the model writes. Otherwise only we do.
+    pub by_provider: bool,
+}
+
+impl fmt::Display for Enforcement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let who = if self.by_provider { "provider" } else { "local" };
+        write!(f, "{who:8}  {}  {} {}", self.path.escape_debug(), self.keyword, shorten(&self.value.to_string(), 80))
+    }
+}
+
+pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<Enforcement> {
+    let mut all = Vec::new();
+    let mut seen = HashSet::from_iter([contract.root]);
+    let mut queue = VecDeque::from([(contract.root, String::new())]);
+    let sent: HashSet<_> = wire.nodes.reachable(wire.root).into_iter().collect();
+    while let Some((id, path)) = queue.pop_front() {
+        let (kind, lowered) = (contract.kind(id), wire.kind(id));
+        let mut add = |keyword: &str, value: Value, by_provider: bool| {
+            let path = if path.is_empty() { "$" } else { path.trim_start_matches('.') };
+            all.push(Enforcement { path: path.into(), keyword: keyword.into(), value, by_provider });
+        };
+        let mut on_wire = lowered.constraints();
+        on_wire.dedup_by_key(|constraint| constraint.keyword);
+        for constraint in kind.constraints() {
+            let is_sent =
+                on_wire.contains(&constraint) && !constraint.is_type_limit() && dialect.enforces(lowered, &constraint);
+            // The keys of a numbered tuple are its length.
+            let is_shape = constraint.keyword.ends_with("Items")
+                && matches!((kind, lowered), (Kind::Array(array), Kind::Object(_)) if array.length.min == array.length.max && !array.unique);
+            add(constraint.keyword, constraint.value, is_sent || is_shape);
+        }
+        match kind {
+            Kind::Text(text) if text.trim => add("trim", true.into(), false),
+            Kind::Any if id != NodeId::ANY && matches!(lowered, Kind::Text(_)) => {
+                add("contentMediaType", "application/json".into(), false)
+            }
+            Kind::Enum(choices) => add("enum", choices.values.clone().into(), matches!(lowered, Kind::Enum(_))),
+            Kind::Union(union) if union.exclusive => {
+                let is_disjoint = union
+                    .selector
+                    .as_ref()
+                    .is_some_and(|selector| selector.branches.values().all(|branches| branches.len() == 1));
+                add("oneOf", "exactly one branch".into(), is_disjoint || dialect.keywords.contains(&"oneOf"));
+            }
+            Kind::Object(object) if object.keys != NodeId::ANY => {
+                let by_provider = dialect.keywords.contains(&"propertyNames")
+                    || (matches!(lowered, Kind::Array(_)) && sent.contains(&contract.resolve(object.keys)));
+                add("propertyNames", contract.key_words(object.keys).into(), by_provider);
+            }
+            _ => {}
+        }
+        contract.notes(id).delegated.iter().for_each(|(keyword, value)| add(keyword, value.clone(), false));
+        contract.notes(id).rules.iter().for_each(|rule| add("rule", rule.as_str().into(), false));
+
+        let steps: Vec<(NodeId, String)> = match kind {
+            Kind::Object(object) => {
+                let entries =
+                    object.patterns.iter().map(|(_, node)| *node).chain([object.extra]).map(|node| (node, ".*".into()));
+                object.fields.iter().map(|field| (field.node, format!(".{}", field.name))).chain(entries).collect()
+            }
+            Kind::Array(array) => {
+                let prefix = array.prefix.iter().enumerate().map(|(index, item)| (*item, format!("[{index}]")));
+                prefix.chain([(array.items, "[*]".into())]).collect()
+            }
+            kind => kind.children().into_iter().map(|child| (child, String::new())).collect(),
+        };
+        let unseen = steps.into_iter().filter(|(child, _)| seen.insert(*child));
+        queue.extend(unseen.map(|(child, step)| (child, shorten(&format!("{path}{step}"), 400).into())));
+    }
+    all
+}

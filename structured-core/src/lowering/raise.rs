@@ -1,0 +1,288 @@
+//! Undoes lowering: follows a wire tape as it grows, and writes the tape of the contract's own value.
+
+use std::sync::Arc;
+
+use super::plan::{Form, KEY, Plan, VALUE};
+use crate::contract::{JsonType, Kind, NodeId, Selector};
+use crate::reader::{Finding, Fit, Inspector, Machine, Options, Progress, Tag, Tape, Token, View};
+
+/// How far into an unfinished object a tag or a key is looked for. Looking costs its length at every pause.
+const MAX_LOOK_AHEAD: usize = 32;
+
+pub(crate) struct Raiser {
+    pub plan: Arc<Plan>,
+    pub tape: Tape,
+    /// Strings that should have held JSON.
+    pub findings: Vec<Finding>,
+    /// How far each open wire container has been raised, outermost first.
+    frames: Vec<Frame>,
+    /// The open containers on our own tape.
+    containers: Vec<usize>,
+    /// The root's node, once it is known.
+    root: Option<NodeId>,
+    is_done: bool,
+    effort: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    /// The wire token of the next item or key.
+    next: usize,
+    /// The node of the child that is under way.
+    child: Option<NodeId>,
+    /// A wrapper or a pair has had its one value.
+    is_filled: bool,
+}
+
+/// What to do with a child.
+enum Step {
+    Wait,
+    Skip,
+    Raise(NodeId),
+}
+
+impl Raiser {
+    pub fn new(plan: Arc<Plan>) -> Self {
+        let (tape, findings, frames, containers) = Default::default();
+        Self { plan, tape, findings, frames, containers, root: None, is_done: false, effort: 0 }
+    }
+
+    /// Raises as much as can be decided. The wire value may be invalid, and then so is the result.
+    pub fn advance(&mut self, root: View<'_>) {
+        let plan = Arc::clone(&self.plan);
+        self.root = self.root.or_else(|| self.choose(&plan, plan.graph.root, root));
+        if let Some(node) = self.root.filter(|_| !self.is_done) {
+            self.is_done = self.value(&plan, node, root, 0);
+        }
+    }
+
+    /// The node that `view` is a value of, past any unions. `None` while that cannot be told.
+    fn choose(&mut self, plan: &Plan, node: NodeId, view: View<'_>) -> Option<NodeId> {
+        let (graph, json) = (&plan.graph, view.json_type()?);
+        let node = graph.route(node, json);
+        let Kind::Union(union) = graph.kind(node) else { return Some(node) };
+        let selector = union.selector.as_ref().filter(|_| json == JsonType::Object);
+        let branches = match selector.map(|selector| selector.select_early(view)) {
+            Some(Some(&[branch])) => return Some(branch),
+            _ if !view.is_done() => return None,
+            Some(branches) => branches.unwrap_or_default(),
+            None => &union.branches,
+        };
+        // A model that follows the wire schema writes every key of its branch, so that is the better match.
+        let is_whole = |branch: &NodeId| !matches!(graph.kind(graph.route(*branch, json)), Kind::Object(object) if object.fields.len() != view.count());
+        let candidates = branches
+            .iter()
+            .copied()
+            .filter(is_whole)
+            .chain(branches.iter().copied().filter(|branch| !is_whole(branch)));
+        let fitting = candidates
+            .filter(|branch| graph.allows(*branch, json))
+            .find(|branch| Inspector::fit(graph, *branch, view, &mut self.effort) != Fit::No);
+        fitting.map_or(Some(NodeId::ANY), |branch| self.choose(plan, branch, view))
+    }
+
+    /// Goes on with `view`, and says whether it is finished.
+    #[inline]
+    fn value(&mut self, plan: &Plan, node: NodeId, view: View<'_>, depth: usize) -> bool {
+        match view.token().tag {
+            Tag::Array | Tag::Object => return self.container(plan, node, view, depth),
+            Tag::Text | Tag::Decoded if plan.form(node) == Form::Encoded => self.decode(plan, view),
+            Tag::Text | Tag::Decoded => self.string(view),
+            _ => self.emit(view.token()),
+        }
+        view.is_done()
+    }
+
+    fn container(&mut self, plan: &Plan, node: NodeId, view: View<'_>, depth: usize) -> bool {
+        let (form, tag) = (plan.form(node), view.token().tag);
+        if form == Form::Numbered {
+            return view.is_done() && self.tuple(plan, node, view, depth);
+        }
+        let own_tag = match form {
+            Form::Same => Some(tag),
+            Form::Pairs => Some(Tag::Object),
+            _ => None,
+        };
+        if self.frames.len() == depth {
+            self.frames.push(Frame { next: view.index + 1, child: None, is_filled: false });
+            own_tag.into_iter().for_each(|tag| self.open(tag, view));
+        }
+        while self.frames[depth].next < view.end() {
+            let child = view.to(self.frames[depth].next + usize::from(tag == Tag::Object));
+            let step =
+                self.frames[depth].child.map_or_else(|| self.begin(plan, node, form, view, child, depth), Step::Raise);
+            match step {
+                Step::Skip if child.is_done() => {}
+                Step::Skip | Step::Wait => return false,
+                Step::Raise(node) => {
+                    self.frames[depth].child = Some(node);
+                    if !self.value(plan, node, child, depth + 1) {
+                        return false;
+                    }
+                }
+            }
+            (self.frames[depth].next, self.frames[depth].child) = (child.end(), None);
+        }
+        if !view.is_done() {
+            return false;
+        }
+        let is_filled = self.frames.pop().is_some_and(|frame| frame.is_filled);
+        match form {
+            Form::Wrapper(_) if !is_filled => self.emit(Token::new(Tag::Null, view.offset(), 0)),
+            Form::Same | Form::Pairs => self.close(),
+            _ => {}
+        }
+        true
+    }
+
+    /// Decides about the next child of `parent`, and writes its key if it is to have one.
+    #[inline]
+    fn begin(
+        &mut self,
+        plan: &Plan,
+        node: NodeId,
+        form: Form,
+        parent: View<'_>,
+        child: View<'_>,
+        depth: usize,
+    ) -> Step {
+        let key = child.key().string().filter(|_| parent.token().tag == Tag::Object);
+        let declared = match (plan.graph.kind(node), key) {
+            (Kind::Object(object), Some(key)) => {
+                object.field(key).map(|field| field.node).or_else(|| object.undeclared(key).next())
+            }
+            (Kind::Array(array), _) if array.prefix.is_empty() => Some(array.items),
+            (Kind::Array(array), _) => Some(array.item(self.count())),
+            _ => None,
+        };
+        let declared = declared.unwrap_or(NodeId::ANY);
+        let Some(leaf) = self.choose(plan, declared, child) else { return Step::Wait };
+        let child_form = plan.form(leaf);
+        match form {
+            Form::Wrapper(name) if key != Some(name) || self.frames[depth].is_filled => return Step::Skip,
+            Form::Pair if key != Some(VALUE) || self.frames[depth].is_filled => return Step::Skip,
+            Form::Pair => match parent.members().take(MAX_LOOK_AHEAD).find(|(name, _)| *name == KEY) {
+                Some((_, key)) if key.is_done() && key.string().is_some() => self.key(key, parent),
+                _ => return if parent.is_done() { Step::Skip } else { Step::Wait },
+            },
+            Form::Pairs | Form::Spliced if self.is_in_object() && child_form != Form::Pair => return Step::Skip,
+            Form::Same if key.is_some() => match child_form {
+                Form::Absent => return Step::Skip,
+                Form::Spliced => {}
+                _ if plan.form(declared) == Form::Spliced => return Step::Skip,
+                // The key stands in for the wrapper, so that an issue in the wrapper finds this member.
+                Form::Wrapper(_) => self.key(child.key(), child),
+                _ => self.key(child.key(), child.key()),
+            },
+            _ => {}
+        }
+        self.frames[depth].is_filled = true;
+        Step::Raise(leaf)
+    }
+
+    /// Numbered keys may come in any order, so a tuple is raised whole.
+    fn tuple(&mut self, plan: &Plan, node: NodeId, view: View<'_>, depth: usize) -> bool {
+        let Kind::Object(object) = plan.graph.kind(node) else { return true };
+        self.open(Tag::Array, view);
+        for field in &object.fields {
+            match view.get(&field.name).and_then(|item| Some((self.choose(plan, field.node, item)?, item))) {
+                Some((node, item)) => drop(self.value(plan, node, item, depth)),
+                None if field.is_required() => self.emit(Token::new(Tag::Null, view.offset(), 0)),
+                None => {}
+            }
+        }
+        self.close();
+        true
+    }
+
+    fn decode(&mut self, plan: &Plan, view: View<'_>) {
+        let Some(json) = view.string().filter(|_| view.is_done()) else { return };
+        let mut machine = Machine::new(Options::default());
+        machine.start(NodeId::ANY, 0);
+        if machine.read_alone(&plan.graph, json, true).is_ok() {
+            self.count_item();
+            self.tape.copy(machine.tape.root(json), Some(view.offset()));
+        } else {
+            let message = r#"expected valid JSON text in this string, such as "42", "\"words\"" or "{\"a\":1}""#;
+            self.findings.push(Finding::at(view, "invalid_format", message.into()));
+            self.emit(Token::new(Tag::Null, view.offset(), 0));
+        }
+    }
+
+    /// Writes a string, or brings the unfinished one up to date.
+    #[inline]
+    fn string(&mut self, view: View<'_>) {
+        if !view.is_visible() {
+            return;
+        }
+        let mut token = view.token();
+        let earlier = self
+            .tape
+            .tokens
+            .pop_if(|last| last.at == token.at && last.progress == Progress::Open && !last.is_container());
+        if earlier.is_none() {
+            self.count_item();
+        }
+        if token.tag == Tag::Decoded {
+            let start =
+                earlier.filter(|earlier| earlier.tag == Tag::Decoded).map_or(self.tape.decoded.len(), Token::low);
+            let copied = self.tape.decoded.len() - start;
+            self.tape.decoded.push_str(view.string().and_then(|string| string.get(copied..)).unwrap_or_default());
+            token.data = Token::pair(Tag::Decoded, 0, start, self.tape.decoded.len()).data;
+        }
+        self.tape.tokens.push(token);
+    }
+
+    #[inline]
+    fn key(&mut self, key: View<'_>, standing_at: View<'_>) {
+        self.add_to_count();
+        match key.token() {
+            token if token.tag == Tag::Text => self.tape.tokens.push(Token { at: standing_at.token().at, ..token }),
+            _ => self.tape.push_decoded(standing_at.offset(), key.string().unwrap_or_default()),
+        }
+    }
+
+    #[inline]
+    fn emit(&mut self, token: Token) {
+        self.count_item();
+        self.tape.tokens.push(token);
+    }
+
+    fn open(&mut self, tag: Tag, view: View<'_>) {
+        self.emit(Token::open(tag, view.offset()));
+        self.containers.push(self.tape.tokens.len() - 1);
+    }
+
+    fn close(&mut self) {
+        let count = self.count();
+        self.containers.pop().into_iter().for_each(|index| self.tape.close(index, count));
+    }
+
+    fn is_in_object(&self) -> bool {
+        self.containers.last().is_some_and(|index| self.tape.tokens[*index].tag == Tag::Object)
+    }
+
+    fn count(&self) -> usize {
+        self.containers.last().map_or(0, |index| self.tape.tokens[*index].high())
+    }
+
+    /// An object counts its keys, and an array its values.
+    fn count_item(&mut self) {
+        if !self.is_in_object() {
+            self.add_to_count();
+        }
+    }
+
+    fn add_to_count(&mut self) {
+        if let Some(&index) = self.containers.last() {
+            self.tape.count(index, self.count() + 1);
+        }
+    }
+}
+
+impl Selector {
+    /// [`select`](Self::select), at a cost that does not grow while the object is unfinished.
+    pub(crate) fn select_early(&self, object: View<'_>) -> Option<&[NodeId]> {
+        if object.is_done() || object.count() <= MAX_LOOK_AHEAD { self.select(object) } else { None }
+    }
+}

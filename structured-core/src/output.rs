@@ -1,0 +1,122 @@
+//! The trait that the derive implements, and that users call.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::rules::{self, NoContext, Rules};
+use crate::shape::Shape;
+use crate::{Call, Chain, Contract, Error, Messages, Reader, reader};
+
+/// A type that a model can fill in. Derive it, along with serde's `Deserialize`.
+///
+/// `C` is the trusted context that the type's rules need, named by `#[structured(context = ...)]`. A type that has
+/// one offers only the `_with` forms. Lists, maps and options of such types, and plain strings and numbers,
+/// have the trait too.
+///
+/// ```
+/// use structured_core::StructuredOutput;
+///
+/// #[derive(Debug, serde::Deserialize, StructuredOutput)]
+/// struct Review {
+///     #[structured(range(min = 1, max = 5))]
+///     stars: u8,
+/// }
+///
+/// assert_eq!(Review::from_reply("Here you are: {\"stars\": 4}")?.stars, 4);
+/// let error = Review::from_json(r#"{"stars": 9}"#).unwrap_err();
+/// assert_eq!(error.issues()[0].to_string(), "stars: expected 1 to 5");
+/// # Ok::<(), structured_core::Error>(())
+/// ```
+pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned {
+    /// The compiled contract, which is built once.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Contract`](crate::ErrorKind::Contract), with the fix, for what the compiler cannot see: an
+    /// untagged enum whose variants serde would confuse, or a constant that is not a valid pattern.
+    #[inline]
+    fn contract() -> Result<&'static Contract, Error> {
+        Self::compiled().as_ref().map_err(Error::clone)
+    }
+
+    /// The JSON Schema, draft 2020-12.
+    ///
+    /// If the type has no usable [`contract`](Self::contract), the schema allows nothing and its description says why.
+    fn schema() -> Value {
+        Self::contract().map_or_else(|error| json!({ "description": error.to_string(), "not": {} }), Contract::schema)
+    }
+
+    /// Asks a model for a value. Await the call, or set its options first.
+    ///
+    /// `provider` is one provider, or a list to fail over through. `messages` is a string or a list of
+    /// [`Message`](crate::Message).
+    fn complete<'a>(provider: &'a (impl Chain + ?Sized), messages: impl Into<Messages>) -> Call<'a, Self>
+    where
+        C: NoContext,
+    {
+        Self::complete_with(provider, messages, C::none())
+    }
+
+    /// [`complete`](Self::complete), with the context for the type's rules. The model never sees it.
+    fn complete_with<'a>(
+        provider: &'a (impl Chain + ?Sized),
+        messages: impl Into<Messages>,
+        context: &'a C,
+    ) -> Call<'a, Self>
+    where
+        C: Sync,
+    {
+        Call::new(Self::contract().cloned(), provider.providers(), messages.into(), context)
+    }
+
+    /// Checks strict JSON.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue of the first stage that fails.
+    #[inline]
+    fn from_json(text: &str) -> Result<Self, Error>
+    where
+        C: NoContext,
+    {
+        Self::from_json_with(text, C::none())
+    }
+
+    /// [`from_json`](Self::from_json), with the context for the type's rules.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_json`.
+    #[inline]
+    fn from_json_with(text: &str, context: &C) -> Result<Self, Error> {
+        let contract = Self::contract()?;
+        rules::apply(contract, reader::from_json(contract, text)?, context)
+    }
+
+    /// Checks a model's reply, which may have fences, prose or reasoning around the JSON.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_json`](Self::from_json), and if the reply holds no JSON, or two different values.
+    fn from_reply(text: &str) -> Result<Self, Error>
+    where
+        C: NoContext,
+    {
+        Self::from_reply_with(text, C::none())
+    }
+
+    /// [`from_reply`](Self::from_reply), with the context for the type's rules.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_reply`.
+    fn from_reply_with(text: &str, context: &C) -> Result<Self, Error> {
+        let contract = Self::contract()?;
+        rules::apply(contract, reader::from_reply(contract, text)?, context)
+    }
+
+    /// Checks JSON that arrives in pieces.
+    fn reader() -> Reader<Self, C> {
+        Reader::new(Self::contract().cloned())
+    }
+}

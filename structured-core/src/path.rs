@@ -1,0 +1,106 @@
+//! Where in a value something is.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// The most characters of one key that a path prints. A model can write a key of any length.
+const MAX_KEY_CHARS: usize = 100;
+
+/// A place in a JSON value, in the JSON's own names.
+///
+/// It prints as `items[3].quantity`, or `$` for the root, and serialises as `["items",3,"quantity"]`.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Path(pub(crate) Vec<Segment>);
+
+/// One step of a [`Path`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Segment {
+    /// A key that the contract declares.
+    Field(Cow<'static, str>),
+    /// A key that the model chose: a map's key or an unknown field. Logs mask it.
+    Key(String),
+    /// A position in a list.
+    Index(usize),
+}
+
+impl Path {
+    /// The steps from the root.
+    pub fn segments(&self) -> &[Segment] {
+        &self.0
+    }
+
+    /// The path with `*` for each key that the model chose, which is safe for any log.
+    pub fn masked(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write(f, true))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, mask: bool) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("$");
+        }
+        for (position, segment) in self.0.iter().enumerate() {
+            let dot = if position == 0 { "" } else { "." };
+            let key: &str = match segment {
+                Segment::Index(index) => {
+                    write!(f, "[{index}]")?;
+                    continue;
+                }
+                Segment::Key(_) if mask => {
+                    write!(f, "{dot}*")?;
+                    continue;
+                }
+                Segment::Field(name) => name,
+                Segment::Key(key) => key,
+            };
+            let shown = crate::issue::shorten(key, MAX_KEY_CHARS);
+            if !shown.is_empty() && shown.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-') {
+                write!(f, "{dot}{shown}")?;
+            } else {
+                write!(f, "[{shown:?}]")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, false)
+    }
+}
+
+impl fmt::Debug for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, false)
+    }
+}
+
+impl Serialize for Segment {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Field(name) => name.serialize(serializer),
+            Self::Key(key) => key.serialize(serializer),
+            Self::Index(index) => index.serialize(serializer),
+        }
+    }
+}
+
+impl From<&'static str> for Segment {
+    fn from(name: &'static str) -> Self {
+        Self::Field(name.into())
+    }
+}
+
+impl From<String> for Segment {
+    fn from(key: String) -> Self {
+        Self::Key(key)
+    }
+}
+
+impl From<usize> for Segment {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}

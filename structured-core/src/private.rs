@@ -1,0 +1,88 @@
+//! What the derive's output calls. Not part of the API.
+
+pub use schemars;
+pub use serde;
+pub use serde_json::Value;
+
+use crate::Partial;
+pub use crate::contract::{NodeId, Num, Presence};
+pub use crate::rules::{Rules, Scope};
+pub use crate::shape::{
+    Attr, Body, Builder, Declaration, Family, Member, Shape, Slot, Tagging, Variant, json_schema, opaque,
+};
+
+/// The presence of a field that has a serde default. `is_null` if that default is what null gives too.
+pub fn defaulted(own: Presence, is_null: bool) -> Presence {
+    match own {
+        Presence::Patch => Presence::Patch,
+        Presence::Nullish if is_null => Presence::Nullish,
+        _ => Presence::Optional,
+    }
+}
+
+/// The presence of a field that is marked `required`.
+pub fn demanded(own: Presence) -> Presence {
+    if own == Presence::Required { own } else { Presence::Demanded }
+}
+
+/// A default for the schema, unless it differs each time, as a fresh id does.
+pub fn stable(default: impl Fn() -> Option<Value>) -> Option<Value> {
+    default().filter(|first| default().as_ref() == Some(first))
+}
+
+/// An example as JSON.
+pub fn example(value: impl serde::Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_default()
+}
+
+/// A leaf's draft.
+pub fn finished<T: serde::de::DeserializeOwned>(partial: Partial<'_>) -> Option<T> {
+    partial.finished()
+}
+
+/// The name of the variant that `partial` is, once that is known, and its contents so far.
+pub fn variant(partial: Partial<'_>, tagging: Tagging) -> Option<(&str, Partial<'_>)> {
+    fn name(tag: Partial<'_>) -> Option<&str> {
+        tag.as_str().filter(|_| tag.is_finished())
+    }
+    match tagging {
+        Tagging::External => partial.entries().next().or_else(|| Some((name(partial)?, Partial::nothing()))),
+        Tagging::Internal(tag) => Some((name(partial.get(tag)?)?, partial)),
+        Tagging::Adjacent(tag, content) => {
+            Some((name(partial.get(tag)?)?, partial.get(content).unwrap_or_else(Partial::nothing)))
+        }
+        Tagging::Untagged => None,
+    }
+}
+
+/// Uses a trait that a type may lack: method resolution takes the impl on `Probe` if it applies, else [`Lacking`].
+pub struct Probe<'a, T>(pub &'a T);
+
+impl<T: serde::Serialize> Probe<'_, T> {
+    /// The value as JSON.
+    pub fn json(&self) -> Option<Value> {
+        serde_json::to_value(self.0).ok()
+    }
+}
+
+impl<'a, T: std::fmt::Debug> Probe<'a, T> {
+    /// The value, for printing.
+    pub fn debug(&self) -> &'a dyn std::fmt::Debug {
+        self.0
+    }
+}
+
+/// What a [`Probe`] gives for a type without the trait.
+pub trait Lacking {
+    /// Nothing.
+    fn json(&self) -> Option<Value> {
+        None
+    }
+
+    /// A placeholder.
+    fn debug(&self) -> &'static dyn std::fmt::Debug {
+        &(..)
+    }
+}
+
+impl<T> Lacking for Probe<'_, T> {}

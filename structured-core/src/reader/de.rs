@@ -1,0 +1,255 @@
+//! Builds a Rust value from a finished tape, through serde.
+
+use std::fmt;
+
+use serde::de::value::BorrowedStrDeserializer;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
+use serde::forward_to_deserialize_any;
+
+use super::{Finding, Tag, Tape, Token, View};
+
+/// Fails where the type is stricter than its contract, as in a `try_from`.
+#[inline]
+pub(crate) fn deserialize<T: DeserializeOwned>(view: View<'_>) -> Result<T, Box<Finding>> {
+    T::deserialize(&mut Source { text: view.text, tape: view.tape, next: view.index }).map_err(|Refusal(refusal)| {
+        let offset = refusal.1.unwrap_or(view.offset());
+        Box::new(Finding { offset, key: None, caret: offset, code: "invalid_value", message: refusal.0 })
+    })
+}
+
+/// A type's own message, and the offset of the innermost value that it came through.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.0)]
+struct Refusal(Box<(String, Option<usize>)>);
+
+impl de::Error for Refusal {
+    #[cold]
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self(Box::new((crate::issue::shorten(&message.to_string(), 300).into(), None)))
+    }
+}
+
+struct Source<'de> {
+    text: &'de str,
+    tape: &'de Tape,
+    next: usize,
+}
+
+impl<'de> Source<'de> {
+    #[inline(always)]
+    fn peek(&self) -> Token {
+        self.tape.root(self.text).to(self.next).token()
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Token {
+        let token = self.peek();
+        self.next += 1;
+        token
+    }
+
+    #[inline(always)]
+    fn take_key(&mut self) -> &'de str {
+        let token = self.take();
+        self.tape.string(self.text, token)
+    }
+
+    /// Adds the place of the token at `index` to a refusal that has none.
+    #[cold]
+    fn place(&self, mut refusal: Refusal, index: usize) -> Refusal {
+        refusal.0.1.get_or_insert(self.tape.root(self.text).to(index).offset());
+        refusal
+    }
+
+    #[inline(always)]
+    fn child<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
+        let index = self.next;
+        seed.deserialize(&mut *self).map_err(|refusal| self.place(refusal, index))
+    }
+
+    #[inline(always)]
+    fn contents<T>(
+        &mut self,
+        token: Token,
+        visit: impl FnOnce(&mut Contents<'_, 'de>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let mut contents = Contents { source: self, left: token.high() };
+        let value = visit(&mut contents)?;
+        if contents.left > 0 {
+            return Err(de::Error::custom("this has more entries than its type takes"));
+        }
+        self.next = token.low();
+        Ok(value)
+    }
+}
+
+/// The request of a type that expects `$tags`, which skips the general dispatch when it is right.
+macro_rules! expect {
+    ($($method:ident)+: $tags:pat => |$source:ident, $token:ident, $visitor:ident| $visit:expr) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, $visitor: V) -> Result<V::Value, Refusal> {
+            let ($token, $source) = (self.peek(), self);
+            if !matches!($token.tag, $tags) {
+                return $source.deserialize_any($visitor);
+            }
+            $source.next += 1;
+            $visit
+        }
+    )+};
+}
+
+impl<'de> de::Deserializer<'de> for &mut Source<'de> {
+    type Error = Refusal;
+
+    #[inline(never)]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+        let token = self.take();
+        match token.tag {
+            Tag::Pending | Tag::Null => visitor.visit_unit(),
+            Tag::False | Tag::True => visitor.visit_bool(token.tag == Tag::True),
+            Tag::Int if (token.data as i64) < 0 => visitor.visit_i64(token.data as i64),
+            Tag::Int | Tag::UInt => visitor.visit_u64(token.data),
+            Tag::Float | Tag::Huge => visitor.visit_f64(f64::from_bits(token.data)),
+            Tag::Text | Tag::Decoded => visitor.visit_borrowed_str(self.tape.string(self.text, token)),
+            Tag::Array => self.contents(token, |items| visitor.visit_seq(items)),
+            Tag::Object => self.contents(token, |members| visitor.visit_map(members)),
+        }
+    }
+
+    expect!(deserialize_str deserialize_string deserialize_identifier: Tag::Text | Tag::Decoded => |source, token, visitor| {
+        visitor.visit_borrowed_str(source.tape.string(source.text, token))
+    });
+    expect!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64: Tag::Int => |_source, token, visitor| {
+        visitor.visit_i64(token.data as i64)
+    });
+    expect!(deserialize_f32 deserialize_f64: Tag::Float => |_source, token, visitor| visitor.visit_f64(f64::from_bits(token.data)));
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+        if self.peek().tag == Tag::Null {
+            self.next += 1;
+            return visitor.visit_none();
+        }
+        visitor.visit_some(self)
+    }
+
+    #[inline]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    #[inline]
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
+        let token = self.take();
+        match token.tag {
+            Tag::Text | Tag::Decoded => {
+                visitor.visit_enum(BorrowedStrDeserializer::new(self.tape.string(self.text, token)))
+            }
+            Tag::Object => {
+                self.contents(token, |members| visitor.visit_enum(de::value::MapAccessDeserializer::new(members)))
+            }
+            _ => Err(de::Error::custom("expected a string or an object with one key")),
+        }
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+        self.next = self.tape.root(self.text).to(self.next).end();
+        visitor.visit_unit()
+    }
+
+    forward_to_deserialize_any! {
+        bool i128 u8 u16 u32 u64 u128 char bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
+    }
+}
+
+/// What is left of an array or an object.
+struct Contents<'s, 'de> {
+    source: &'s mut Source<'de>,
+    left: usize,
+}
+
+impl<'de> de::SeqAccess<'de> for Contents<'_, 'de> {
+    type Error = Refusal;
+
+    #[inline]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
+        let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
+        self.left = left;
+        self.source.child(seed).map(Some)
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.left)
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Contents<'_, 'de> {
+    type Error = Refusal;
+
+    #[inline]
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
+        let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
+        self.left = left;
+        let key = Key(self.source.take_key());
+        seed.deserialize(key).map(Some).map_err(|refusal| self.source.place(refusal, self.source.next - 1))
+    }
+
+    #[inline]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
+        self.source.child(seed)
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.left)
+    }
+}
+
+/// An object's key, which may stand for a number, a boolean or a unit variant.
+struct Key<'de>(&'de str);
+
+macro_rules! parse_key {
+    ($($method:ident $visit:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+            visitor.$visit(self.0.parse().map_err(de::Error::custom)?)
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for Key<'de> {
+    type Error = Refusal;
+
+    #[inline]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+        visitor.visit_borrowed_str(self.0)
+    }
+
+    parse_key! {
+        deserialize_bool visit_bool
+        deserialize_i8 visit_i8 deserialize_i16 visit_i16 deserialize_i32 visit_i32 deserialize_i64 visit_i64
+        deserialize_u8 visit_u8 deserialize_u16 visit_u16 deserialize_u32 visit_u32 deserialize_u64 visit_u64
+        deserialize_i128 visit_i128 deserialize_u128 visit_u128
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
+        visitor.visit_enum(BorrowedStrDeserializer::new(self.0))
+    }
+
+    forward_to_deserialize_any! {
+        f32 f64 char str string bytes byte_buf option unit unit_struct seq tuple tuple_struct map struct identifier
+        ignored_any
+    }
+}

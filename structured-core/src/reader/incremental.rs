@@ -1,0 +1,148 @@
+//! The public face of reading a text piece by piece.
+
+use std::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
+
+use super::{Limits, Options, Reading};
+use crate::issue::Defect;
+use crate::rules::{self, NoContext, Rules};
+use crate::stream::{Mark, Partial};
+use crate::{Contract, Error};
+
+/// Checks JSON that arrives in pieces, in time linear in its length. `C` is the context that `T`'s rules need.
+///
+/// Set options before the first [`push`](Self::push). However the text is split, the result is the same.
+///
+/// ```
+/// use structured_core::StructuredOutput;
+///
+/// let mut reader = Vec::<String>::reader();
+/// reader.push(br#"["tea", "cof"#)?;
+/// assert_eq!(reader.partial().to_value(), serde_json::json!(["tea", "cof"]));
+/// reader.push(br#"fee"]"#)?;
+/// assert_eq!(reader.finish()?, ["tea", "coffee"]);
+/// # Ok::<(), structured_core::Error>(())
+/// ```
+pub struct Reader<T, C: ?Sized = ()> {
+    reading: Result<Reading, Error>,
+    options: Options,
+    /// The start of a character whose other bytes have not arrived.
+    carry: Vec<u8>,
+    mark: Mark,
+    types: PhantomData<fn(&C) -> T>,
+}
+
+impl<T, C: ?Sized> Reader<T, C> {
+    pub(crate) fn new(contract: Result<Contract, Error>) -> Self {
+        let options = Options::default();
+        let reading = contract.map(|contract| Reading::new(contract, None, options));
+        Self { reading, options, carry: Vec::new(), mark: Mark::default(), types: PhantomData }
+    }
+
+    /// Changes the limits on size and nesting.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        let options = Options { limits, ..self.options };
+        self.with(options)
+    }
+
+    /// Reads a model's reply, which may have fences, prose or reasoning around the JSON. Off by default.
+    #[must_use]
+    pub fn extract(self, extract: bool) -> Self {
+        let options = Options { is_reply: extract, ..self.options };
+        self.with(options)
+    }
+
+    /// Makes [`push`](Self::push) fail as soon as the value is sure to break the contract. Off by default.
+    #[must_use]
+    pub fn early_abort(self, abort: bool) -> Self {
+        let options = Options { watch: abort, ..self.options };
+        self.with(options)
+    }
+
+    fn with(self, options: Options) -> Self {
+        let reading = self.reading.map(|old| {
+            let mut reading = Reading::new(old.contract().clone(), None, options);
+            reading.push(old.text());
+            old.failure().into_iter().for_each(|defect| reading.fail(defect.clone()));
+            reading
+        });
+        Self { reading, options, ..self }
+    }
+
+    /// Takes the next bytes, which may end anywhere, even inside a character.
+    ///
+    /// # Errors
+    ///
+    /// As soon as the text cannot be JSON, or passes a limit. [`finish`](Self::finish) then fails too.
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let reading = self.reading.as_mut().map_err(|error| error.clone())?;
+        self.mark = Mark::of(reading.value(), 0);
+        match std::str::from_utf8(bytes) {
+            Ok(text) if self.carry.is_empty() => reading.push(text),
+            _ => push_split(reading, &mut self.carry, bytes),
+        }
+        let doom =
+            if self.options.watch { reading.doom() } else { reading.failure().map(|defect| vec![defect.clone()]) };
+        doom.map_or(Ok(()), |defects| Err(Error::invalid(defects)))
+    }
+
+    /// The value so far. It has not been checked.
+    pub fn partial(&self) -> Partial<'_, T> {
+        self.reading.as_ref().map_or_else(|_| Partial::nothing(), |reading| Partial::new(reading.value(), self.mark))
+    }
+}
+
+impl<T: DeserializeOwned + Rules<C>, C: ?Sized> Reader<T, C> {
+    /// Ends the text and gives the checked value.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
+    pub fn finish(self) -> Result<T, Error>
+    where
+        C: NoContext,
+    {
+        self.finish_with(C::none())
+    }
+
+    /// [`finish`](Self::finish), for a type whose rules need a context.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
+    pub fn finish_with(self, context: &C) -> Result<T, Error> {
+        let mut reading = self.reading?;
+        if !self.carry.is_empty() {
+            reading.fail(not_utf8(&reading));
+        }
+        let value = reading.finish().map_err(Error::invalid)?;
+        rules::apply(reading.contract(), value, context)
+    }
+}
+
+fn push_split(reading: &mut Reading, carry: &mut Vec<u8>, bytes: &[u8]) {
+    if reading.failure().is_some() {
+        return;
+    }
+    carry.extend_from_slice(bytes);
+    let Some(chunk) = carry.utf8_chunks().next() else { return };
+    let (valid, rest) = (chunk.valid(), chunk.valid().len());
+    reading.push(valid);
+    carry.drain(..rest);
+    if std::str::from_utf8(carry).is_err_and(|error| error.error_len().is_some()) {
+        reading.fail(not_utf8(reading));
+    }
+}
+
+fn not_utf8(reading: &Reading) -> Defect {
+    Defect::syntax("invalid_json", "the text is not valid UTF-8", Some(reading.text().len()))
+}
+
+impl<T, C: ?Sized> std::fmt::Debug for Reader<T, C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reader").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,287 @@
+//! Holds a value on a tape against a contract. This is where every issue of the schema stage comes from.
+//!
+//! The value may be unfinished. Then only what no further text could put right is an issue.
+
+mod scalar;
+mod union;
+mod wording;
+
+use foldhash::HashMap;
+
+use super::identity::{repeated_items, repeated_keys};
+use super::{Tag, Token, View};
+use crate::contract::{Array, Graph, Kind, NodeId, Object};
+use crate::issue::MAX_ISSUES;
+
+/// The steps allowed for any value, and for each token of it. Only nested, overlapping unions come near.
+const BASE_EFFORT: usize = 2_000_000;
+const EFFORT_PER_TOKEN: usize = 200;
+
+/// An issue of the schema stage, before its path is worked out.
+#[derive(Debug)]
+pub(crate) struct Finding {
+    /// The offset of the value.
+    pub offset: usize,
+    /// The key in that value that it is about, which may be absent.
+    pub key: Option<String>,
+    /// Where to point in the text.
+    pub caret: usize,
+    pub code: &'static str,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn at(view: View<'_>, code: &'static str, message: String) -> Self {
+        Self { offset: view.offset(), key: None, caret: view.offset(), code, message }
+    }
+
+    pub fn at_key(object: View<'_>, key: &str, code: &'static str, message: String) -> Self {
+        let caret = object.members().filter(|(name, _)| *name == key).last().map_or(object, |(_, value)| value.key());
+        Self { key: Some(key.into()), caret: caret.offset(), ..Self::at(object, code, message) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    No,
+    /// After trimming a string, or reading `1.0` as `1`.
+    OnceNormalised,
+    Yes,
+}
+
+#[derive(Default)]
+pub(crate) struct Inspection {
+    pub findings: Vec<Finding>,
+    /// The tokens to replace, by index, in order to normalise the value.
+    pub edits: Vec<(usize, Token)>,
+}
+
+pub(crate) struct Inspector<'a> {
+    graph: &'a Graph,
+    inspection: Inspection,
+    /// Only the verdict is wanted: stop at the first fault, and record nothing.
+    is_trial: bool,
+    effort: usize,
+    max_effort: usize,
+    /// The branch that each union chose for each container, which keeps nested unions from taking exponential time.
+    choices: HashMap<(NodeId, usize), union::Choice>,
+    /// How many unions are being tried right now.
+    trials: usize,
+}
+
+impl<'a> Inspector<'a> {
+    fn new(graph: &'a Graph, view: View<'_>, is_trial: bool, effort: usize) -> Self {
+        let max_effort = BASE_EFFORT + EFFORT_PER_TOKEN * view.tape.tokens.len();
+        Self {
+            graph,
+            inspection: Inspection::default(),
+            is_trial,
+            effort,
+            max_effort,
+            choices: HashMap::default(),
+            trials: 0,
+        }
+    }
+
+    /// Every issue, and every edit.
+    pub fn inspect(graph: &'a Graph, node: NodeId, view: View<'_>) -> Inspection {
+        let mut inspector = Self::new(graph, view, false, 0);
+        inspector.value(node, view);
+        if inspector.is_exhausted() {
+            let message = "checking this against so many overlapping alternatives would take too long";
+            inspector.inspection.findings = vec![Finding::at(view, "too_complex", message.into())];
+        }
+        inspector.inspection
+    }
+
+    /// Just the verdict. `effort` carries the steps taken from one question to the next.
+    pub fn fit(graph: &'a Graph, node: NodeId, view: View<'_>, effort: &mut usize) -> Fit {
+        let mut inspector = Self::new(graph, view, true, *effort);
+        let fit = inspector.value(node, view);
+        *effort = inspector.effort;
+        // Undecided, so the full inspection has to say.
+        if inspector.is_exhausted() { Fit::OnceNormalised } else { fit }
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.effort > self.max_effort
+    }
+
+    /// Whether there is no point in looking further, once `fit` is known.
+    fn is_settled(&self, fit: Fit) -> bool {
+        fit == Fit::No && (self.is_trial || self.inspection.findings.len() >= MAX_ISSUES || self.is_exhausted())
+    }
+
+    fn record(&mut self, finding: impl FnOnce() -> Finding) -> Fit {
+        if !self.is_settled(Fit::No) {
+            self.inspection.findings.push(finding());
+        }
+        Fit::No
+    }
+
+    fn fail(&mut self, view: View<'_>, code: &'static str, message: impl FnOnce() -> String) -> Fit {
+        self.record(|| Finding::at(view, code, message()))
+    }
+
+    fn edit(&mut self, view: View<'_>, token: Token) -> Fit {
+        if !self.is_trial {
+            self.inspection.edits.push((view.index, token));
+        }
+        Fit::OnceNormalised
+    }
+
+    fn trial(&mut self, node: NodeId, view: View<'_>) -> Fit {
+        let was_trial = std::mem::replace(&mut self.is_trial, true);
+        let fit = self.value(node, view);
+        self.is_trial = was_trial;
+        fit
+    }
+
+    fn value(&mut self, node: NodeId, view: View<'_>) -> Fit {
+        let Some(json) = view.json_type() else { return Fit::Yes };
+        self.effort += 1;
+        if self.is_exhausted() {
+            return Fit::No;
+        }
+        let graph = self.graph;
+        let leaf = graph.route(node, json);
+        match graph.kind(leaf) {
+            Kind::Null | Kind::Boolean | Kind::Ref(_) => Fit::Yes,
+            Kind::Any => self.any(view),
+            Kind::Never => self.fail(view, "invalid_type", || wording::wrong_type(graph, node, json)),
+            Kind::Number(number) => self.number(number, view),
+            Kind::Text(text) => self.text(text, view),
+            Kind::Enum(choices) => self.choice(choices, view),
+            Kind::Array(array) => self.array(leaf, array, view),
+            Kind::Object(object) => self.object(leaf, object, view),
+            Kind::Union(union) => self.union(leaf, union, view, json),
+        }
+    }
+
+    /// Even where anything goes, a key may not repeat and a number may not be rounded.
+    fn any(&mut self, view: View<'_>) -> Fit {
+        let mut fit = match view.token().tag {
+            Tag::Object => self.keys_differ(view),
+            Tag::Array => Fit::Yes,
+            _ => return self.any_scalar(view),
+        };
+        for child in view.items().chain(view.members().map(|(_, value)| value)) {
+            if self.is_settled(fit) {
+                break;
+            }
+            fit = fit.min(self.value(NodeId::ANY, child));
+        }
+        fit
+    }
+
+    fn keys_differ(&mut self, object: View<'_>) -> Fit {
+        let mut fit = Fit::Yes;
+        for value in repeated_keys(object).take(MAX_ISSUES) {
+            let key = value.key().string().unwrap_or_default();
+            let message = "this key appears more than once";
+            fit = self.record(|| Finding {
+                caret: value.key().offset(),
+                ..Finding::at_key(object, key, "duplicate_field", message.into())
+            });
+        }
+        fit
+    }
+
+    fn count(&mut self, node: NodeId, length: crate::contract::Length, view: View<'_>) -> Fit {
+        let count = if view.is_done() { view.count() } else { view.items().count() + view.members().count() };
+        if count <= length.max && (count >= length.min || !view.is_done()) {
+            return Fit::Yes;
+        }
+        let graph = self.graph;
+        self.fail(view, "invalid_length", || wording::wrong_length(graph.kind(node), count, view.is_done()))
+    }
+
+    fn array(&mut self, node: NodeId, array: &Array, view: View<'_>) -> Fit {
+        let mut fit = self.count(node, array.length, view);
+        for (index, item) in view.items().enumerate() {
+            if self.is_settled(fit) {
+                return fit;
+            }
+            // Items past the end of a tuple are in the issue about its length.
+            if index < array.length.max || array.item(index) != NodeId::NEVER {
+                fit = fit.min(self.value(array.item(index), item));
+            }
+        }
+        if array.unique && !self.is_settled(fit) {
+            self.effort += view.end() - view.index;
+            for item in repeated_items(view).take(MAX_ISSUES) {
+                fit = self
+                    .fail(item, "duplicate_item", || "this repeats an earlier item, and each must be unique".into());
+            }
+        }
+        fit
+    }
+
+    fn object(&mut self, node: NodeId, object: &Object, view: View<'_>) -> Fit {
+        let mut fit = self.count(node, object.size, view);
+        let (mut required, mut next, mut is_in_order) = (0, 0, true);
+        for (key, value) in view.members() {
+            if self.is_settled(fit) {
+                return fit;
+            }
+            let is_next = object.fields.get(next).is_some_and(|field| field.name == key);
+            let position = if is_next { Some(next) } else { object.position(key) };
+            is_in_order &= position.is_some_and(|position| position >= next);
+            if object.keys != NodeId::ANY && self.trial(object.keys, value.key()) == Fit::No {
+                let graph = self.graph;
+                fit = self.record(|| Finding::at_key(view, key, "invalid_key", wording::wrong_key(graph, object.keys)));
+            }
+            if let Some(position) = position {
+                next = position + 1;
+                required += usize::from(object.fields[position].is_required());
+                fit = fit.min(self.member(object, object.fields[position].node, view, value));
+            } else {
+                self.effort += object.patterns.len();
+                for node in object.undeclared(key) {
+                    fit = fit.min(self.member(object, node, view, value));
+                }
+            }
+        }
+        if self.is_settled(fit) {
+            return fit;
+        }
+        let has_repeats = !is_in_order && self.keys_differ(view) == Fit::No;
+        if has_repeats {
+            fit = Fit::No;
+        }
+        if view.is_done() && (required != object.required || has_repeats || !object.dependencies.is_empty()) {
+            fit = fit.min(self.missing(object, view, required < object.required));
+        }
+        fit
+    }
+
+    #[inline]
+    fn member(&mut self, object: &Object, node: NodeId, view: View<'_>, value: View<'_>) -> Fit {
+        if node != NodeId::NEVER {
+            return self.value(node, value);
+        }
+        let key = value.key().string().unwrap_or_default();
+        self.record(|| Finding::at_key(view, key, "unknown_field", wording::unknown_field(object)))
+    }
+
+    fn missing(&mut self, object: &Object, view: View<'_>, is_short: bool) -> Fit {
+        if is_short && self.is_trial {
+            return Fit::No;
+        }
+        let (graph, mut fit) = (self.graph, Fit::Yes);
+        self.effort += object.fields.len() + object.dependencies.len();
+        let present: foldhash::HashSet<&str> = view.members().map(|(key, _)| key).collect();
+        for field in object.fields.iter().filter(|field| field.is_required() && !present.contains(&*field.name)) {
+            let message = || format!("this field is required; expected {}", wording::expected(graph, field.node));
+            fit = self.record(|| Finding::at_key(view, &field.name, "required", message()));
+        }
+        let mut reported = foldhash::HashSet::default();
+        for (key, needs) in object.dependencies.iter().filter(|(key, _)| present.contains(&**key)) {
+            for needed in needs.iter().filter(|needed| !present.contains(&***needed) && reported.insert(*needed)) {
+                let message = || format!("this field is required when {key:?} is present");
+                fit = self.record(|| Finding::at_key(view, needed, "required", message()));
+            }
+        }
+        fit
+    }
+}

@@ -1,0 +1,121 @@
+//! Strings, numbers and enum values.
+
+use super::{Fit, Inspector, wording};
+use crate::contract::{Decimal, Enum, Kind, Num, Number, Precision, Text};
+use crate::reader::lex::number_literal;
+use crate::reader::{Identity, Tag, Token, View};
+
+/// How many significant digits survive a trip through a float.
+const FLOAT_DIGITS: u32 = 15;
+
+impl Inspector<'_> {
+    pub(super) fn text(&mut self, rule: &Text, view: View<'_>) -> Fit {
+        let written = view.string().unwrap_or_default();
+        let text = rule.normalise(written);
+        let mut fit = Fit::Yes;
+        if !rule.has_length(text) && (view.is_done() || text.chars().count() > rule.length.max) {
+            let message = || wording::wrong_length(&Kind::Text(rule.clone()), text.chars().count(), view.is_done());
+            fit = self.fail(view, "invalid_length", message);
+        }
+        if !view.is_done() {
+            return fit;
+        }
+        self.effort += rule.patterns.len() * (text.len() / 16);
+        for pattern in rule.patterns.iter().filter(|pattern| !pattern.is_match(text)) {
+            fit = self.fail(view, "invalid_pattern", || format!("expected a string that matches {}", pattern.source()));
+        }
+        if let Some(format) = rule.format.filter(|format| !format.is_match(text)) {
+            fit = self.fail(view, "invalid_format", || {
+                format!("expected a valid {}, such as {}", format.name, format.example)
+            });
+        }
+        if text.len() < written.len() {
+            let token = view.token();
+            let start = token.low() + written.find(text).unwrap_or(0);
+            fit = fit.min(self.edit(view, Token::pair(token.tag, view.offset(), start, start + text.len())));
+        }
+        fit
+    }
+
+    pub(super) fn any_scalar(&mut self, view: View<'_>) -> Fit {
+        match view.token().tag {
+            Tag::Float | Tag::Huge => self.number(&Number::new(Precision::Json), view),
+            _ => Fit::Yes,
+        }
+    }
+
+    pub(super) fn number(&mut self, rule: &Number, view: View<'_>) -> Fit {
+        let Some(mut number) = view.number() else { return Fit::Yes };
+        let mut fit = Fit::Yes;
+        if let Num::Float(float) = number {
+            let is_huge = view.token().tag == Tag::Huge;
+            let too_large = |inspector: &mut Self| inspector.fail(view, "out_of_range", || wording::too_large(rule));
+            match rule.precision {
+                _ if !float.is_finite() => return too_large(self),
+                Precision::Json if is_huge => return too_large(self),
+                Precision::Json | Precision::Float => {}
+                Precision::Decimal if as_written(view, float).is_some_and(is_exact_decimal) => {}
+                Precision::Decimal => {
+                    return self.fail(view, "out_of_range", || "write a decimal this long as a string".into());
+                }
+                Precision::Integer => {
+                    let whole = if float.abs() > 2e19 {
+                        Some(i128::MAX)
+                    } else {
+                        as_written(view, float).and_then(Decimal::to_integer)
+                    };
+                    let Some(whole) = whole else {
+                        return self.fail(view, "invalid_type", || "expected an integer, found a fraction".into());
+                    };
+                    let Some(token) = Token::integer(view.offset(), whole) else { return too_large(self) };
+                    (number, fit) = (Num::Int(whole), self.edit(view, token));
+                }
+            }
+        }
+        if !rule.is_above_min(number) || !rule.is_below_max(number) {
+            fit = self.fail(view, "out_of_range", || wording::wrong_range(rule, number));
+        }
+        for step in rule.multiples.iter().filter(|step| !number.is_multiple_of(**step)) {
+            fit = self.fail(view, "not_multiple", || format!("expected a multiple of {step}"));
+        }
+        fit
+    }
+
+    pub(super) fn choice(&mut self, choices: &Enum, view: View<'_>) -> Fit {
+        let fits = match view.string() {
+            Some(text) if view.is_done() => choices.has_string(text),
+            Some(prefix) => {
+                choices.values.iter().filter_map(|value| value.as_str()).any(|value| value.starts_with(prefix))
+            }
+            None if !view.is_done() => true,
+            None => {
+                self.effort += choices.values.len() / 8;
+                let found = Identity::of(view);
+                choices.values.iter().any(|value| Identity::of_value(value) == found)
+            }
+        };
+        if !fits {
+            return self.fail(view, "invalid_enum", || format!("expected {}", wording::one_of(&choices.values)));
+        }
+        // An enum of integers is an integer type, so `1.0` has to reach serde as `1`.
+        let is_integers = || choices.values.iter().all(|value| !value.is_f64());
+        match view.token().tag {
+            Tag::Float if is_integers() => self.number(&Number::new(Precision::Integer), view),
+            _ => self.any(view),
+        }
+    }
+}
+
+/// The number with the digits that the text has, which its float may have lost.
+fn as_written(view: View<'_>, float: f64) -> Option<Decimal> {
+    match number_literal(view.text, view.offset()) {
+        // It was inside a string of JSON.
+        "" => Decimal::of(Num::Float(float)),
+        literal => Decimal::parse(literal),
+    }
+}
+
+/// Whether it reaches a 28-digit decimal unchanged.
+fn is_exact_decimal(number: Decimal) -> bool {
+    number.digits.unsigned_abs() < 10_u128.pow(FLOAT_DIGITS) && (-28..=13).contains(&number.exponent)
+}

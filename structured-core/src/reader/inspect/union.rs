@@ -1,0 +1,127 @@
+//! Picks the branch of a union, or says why none fits.
+
+use serde_json::Value;
+
+use super::{Finding, Fit, Inspector, wording};
+use crate::contract::{JsonType, Kind, NodeId, Selector, Union};
+use crate::reader::View;
+
+#[derive(Clone, Copy)]
+pub(super) enum Choice {
+    One(NodeId, Fit),
+    None,
+    Several,
+}
+
+impl Inspector<'_> {
+    pub(super) fn union(&mut self, node: NodeId, union: &Union, view: View<'_>, json: JsonType) -> Fit {
+        let branches = match union.selector.as_ref().filter(|_| json == JsonType::Object) {
+            Some(selector) => match selector.select(view) {
+                Some(&[branch]) => return self.value(branch, view),
+                Some(branches) => branches,
+                None => return self.unselected(selector, view),
+            },
+            None => &union.branches,
+        };
+        match self.choose(node, branches, union.exclusive && view.is_done(), view, json) {
+            Choice::One(_, fit) if fit == Fit::Yes || self.is_trial => fit,
+            Choice::One(branch, _) => self.value(branch, view),
+            _ if self.is_trial => Fit::No,
+            Choice::Several => self.fail(view, "ambiguous_variant", || {
+                "this fits more than one alternative, and must fit exactly one".into()
+            }),
+            Choice::None => self.mismatch(node, branches, view, json),
+        }
+    }
+
+    fn choose(&mut self, node: NodeId, branches: &[NodeId], exclusive: bool, view: View<'_>, json: JsonType) -> Choice {
+        // Only a union inside another can be asked about the same value twice.
+        let is_nested = self.trials > 0 && (view.token().is_container() || self.trials > 4);
+        if let Some(choice) = self.choices.get(&(node, view.index)) {
+            return *choice;
+        }
+        self.trials += 1;
+        self.effort += branches.len() / 8;
+        let (graph, mut choice) = (self.graph, Choice::None);
+        for &branch in branches.iter().filter(|branch| graph.allows(**branch, json)) {
+            choice = match (choice, self.trial(branch, view)) {
+                (choice, Fit::No) => choice,
+                (Choice::None, fit) => Choice::One(branch, fit),
+                _ if exclusive => Choice::Several,
+                // A later branch wins only by taking the value just as it is, as a float takes `1.0`.
+                (_, Fit::Yes) if json == JsonType::Number => Choice::One(branch, Fit::Yes),
+                (choice, _) => choice,
+            };
+            match choice {
+                Choice::One(_, fit) if !exclusive && (fit == Fit::Yes || json != JsonType::Number) => break,
+                Choice::Several => break,
+                _ => {}
+            }
+        }
+        self.trials -= 1;
+        if is_nested {
+            self.choices.insert((node, view.index), choice);
+        }
+        choice
+    }
+
+    /// The object names no branch.
+    fn unselected(&mut self, selector: &Selector, view: View<'_>) -> Fit {
+        let names = || wording::one_of(&selector.names.iter().map(|name| Value::from(&**name)).collect::<Vec<_>>());
+        let Some(tag) = &selector.tag else {
+            return match view.members().next() {
+                Some((key, _)) => self.record(|| {
+                    Finding::at_key(view, key, "unknown_field", format!("expected as the only key {}", names()))
+                }),
+                None if view.is_done() => {
+                    self.fail(view, "required", || format!("expected as the only key {}", names()))
+                }
+                None => Fit::Yes,
+            };
+        };
+        match view.get(tag) {
+            Some(value) if !value.is_done() => Fit::Yes,
+            Some(value) if value.string().is_some() => {
+                self.fail(value, "invalid_enum", || format!("expected {}", names()))
+            }
+            Some(value) => self.fail(value, "invalid_type", || format!("expected {}", names())),
+            None if !view.is_done() => Fit::Yes,
+            None => self.record(|| {
+                Finding::at_key(view, tag, "required", format!("this field is required; expected {}", names()))
+            }),
+        }
+    }
+
+    /// Nothing fits. If the keys show which branch was meant, its issues say the most.
+    fn mismatch(&mut self, node: NodeId, branches: &[NodeId], view: View<'_>, json: JsonType) -> Fit {
+        let graph = self.graph;
+        let leaves: Vec<_> =
+            branches.iter().map(|branch| graph.route(*branch, json)).filter(|leaf| *leaf != NodeId::NEVER).collect();
+        let shared_keys = |leaf: NodeId| match graph.kind(leaf) {
+            Kind::Object(object) => view.members().filter(|(key, _)| object.position(key).is_some()).count(),
+            _ => 0,
+        };
+        self.effort += leaves.len() * view.count();
+        let mut ranked: Vec<_> = leaves.iter().map(|leaf| (shared_keys(*leaf), *leaf)).collect();
+        ranked.sort_unstable_by(|a, b| b.cmp(a));
+        if let [(most, meant), (next, _), ..] = ranked[..]
+            && most > next
+        {
+            return self.value(meant, view);
+        }
+        let is_enum = leaves.iter().all(|leaf| matches!(graph.kind(*leaf), Kind::Enum(_)));
+        let code = if is_enum { "invalid_enum" } else { "no_matching_variant" };
+        self.fail(view, code, || format!("expected {}", wording::alternatives(graph, node)))
+    }
+}
+
+impl Selector {
+    /// The branches that `object` names. `None` if it names none, or has not yet.
+    pub(crate) fn select(&self, object: View<'_>) -> Option<&[NodeId]> {
+        let name = match &self.tag {
+            Some(tag) => object.get(tag).filter(|value| value.is_done())?.string()?,
+            None => object.members().next()?.0,
+        };
+        self.branches.get(name).map(Vec::as_slice)
+    }
+}

@@ -1,0 +1,68 @@
+//! From text to a checked value.
+//!
+//! The [`machine`] reads the text once, accepts what plainly fits and writes a [`tape`]. The
+//! [`inspect`]or goes over whatever is left in doubt, and [`de`] builds the Rust value from the tape.
+
+mod de;
+mod extract;
+mod identity;
+mod incremental;
+mod inspect;
+mod lex;
+mod limits;
+mod locate;
+mod machine;
+mod reading;
+mod tape;
+
+use std::cell::Cell;
+
+use serde::de::DeserializeOwned;
+
+pub(crate) use de::deserialize;
+pub(crate) use identity::Identity;
+pub use incremental::Reader;
+pub(crate) use inspect::{Finding, Fit, Inspector};
+pub use limits::Limits;
+pub(crate) use machine::{Machine, Options};
+pub(crate) use reading::{Reading, settle};
+pub(crate) use tape::{Progress, Tag, Tape, Token, View};
+
+use crate::{Contract, Error};
+
+/// Up to this size of text, a thread keeps its buffers for the next one.
+const MAX_REUSED_BYTES: usize = 256 << 10;
+
+thread_local! {
+    static SPARE: Cell<Option<Box<Machine>>> = const { Cell::new(None) };
+}
+
+/// The syntax and schema stages on a whole, borrowed text.
+#[inline]
+pub(crate) fn from_json<T: DeserializeOwned>(contract: &Contract, text: &str) -> Result<T, Error> {
+    let graph = contract.graph();
+    let mut machine = read(contract, text)?;
+    let result = reading::conclude(contract, text, &mut machine.tape, machine.needs_review, &mut Vec::new())
+        .map_err(|findings| Error::invalid(locate::defects(graph, findings, machine.tape.root(text), None)));
+    if text.len() <= MAX_REUSED_BYTES {
+        // This fails only while the thread is ending.
+        let _ = SPARE.try_with(|spare| spare.set(Some(machine)));
+    }
+    result
+}
+
+fn read(contract: &Contract, text: &str) -> Result<Box<Machine>, Error> {
+    Limits::default().check_size(text.len()).map_err(|defect| Error::invalid(vec![defect]))?;
+    let mut machine =
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Box::new(Machine::new(Options::default())));
+    machine.start(contract.graph().root, 0);
+    machine.read_alone(contract.graph(), text, true).map_err(|broken| Error::invalid(vec![broken.defect(text)]))?;
+    Ok(machine)
+}
+
+/// The same after extraction.
+pub(crate) fn from_reply<T: DeserializeOwned>(contract: &Contract, text: &str) -> Result<T, Error> {
+    let mut reading = Reading::new(contract.clone(), None, Options { is_reply: true, ..Options::default() });
+    reading.append(text);
+    reading.finish().map_err(Error::invalid)
+}

@@ -1,0 +1,248 @@
+//! One text on its way to a value: extract, read, undo lowering, inspect, normalise, deserialise.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::extract::Extractor;
+use super::locate::{self, Places};
+use super::machine::{Machine, Options};
+use super::{Finding, Inspector, Tag, Tape, View, deserialize};
+use crate::contract::{Graph, NodeId};
+use crate::issue::{Defect, MAX_ISSUES};
+use crate::lowering::{Plan, Raiser};
+use crate::{Contract, Path, Segment};
+
+pub(crate) struct Reading {
+    contract: Contract,
+    options: Options,
+    text: String,
+    machine: Machine,
+    extractor: Option<Extractor>,
+    /// Present when the text is in a wire form that has to be undone.
+    raiser: Option<Raiser>,
+    /// What made the text unreadable. Later text changes nothing.
+    failure: Option<Defect>,
+    /// The offsets of the strings that were trimmed.
+    trimmed: Vec<usize>,
+}
+
+impl Reading {
+    pub fn new(contract: Contract, plan: Option<Arc<Plan>>, options: Options) -> Self {
+        let mut machine = Machine::new(options);
+        machine.start(plan.as_ref().map_or(contract.graph(), |plan| &plan.graph).root, 0);
+        let (extractor, raiser) = (options.is_reply.then(|| Extractor::new(options)), plan.map(Raiser::new));
+        Self { contract, options, text: String::new(), machine, extractor, raiser, failure: None, trimmed: Vec::new() }
+    }
+
+    pub fn contract(&self) -> &Contract {
+        &self.contract
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn into_text(self) -> String {
+        self.text
+    }
+
+    /// Takes more text without reading it yet.
+    pub fn append(&mut self, piece: &str) {
+        match self.options.limits.check_size(self.text.len() + piece.len()) {
+            Ok(()) => self.text.push_str(piece),
+            Err(defect) => self.failure = Some(defect),
+        }
+    }
+
+    /// Takes more text and reads as far as it goes.
+    #[inline]
+    pub fn push(&mut self, piece: &str) {
+        self.append(piece);
+        self.read(false);
+    }
+
+    pub fn fail(&mut self, defect: Defect) {
+        self.failure.get_or_insert(defect);
+    }
+
+    pub fn failure(&self) -> Option<&Defect> {
+        self.failure.as_ref()
+    }
+
+    fn read(&mut self, is_final: bool) {
+        if self.failure.is_some() {
+            return;
+        }
+        let graph = self.raiser.as_ref().map_or(self.contract.graph(), |raiser| &raiser.plan.graph);
+        let result = match &mut self.extractor {
+            Some(extractor) => extractor.read(&mut self.machine, graph, &self.text, is_final),
+            None => self.machine.read_alone(graph, &self.text, is_final).map_err(|broken| broken.defect(&self.text)),
+        };
+        let has_begun = self.has_begun();
+        match (result, &mut self.raiser) {
+            (Err(defect), _) => self.failure = Some(defect),
+            (Ok(()), Some(raiser)) if has_begun => raiser.advance(self.machine.tape.root(&self.text)),
+            _ => {}
+        }
+    }
+
+    fn has_begun(&self) -> bool {
+        self.extractor.as_ref().is_none_or(|extractor| extractor.is_committed(&self.machine))
+    }
+
+    /// The value so far, in the contract's own form.
+    pub fn value(&self) -> View<'_> {
+        let tape = self.raiser.as_ref().map_or(&self.machine.tape, |raiser| &raiser.tape);
+        // Past the end of the tape, a view is of a value that has not begun.
+        tape.root(&self.text).to(if self.has_begun() && self.failure.is_none() { 0 } else { tape.tokens.len() })
+    }
+
+    fn wire(&self) -> Option<(&Graph, View<'_>)> {
+        Some((&self.raiser.as_ref()?.plan.graph, self.machine.tape.root(&self.text)))
+    }
+
+    /// What is wrong with the text so far, if no further text can put it right.
+    pub fn doom(&self) -> Option<Vec<Defect>> {
+        if let Some(defect) = &self.failure {
+            return Some(vec![defect.clone()]);
+        }
+        if !self.machine.is_violated || !self.has_begun() {
+            return None;
+        }
+        let (graph, view) = self.wire().unwrap_or((self.contract.graph(), self.value()));
+        let findings = Inspector::inspect(graph, graph.root, view).findings;
+        (!findings.is_empty()).then(|| self.defects(findings))
+    }
+
+    pub fn finish<T: DeserializeOwned>(&mut self) -> Result<T, Vec<Defect>> {
+        self.read(true);
+        if let Some(defect) = &self.failure {
+            return Err(vec![defect.clone()]);
+        }
+        self.conclude().map_err(|findings| self.defects(findings))
+    }
+
+    fn conclude<T: DeserializeOwned>(&mut self) -> Result<T, Vec<Finding>> {
+        let Some(raiser) = &mut self.raiser else {
+            return conclude(
+                &self.contract,
+                &self.text,
+                &mut self.machine.tape,
+                self.machine.needs_review,
+                &mut self.trimmed,
+            );
+        };
+        let mut findings = std::mem::take(&mut raiser.findings);
+        if self.machine.needs_review {
+            let graph = &raiser.plan.graph;
+            findings.extend(Inspector::inspect(graph, graph.root, self.machine.tape.root(&self.text)).findings);
+        }
+        if !findings.is_empty() {
+            return Err(findings);
+        }
+        conclude(&self.contract, &self.text, &mut raiser.tape, true, &mut self.trimmed)
+    }
+
+    fn defects(&self, mut findings: Vec<Finding>) -> Vec<Defect> {
+        findings.truncate(MAX_ISSUES);
+        locate::defects(self.contract.graph(), findings, self.value(), self.wire().map(|(_, view)| view))
+    }
+
+    /// Finds, in the text, issues that were found on the finished value.
+    pub fn place(&self, defects: &mut [Defect]) {
+        let step = |view: Option<_>, segment: &Segment| match segment {
+            Segment::Field(key) => View::get(view?, key),
+            Segment::Key(key) => View::get(view?, key),
+            Segment::Index(index) => View::items(view?).nth(*index),
+        };
+        for defect in defects.iter_mut() {
+            defect.offset = defect.issue.path.0.iter().fold(Some(self.value()), step).map(View::offset);
+        }
+        if let Some((graph, wire)) = self.wire() {
+            let places = Places::new(graph, wire, defects.iter().filter_map(|defect| defect.offset));
+            for defect in defects {
+                defect.wire_path = defect.offset.and_then(|offset| places.path(offset));
+            }
+        }
+    }
+
+    /// The strings that were trimmed.
+    pub fn trimmed(&self) -> Vec<Path> {
+        if self.trimmed.is_empty() {
+            return Vec::new();
+        }
+        let places = Places::new(self.contract.graph(), self.value(), self.trimmed.iter().copied());
+        self.trimmed.iter().filter_map(|offset| places.path(*offset)).collect()
+    }
+
+    /// Whether anything but white space stood around the JSON.
+    pub fn was_extracted(&self) -> bool {
+        let Some(answer) = self.extractor.as_ref().and_then(|extractor| extractor.answer.as_ref()) else {
+            return false;
+        };
+        [&self.text[..answer.start], &self.text[answer.end..]].iter().any(|around| !around.trim().is_empty())
+    }
+}
+
+/// The last steps, on a finished tape in the contract's own form.
+#[inline]
+pub(super) fn conclude<T: DeserializeOwned>(
+    contract: &Contract,
+    text: &str,
+    tape: &mut Tape,
+    needs_review: bool,
+    trimmed: &mut Vec<usize>,
+) -> Result<T, Vec<Finding>> {
+    if needs_review || !contract.is_native() {
+        review(contract, text, tape, needs_review, trimmed)?;
+    }
+    deserialize(tape.root(text)).map_err(|finding| vec![*finding])
+}
+
+fn review(
+    contract: &Contract,
+    text: &str,
+    tape: &mut Tape,
+    needs_review: bool,
+    trimmed: &mut Vec<usize>,
+) -> Result<(), Vec<Finding>> {
+    let graph = contract.graph();
+    let mut findings = if needs_review { settle(graph, graph.root, text, tape, trimmed) } else { Vec::new() };
+    // The delegate is shown a `Value`, which would hide a repeated key or a rounded number.
+    let is_faithful =
+        !findings.iter().any(|finding| matches!(finding.code, "duplicate_field" | "out_of_range" | "too_complex"));
+    if let Some(delegate) = contract.0.delegate.as_ref().filter(|_| is_faithful) {
+        let known = findings.len();
+        for found in delegate.check(tape.root(text)) {
+            let is_same =
+                |known: &Finding| (known.offset, &known.key, known.code) == (found.offset, &found.key, found.code);
+            // The reader has said more about a union than that nothing fits.
+            if !findings.iter().any(is_same) && (known == 0 || found.code != "no_matching_variant") {
+                findings.push(found);
+            }
+        }
+        findings.truncate(MAX_ISSUES);
+    }
+    if findings.is_empty() { Ok(()) } else { Err(findings) }
+}
+
+/// Inspects the tape against `node` and normalises it.
+pub(crate) fn settle(
+    graph: &Graph,
+    node: NodeId,
+    text: &str,
+    tape: &mut Tape,
+    trimmed: &mut Vec<usize>,
+) -> Vec<Finding> {
+    let inspection = Inspector::inspect(graph, node, tape.root(text));
+    let known = trimmed.len();
+    for (index, token) in inspection.edits {
+        tape.tokens[index] = token;
+        if matches!(token.tag, Tag::Text | Tag::Decoded) {
+            trimmed.push(token.at as usize);
+        }
+    }
+    // Trimming can make two items of a set the same.
+    if trimmed.len() > known { Inspector::inspect(graph, node, tape.root(text)).findings } else { inspection.findings }
+}

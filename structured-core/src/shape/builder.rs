@@ -1,0 +1,187 @@
+//! Turns declarations into nodes.
+
+use std::any::{TypeId, type_name};
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::{Body, Declaration, Slot, Tagging, Variant, overlap};
+use crate::contract::{Array, Enum, Field, Graph, Kind, NodeId, Nodes, Object, Presence, Union};
+use crate::{Contract, Error};
+
+/// The contract of one type, under construction.
+#[derive(Default)]
+pub struct Builder {
+    pub(super) nodes: Nodes,
+    types: HashMap<TypeId, NodeId>,
+    /// Types that are referred to but not built yet. Building them late lets them refer to each other.
+    waiting: Vec<(NodeId, fn() -> Declaration)>,
+    /// The types being built, outermost first.
+    building: Vec<NodeId>,
+    /// Each untagged enum's name, and its variants in the order that serde tries them.
+    untagged: Vec<(String, Vec<(&'static str, NodeId)>)>,
+    /// The values that serde converts into another type, each with the name of the type that it is in.
+    pub(super) converted: Vec<(String, NodeId)>,
+    problems: Vec<String>,
+}
+
+impl Builder {
+    /// The contract whose root `node` adds.
+    pub fn compile(node: fn(&mut Self) -> NodeId) -> Result<Contract, Error> {
+        let mut builder = Self::default();
+        let root = node(&mut builder);
+        while let Some(&(id, _)) = builder.waiting.last() {
+            builder.build(id);
+        }
+        let Self { nodes, untagged, converted, mut problems, .. } = builder;
+        let graph = Graph::new(nodes, root).map_err(Error::contract)?;
+        problems.extend(untagged.iter().filter_map(|(name, variants)| overlap::problem(&graph, name, variants)));
+        for (name, id) in converted {
+            if let Some(rule) = graph.nodes.reachable(id).iter().find_map(|id| graph.notes(*id).rules.first()) {
+                problems.push(format!("in `{name}`: the rule `{rule}` cannot run, since serde converts its value into another type; move the rule to the type that is kept"));
+            }
+        }
+        if problems.is_empty() {
+            Ok(Contract::new(graph, None, None))
+        } else {
+            Err(Error::contract(problems.join("; ")))
+        }
+    }
+
+    /// A reference to the derived type `T`.
+    pub fn declare<T: 'static>(&mut self, name: &str, declaration: fn() -> Declaration) -> NodeId {
+        let id = *self.types.entry(TypeId::of::<T>()).or_insert_with(|| {
+            let id = self.nodes.add(Kind::Never);
+            self.nodes[id].notes.name = Some(with_arguments(name, type_name::<T>()));
+            self.waiting.push((id, declaration));
+            id
+        });
+        self.nodes.add(Kind::Ref(id))
+    }
+
+    fn build(&mut self, id: NodeId) {
+        let Some(position) = self.waiting.iter().rposition(|(waiting, _)| *waiting == id) else { return };
+        let (_, declaration) = self.waiting.remove(position);
+        self.building.push(id);
+        let built = self.declaration(declaration());
+        self.building.pop();
+        let name = self.nodes[id].notes.name.take();
+        self.nodes[id] = self.nodes[built].clone();
+        self.nodes[id].notes.name = name;
+    }
+
+    /// A copy of what `id` comes to behind its references, with the rules and descriptions on the way.
+    pub(super) fn unfold(&mut self, id: NodeId) -> NodeId {
+        let copy = self.nodes.add(Kind::Ref(id));
+        for _ in 0..64 {
+            let Kind::Ref(target) = self.nodes[copy].kind else { return copy };
+            self.build(target);
+            if self.building.contains(&target) {
+                break;
+            }
+            let target = self.nodes[target].clone();
+            let copy = &mut self.nodes[copy];
+            copy.kind = target.kind;
+            copy.notes.describe(target.notes.description.as_deref().unwrap_or_default());
+            copy.notes.rules.extend(target.notes.rules);
+            copy.notes.examples.extend(target.notes.examples);
+        }
+        self.problem("a type cannot flatten or constrain itself; move the attribute to the type's own fields");
+        self.nodes.add(Kind::Never)
+    }
+
+    pub(super) fn current_name(&self) -> String {
+        self.building.last().and_then(|id| self.nodes[*id].notes.name.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn problem(&mut self, problem: impl std::fmt::Display) {
+        self.problems.push(format!("in `{}`: {problem}", self.current_name()));
+    }
+
+    pub(super) fn slot(&mut self, Slot(node, attrs): Slot) -> NodeId {
+        let id = node(self);
+        self.apply(id, attrs)
+    }
+
+    fn declaration(&mut self, Declaration { body, attrs }: Declaration) -> NodeId {
+        let id = match body {
+            Body::Unit => self.nodes.add(Kind::Null),
+            Body::Newtype(slot) => self.slot(slot),
+            Body::Tuple(slots) => {
+                let items = slots.into_iter().map(|slot| self.slot(slot)).collect();
+                self.nodes.add(Kind::Array(Array::tuple(items)))
+            }
+            Body::Struct { members, open } => self.structure(members, open),
+            Body::Enum(variants) => self.enumeration(variants),
+        };
+        self.apply(id, attrs)
+    }
+
+    fn enumeration(&mut self, variants: Vec<Variant>) -> NodeId {
+        let is_untagged = variants.iter().any(|variant| variant.tagging == Tagging::Untagged);
+        let (mut names, mut meanings, mut branches) = (Vec::<Value>::new(), Vec::new(), Vec::new());
+        for Variant { name, tagging, declaration } in variants {
+            let is_unit = matches!(declaration.body, Body::Unit);
+            let content = self.declaration(declaration);
+            if tagging == Tagging::External && is_unit {
+                names.push(name.into());
+                meanings
+                    .extend(self.nodes[content].notes.description.iter().map(|meaning| format!("{name}: {meaning}")));
+            } else {
+                branches.push((name, self.tagged(name, tagging, content, is_unit)));
+            }
+        }
+        if !names.is_empty() {
+            let units = self.nodes.add(Kind::Enum(Enum::new(names)));
+            self.nodes[units].notes.describe(&meanings.join("\n"));
+            branches.insert(0, ("the unit variants", units));
+        }
+        if is_untagged {
+            self.untagged.push((self.current_name(), branches.clone()));
+        }
+        let flat = |(_, id): &(&str, NodeId)| match &self.nodes[*id].kind {
+            // A variant with a flattened enum is several objects under one tag.
+            Kind::Union(union) if !is_untagged => union.branches.clone(),
+            _ => vec![*id],
+        };
+        match branches[..] {
+            [] => self.nodes.add(Kind::Never),
+            [(_, only)] => only,
+            _ => {
+                let flattened: Vec<_> = branches.iter().flat_map(flat).collect();
+                let exclusive = !is_untagged && flattened.len() == branches.len();
+                self.nodes.add(Kind::Union(Box::new(Union { branches: flattened, exclusive, ..Union::default() })))
+            }
+        }
+    }
+
+    /// The value of a variant that holds `content`.
+    fn tagged(&mut self, name: &'static str, tagging: Tagging, content: NodeId, is_unit: bool) -> NodeId {
+        let mut tag =
+            |key| Field::new(key, self.nodes.add(Kind::Enum(Enum::new(vec![name.into()]))), Presence::Required);
+        let fields = match tagging {
+            Tagging::Untagged => return content,
+            Tagging::External => vec![Field::new(name, content, Presence::Required)],
+            Tagging::Adjacent(key, _) if is_unit => vec![tag(key)],
+            Tagging::Adjacent(key, content_key) => vec![tag(key), Field::new(content_key, content, Presence::Required)],
+            Tagging::Internal(key) => {
+                let tag = Object::closed(vec![tag(key)]);
+                return self.beside(tag, content);
+            }
+        };
+        let id = self.nodes.add(Kind::Object(Object::closed(fields)));
+        self.nodes[id].notes.description = self.nodes[content].notes.description.take();
+        id
+    }
+}
+
+/// `Page` and `app::Page<app::Ticket>` give `PageOfTicket`.
+fn with_arguments(name: &str, full_name: &str) -> String {
+    let Some((_, arguments)) = full_name.split_once('<').filter(|_| full_name.ends_with('>')) else {
+        return name.into();
+    };
+    let paths = arguments.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
+    let capitalised =
+        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+    format!("{name}Of{}", paths.filter_map(|path| path.rsplit("::").next()).map(capitalised).collect::<String>())
+}

@@ -1,0 +1,115 @@
+//! Applies attributes to nodes.
+
+use super::{Attr, Builder};
+use crate::contract::{Bound, Format, Kind, Length, NodeId, Num, Pattern};
+
+impl Builder {
+    /// Gives the node with the attributes on it. `id` belongs to the caller, but what it refers to is shared.
+    pub(super) fn apply(&mut self, mut id: NodeId, attrs: Vec<Attr>) -> NodeId {
+        for attr in attrs {
+            let notes = &mut self.nodes[id].notes;
+            match attr {
+                Attr::Doc(text) => {
+                    let inner = notes.description.take().unwrap_or_default();
+                    notes.describe(&unindent(text));
+                    notes.describe(&inner);
+                }
+                Attr::Default(value) => notes.default = value,
+                Attr::Example(value) => notes.examples.push(value),
+                Attr::Rule(name) => notes.rules.push(name.into()),
+                Attr::Converted => {
+                    self.converted.push((self.current_name(), id));
+                    id = self.nodes.add(Kind::Ref(id));
+                }
+                constraint => id = self.constrain(id, &constraint),
+            }
+        }
+        id
+    }
+
+    /// A narrowed copy of `id`. The derive has checked that `attr` suits the type.
+    fn constrain(&mut self, id: NodeId, attr: &Attr) -> NodeId {
+        let default = self.nodes[id].notes.default.clone();
+        let id = self.unfold(id);
+        let mut kind = self.nodes[id].kind.clone();
+        match (&mut kind, attr) {
+            (Kind::Null | Kind::Never, _) => {}
+            (Kind::Union(option), _) => {
+                for branch in option.branches.iter_mut().filter(|branch| **branch != NodeId::NULL) {
+                    *branch = self.constrain(*branch, attr);
+                }
+            }
+            (Kind::Array(list), Attr::Each(attrs)) => {
+                attrs.iter().for_each(|attr| list.items = self.constrain(list.items, attr))
+            }
+            (Kind::Object(map), Attr::Each(attrs)) => {
+                attrs.iter().for_each(|attr| map.extra = self.constrain(map.extra, attr))
+            }
+            (kind, attr) => narrow(kind, attr).unwrap_or_else(|problem| self.problem(problem)),
+        }
+        (self.nodes[id].kind, self.nodes[id].notes.default) = (kind, default);
+        id
+    }
+}
+
+fn narrow(kind: &mut Kind, attr: &Attr) -> Result<(), String> {
+    let finite =
+        |value: Num| if value.to_f64().is_finite() { Ok(value) } else { Err("a bound must be a finite number") };
+    let pattern = |source: &str| Pattern::new(source).map_err(|error| format!("{error}: {source}"));
+    match (&mut *kind, attr) {
+        (Kind::Number(number), &Attr::Min(value, exclusive)) => {
+            number.at_least(Bound { value: finite(value)?, exclusive })
+        }
+        (Kind::Number(number), &Attr::Max(value, exclusive)) => {
+            number.at_most(Bound { value: finite(value)?, exclusive })
+        }
+        (Kind::Number(number), &Attr::MultipleOf(step)) if finite(step)? > Num::Int(0) => number.multiples.push(step),
+        (Kind::Number(_), Attr::MultipleOf(_)) => return Err("`multiple_of` must be above 0".into()),
+        (Kind::Text(text), Attr::Pattern(source)) => text.patterns.push(pattern(source)?),
+        (Kind::Text(text), Attr::Trim) => text.trim = true,
+        (Kind::Text(text), Attr::Format(name)) => match (Format::named(name), text.format) {
+            (Some(format), known) if known.is_none_or(|known| known.name == format.name) => text.format = Some(format),
+            (Some(_), _) => return Err(format!("the format {name:?} is on a type that has another one; remove it")),
+            (None, _) => return Err(format!("there is no format {name:?}")),
+        },
+        (Kind::Text(text), Attr::Schemes(schemes)) => {
+            let is_scheme = |scheme: &&str| {
+                !scheme.is_empty()
+                    && scheme.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'+' | b'-' | b'.'))
+            };
+            if !schemes.iter().all(is_scheme) {
+                return Err("write each scheme in lower case and without a colon, such as \"https\"".into());
+            }
+            text.patterns
+                .push(pattern(&format!("^(?:{}):", schemes.join("|").replace('+', r"\+").replace('.', r"\.")))?);
+            return narrow(kind, &Attr::Format("uri"));
+        }
+        (Kind::Array(list), Attr::Unique) => list.unique = true,
+        (_, &Attr::MinLength(min)) => return limit(kind, Length { min, ..Length::ANY }),
+        (_, &Attr::MaxLength(max)) => return limit(kind, Length { max, ..Length::ANY }),
+        _ => return Err("a constraint is on the wrong kind of type".into()),
+    }
+    match kind {
+        Kind::Number(number) if number.min.is_some_and(|min| !number.is_below_max(min.value)) => {
+            Err("no number lies in this `range`".into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn limit(kind: &mut Kind, limits: Length) -> Result<(), String> {
+    let length = match kind {
+        Kind::Text(text) => &mut text.length,
+        Kind::Array(list) => &mut list.length,
+        Kind::Object(map) => &mut map.size,
+        _ => return Err("`length` is on the wrong kind of type".into()),
+    };
+    *length = length.and(limits);
+    if length.min <= length.max { Ok(()) } else { Err("the `min` of a `length` is above its `max`".into()) }
+}
+
+/// A doc comment without the space after each `///`.
+fn unindent(doc: &str) -> String {
+    let lines: Vec<_> = doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end()).collect();
+    lines.join("\n").trim().into()
+}

@@ -1,0 +1,110 @@
+//! How a Rust type describes itself. The derive only writes down a [`Declaration`]; the [`Builder`] makes nodes of it.
+
+mod builder;
+mod collections;
+mod constrain;
+mod declaration;
+mod flatten;
+mod foreign;
+mod overlap;
+mod scalars;
+mod schemars;
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+pub use builder::Builder;
+pub use collections::Items;
+pub use declaration::{Attr, Body, Declaration, Member, Slot, Tagging, Variant};
+pub use schemars::{json_schema, opaque};
+
+use crate::contract::{NodeId, Presence};
+use crate::{Contract, Error, Partial};
+
+/// What attributes can apply to a type. The derive asserts on it, so that a misplaced one fails to compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// A string.
+    Text,
+    /// A number.
+    Number,
+    /// A list or a set.
+    List,
+    /// A map.
+    Map,
+    /// Anything else.
+    Other,
+}
+
+/// A type that can be part of a contract.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be part of a contract",
+    note = "derive `StructuredOutput` for it; for a foreign type, turn on its feature of structured-core, or mark the field `#[structured(opaque)]` or `#[structured(as = Type)]`"
+)]
+pub trait Shape: Sized + 'static {
+    /// Which attributes apply to it.
+    const FAMILY: Family = Family::Other;
+    /// Which attributes apply to its items.
+    const ITEM_FAMILY: Family = Family::Other;
+    /// What it means for a field of this type to be absent.
+    const PRESENCE: Presence = Presence::Required;
+
+    /// Its unfinished form in a [`Snapshot`](crate::Snapshot).
+    type Draft;
+
+    /// Adds a node for it, which the caller may change.
+    fn node(builder: &mut Builder) -> NodeId;
+
+    /// What has arrived of it. `None` if that is nothing, or the wrong kind of value.
+    fn draft(partial: Partial<'_>) -> Option<Self::Draft>;
+
+    /// Its spelling as a map's key, for the path of an issue.
+    fn key(&self) -> Option<String> {
+        None
+    }
+
+    /// Its contract. A `static` here would be shared by every instantiation of a generic type, so the
+    /// default goes by `TypeId`.
+    fn compiled() -> &'static Result<Contract, Error> {
+        type Cache = RwLock<HashMap<TypeId, &'static Result<Contract, Error>, foldhash::fast::FixedState>>;
+        static CACHE: LazyLock<Cache> = LazyLock::new(Cache::default);
+        if let Some(known) = CACHE.read().unwrap_or_else(PoisonError::into_inner).get(&TypeId::of::<Self>()) {
+            return known;
+        }
+        let compiled = Builder::compile(Self::node);
+        CACHE
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(TypeId::of::<Self>())
+            .or_insert_with(|| Box::leak(Box::new(compiled)))
+    }
+}
+
+/// Makes `$type` a leaf: it has no rules, and its draft is the finished value.
+macro_rules! leaf {
+    ($type:ty, $family:ident, |$builder:ident| $kind:expr $(, key: $key:expr)?) => {
+        impl $crate::shape::Shape for $type {
+            const FAMILY: $crate::shape::Family = $crate::shape::Family::$family;
+            type Draft = Self;
+
+            fn node($builder: &mut $crate::shape::Builder) -> $crate::contract::NodeId {
+                let kind = $kind;
+                $builder.nodes.add(kind)
+            }
+
+            fn draft(partial: $crate::Partial<'_>) -> Option<Self> {
+                partial.finished()
+            }
+
+            $(fn key(&self) -> Option<String> {
+                Some($key(self))
+            })?
+        }
+
+        impl<C: ?Sized> $crate::rules::Rules<C> for $type {}
+
+        impl $crate::StructuredOutput for $type {}
+    };
+}
+use leaf;

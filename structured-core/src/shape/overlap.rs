@@ -1,0 +1,165 @@
+//! Finds untagged variants that serde would confuse.
+//!
+//! serde takes the first variant that deserialises. It knows nothing of constraints, and passes over unknown
+//! keys. So a value that is valid only as a later variant could come back as an earlier one.
+
+use foldhash::HashSet;
+
+use crate::contract::{Array, Graph, JsonType, Kind, NodeId, Num, Number, Object, Presence};
+
+pub(super) fn problem(graph: &Graph, name: &str, variants: &[(&str, NodeId)]) -> Option<String> {
+    let mut pairs = variants
+        .iter()
+        .enumerate()
+        .flat_map(|(at, earlier)| variants[at + 1..].iter().map(move |later| (earlier, later)));
+    let ((earlier, _), (later, _)) = pairs.find(|((_, earlier), (_, later))| {
+        Comparison { graph, visiting: HashSet::default() }.of(*earlier, *later) == Overlap::Harmful
+    })?;
+    Some(format!(
+        "serde could read a `{later}` of the untagged enum `{name}` as the earlier `{earlier}`; add #[serde(tag = \"...\")], or put first the variant that requires a field which the other lacks"
+    ))
+}
+
+/// What serde, reading as an earlier type, does with the valid values of a later one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Overlap {
+    /// It refuses them all.
+    None,
+    /// Any that it takes is valid as the earlier type too, and nothing of it is lost.
+    Harmless,
+    Harmful,
+}
+
+struct Comparison<'a> {
+    graph: &'a Graph,
+    visiting: HashSet<(NodeId, NodeId)>,
+}
+
+impl Comparison<'_> {
+    fn of(&mut self, earlier: NodeId, later: NodeId) -> Overlap {
+        let (earlier, later) = (self.graph.resolve(earlier), self.graph.resolve(later));
+        // The same type reads its own values rightly, and a cycle adds nothing new.
+        if earlier == later || !self.visiting.insert((earlier, later)) {
+            return if earlier == NodeId::NEVER { Overlap::None } else { Overlap::Harmless };
+        }
+        let overlap = self.kinds(earlier, later);
+        self.visiting.remove(&(earlier, later));
+        overlap
+    }
+
+    fn kinds(&mut self, earlier: NodeId, later: NodeId) -> Overlap {
+        let graph = self.graph;
+        let harmless_if = |harmless| if harmless { Overlap::Harmless } else { Overlap::Harmful };
+        let is_plain = graph.kind(earlier).constraints().is_empty();
+        match (graph.kind(earlier), graph.kind(later)) {
+            (Kind::Never, _) | (_, Kind::Never) => Overlap::None,
+            (Kind::Union(union), _) => {
+                union.branches.iter().map(|branch| self.of(*branch, later)).max().unwrap_or(Overlap::None)
+            }
+            (_, Kind::Union(union)) => {
+                union.branches.iter().map(|branch| self.of(earlier, *branch)).max().unwrap_or(Overlap::None)
+            }
+            (Kind::Any, _) => Overlap::Harmful,
+            (Kind::Null, Kind::Null | Kind::Any) | (Kind::Boolean, Kind::Boolean | Kind::Any) => Overlap::Harmless,
+            (Kind::Number(first), Kind::Number(second)) if first.is_integer() || !second.is_integer() => harmless_if(
+                is_whole_type(first)
+                    || (second.min, second.max, &second.multiples) == (first.min, first.max, &first.multiples),
+            ),
+            (Kind::Number(first), Kind::Any) => harmless_if(is_whole_type(first)),
+            // A float would take the integer, and round a large one.
+            (Kind::Number(_), Kind::Number(_)) => Overlap::Harmful,
+            (Kind::Text(first), Kind::Text(second)) => harmless_if(
+                !first.trim && !second.trim && graph.kind(earlier).constraints() == graph.kind(later).constraints(),
+            ),
+            (Kind::Text(first), Kind::Any) => harmless_if(is_plain && !first.trim),
+            (Kind::Text(_), Kind::Enum(choices)) if choices.values.iter().any(|value| value.is_string()) => {
+                Overlap::Harmful
+            }
+            (Kind::Enum(first), Kind::Enum(second))
+                if !first.values.iter().any(|value| second.values.contains(value)) =>
+            {
+                Overlap::None
+            }
+            (Kind::Enum(_), Kind::Enum(_) | Kind::Text(_) | Kind::Any) => Overlap::Harmless,
+            // serde also reads `{"name": null}` as a unit variant.
+            (Kind::Enum(choices), Kind::Object(object)) => match &object.fields[..] {
+                [only] if choices.has_string(&only.name) && graph.allows(only.node, JsonType::Null) => Overlap::Harmful,
+                _ => Overlap::None,
+            },
+            (Kind::Array(first), Kind::Array(second)) => {
+                let is_tuple = |array: &Array| !array.prefix.is_empty();
+                let shared = first.length.and(second.length);
+                if is_tuple(first) && shared.min > shared.max {
+                    return Overlap::None;
+                }
+                let count = first.prefix.len().max(second.prefix.len());
+                let items: Vec<_> = (0..=count).map(|index| self.of(first.item(index), second.item(index))).collect();
+                let needed = if is_tuple(first) { first.prefix.len() } else { second.length.min.min(items.len()) };
+                if items[..needed].contains(&Overlap::None) {
+                    return Overlap::None;
+                }
+                let keeps_limits = is_tuple(first) || (shared == second.length && first.unique <= second.unique);
+                harmless_if(keeps_limits && !items.contains(&Overlap::Harmful))
+            }
+            (Kind::Array(first), Kind::Any) => {
+                let items = first.prefix.iter().chain([&first.items]).map(|item| self.of(*item, later)).max();
+                harmless_if((is_plain || !first.prefix.is_empty()) && items != Some(Overlap::Harmful))
+            }
+            (Kind::Object(first), Kind::Object(second)) => self.objects(first, second, is_plain),
+            (Kind::Object(map), Kind::Any) if map.fields.is_empty() && map.extra != NodeId::NEVER => {
+                harmless_if(is_plain && map.keys == NodeId::ANY && self.of(map.extra, later) != Overlap::Harmful)
+            }
+            (Kind::Object(_), Kind::Any) => Overlap::Harmful,
+            // serde also reads a named struct from an array, field by field.
+            (Kind::Object(object), Kind::Array(array)) if graph.notes(earlier).name.is_some() && object.is_closed() => {
+                let fields = object.fields.iter().enumerate().filter(|(_, field)| field.presence != Presence::Optional);
+                let mut needed = fields.map(|(index, field)| {
+                    (field.node, if index < array.length.max { array.item(index) } else { NodeId::NEVER })
+                });
+                let is_refused = array.length.min > object.fields.len()
+                    || needed.any(|(field, item)| self.of(field, item) == Overlap::None);
+                if is_refused { Overlap::None } else { Overlap::Harmful }
+            }
+            _ => Overlap::None,
+        }
+    }
+
+    fn objects(&mut self, first: &Object, second: &Object, is_plain: bool) -> Overlap {
+        for field in &first.fields {
+            let other = second.field(&field.name);
+            let is_read = field.presence == Presence::Required || other.is_some_and(|other| other.is_required());
+            if is_read && self.of(field.node, other.map_or(second.extra, |other| other.node)) == Overlap::None {
+                return Overlap::None;
+            }
+        }
+        if !first.fields.is_empty() || first.extra == NodeId::NEVER {
+            return Overlap::Harmful;
+        }
+        // The earlier type is a map.
+        let fields: Vec<_> =
+            second.fields.iter().map(|field| (field.is_required(), self.of(first.extra, field.node))).collect();
+        if fields.contains(&(true, Overlap::None)) {
+            return Overlap::None;
+        }
+        let is_harmless = fields.is_empty()
+            && is_plain
+            && first.keys == NodeId::ANY
+            && self.of(first.extra, second.extra) != Overlap::Harmful;
+        if is_harmless { Overlap::Harmless } else { Overlap::Harmful }
+    }
+}
+
+/// Whether its bounds are just those of a Rust number, which serde checks too.
+pub(super) fn is_whole_type(number: &Number) -> bool {
+    let (Some(min), Some(max)) = (number.min, number.max) else {
+        return number.min.is_none() && number.max.is_none() && number.multiples.is_empty();
+    };
+    let unsigned = [8, 16, 32, 64].map(|bits| (0, (1_i128 << bits) - 1));
+    let signed = [7, 15, 31, 63].map(|bits| (-(1_i128 << bits), (1_i128 << bits) - 1));
+    let is_type = |(low, high): &(i128, i128)| min.value == Num::Int(*low) && max.value == Num::Int(*high);
+    number.is_integer()
+        && number.multiples.is_empty()
+        && !min.exclusive
+        && !max.exclusive
+        && unsigned.iter().chain(&signed).any(is_type)
+}

@@ -1,0 +1,5 @@
+//! Helpers for testing code that calls a model.
+
+mod scripted;
+
+pub use scripted::{Scripted, Step};

@@ -1,0 +1,52 @@
+//! Compile-time assertions that each constraint suits the type that it is on.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+
+use crate::model::{Constraint, ConstraintKind, Container};
+
+pub fn all(container: &Container) -> Vec<TokenStream> {
+    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let mut assertions = on(&quote!(#ident #type_generics), "FAMILY", &container.attrs.constraints);
+    for field in container.fields() {
+        let ty = field.described();
+        assertions.extend(on(&ty.to_token_stream(), "FAMILY", &field.attrs.constraints));
+        if let Some(required) = field.attrs.get("required").filter(|_| !field.attrs.has("opaque")) {
+            assertions.push(quote_spanned! {required.span()=>
+                if let __private::Presence::Patch = <#ty as __private::Shape>::PRESENCE {
+                    ::core::panic!("a `Patch` that is `required` could never keep its field; remove `required`, or use `Option`")
+                }
+            });
+        }
+    }
+    assertions
+}
+
+fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<TokenStream> {
+    let mut assertions = Vec::new();
+    for Constraint { name, kind } in constraints {
+        let (families, needs): (&[&str], _) = match kind {
+            ConstraintKind::Length(_) => (&["Text", "List", "Map"], "a string, list or map; use `range` for a number"),
+            ConstraintKind::Range(_) | ConstraintKind::MultipleOf(_) => (
+                &["Number"],
+                "a number; use `length` for a string or list, `each(...)` for a list's items, or a `rule`",
+            ),
+            ConstraintKind::Unique => (&["List"], "a list; remove it"),
+            ConstraintKind::Each(_) => (&["List", "Map"], "a list or map; put the constraints on the field itself"),
+            _ => (&["Text"], "a string; use `each(...)` for a list's items"),
+        };
+        let message = format!("`{name}` needs {needs}");
+        let (constant, families) =
+            (format_ident!("{constant}"), families.iter().map(|family| format_ident!("{family}")));
+        assertions.push(quote_spanned! {name.span()=>
+            match <#ty as __private::Shape>::#constant {
+                #(__private::Family::#families)|* => {}
+                _ => ::core::panic!(#message),
+            }
+        });
+        if let ConstraintKind::Each(inner) = kind {
+            assertions.extend(on(ty, "ITEM_FAMILY", inner));
+        }
+    }
+    assertions
+}

@@ -1,0 +1,155 @@
+//! The type's twin for snapshots: the same shape, with every field optional.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use serde_derive_internals::ast::Style;
+use serde_derive_internals::attr::TagType;
+use syn::{Generics, Member};
+
+use super::declaration::{is_plain_enum, tagging};
+use crate::model::{Container, Data, Field};
+
+/// The twin's definition, and the members of `Shape` that concern it.
+pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, TokenStream) {
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+    let (vis, ident) = (&container.serde.original.vis, &container.serde.ident);
+    let is_untagged = matches!(container.serde.attrs.tag(), TagType::None)
+        || container.variants().any(|variant| variant.serde.attrs.untagged());
+    let marker =
+        (!generics.params.is_empty()).then(|| quote!(::core::marker::PhantomData<fn() -> #ident #type_generics>));
+
+    let (definition, build, arms) = match &container.data {
+        // Which type or variant it is can only be told at the end, so until then it is plain JSON.
+        _ if container.source().is_some() || is_untagged => {
+            return (
+                quote!(),
+                members(quote!(__private::Value), quote!(::core::option::Option::Some(__partial.to_value()))),
+            );
+        }
+        Data::Enum(_) if is_plain_enum(container) && marker.is_none() => {
+            return (quote!(), members(quote!(Self), quote!(__private::finished(__partial))));
+        }
+        Data::Struct(fields) => {
+            let style = if container.inner().is_some() { Style::Newtype } else { fields.style };
+            let twin = Twin::new(&container.fields(), style, true, marker);
+            let (declared, build) = (&twin.declared, twin.build(quote!(__Draft)));
+            let body = if twin.is_named { quote!(#where_clause #declared) } else { quote!(#declared #where_clause;) };
+            (
+                quote!(struct __Draft #impl_generics #body),
+                quote!(::core::option::Option::Some(#build)),
+                vec![twin.debug(quote!(Self), &ident.to_string())],
+            )
+        }
+        Data::Enum(_) => {
+            let twin = |variant: &crate::model::Variant| {
+                Twin::new(&variant.fields.read().collect::<Vec<_>>(), variant.fields.style, false, None)
+            };
+            let (idents, twins): (Vec<_>, Vec<_>) =
+                container.variants().map(|variant| (&variant.serde.ident, twin(variant))).unzip();
+            let (declared, names) =
+                (twins.iter().map(|twin| &twin.declared), container.variants().map(|variant| variant.name()));
+            let builds = twins.iter().zip(&idents).map(|(twin, ident)| twin.build(quote!(__Draft::#ident)));
+            let marker = marker.map(|marker| quote!(#[doc(hidden)] __Marker(#marker)));
+            let tagging = tagging(container.serde.attrs.tag());
+            let build = quote! {
+                let (__name, __partial) = __private::variant(__partial, #tagging)?;
+                match __name {
+                    #(#names => ::core::option::Option::Some(#builds),)*
+                    _ => ::core::option::Option::None,
+                }
+            };
+            let arms = twins
+                .iter()
+                .zip(&idents)
+                .map(|(twin, ident)| twin.debug(quote!(Self::#ident), &ident.to_string()))
+                .collect();
+            (quote!(enum __Draft #impl_generics #where_clause { #(#idents #declared,)* #marker }), build, arms)
+        }
+    };
+    let items = quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, non_snake_case)]
+        #vis #definition
+
+        impl #impl_generics ::core::fmt::Debug for __Draft #type_generics #where_clause {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                match self {
+                    #(#arms)*
+                    _ => ::core::result::Result::Ok(()),
+                }
+            }
+        }
+    };
+    (items, members(quote!(__Draft #type_generics), build))
+}
+
+fn members(draft: TokenStream, build: TokenStream) -> TokenStream {
+    quote! {
+        type Draft = #draft;
+
+        fn draft(__partial: ::structured_core::Partial<'_>) -> ::core::option::Option<Self::Draft> {
+            #build
+        }
+    }
+}
+
+/// The fields of the twin, or of one of its variants.
+struct Twin {
+    is_named: bool,
+    /// With its braces or parentheses.
+    declared: TokenStream,
+    /// Each field, and how to get it from `__partial`.
+    values: Vec<(Member, TokenStream)>,
+    marker: Option<Member>,
+}
+
+impl Twin {
+    fn new(fields: &[&Field], style: Style, has_visibility: bool, marker: Option<TokenStream>) -> Self {
+        let is_named = matches!(style, Style::Struct);
+        let (mut declared, mut values) = (Vec::new(), Vec::new());
+        for (index, field) in fields.iter().enumerate() {
+            let (ty, name, member) = (field.described(), field.name(), &field.serde.member);
+            let ty = if field.attrs.has("opaque") { quote!(__private::Value) } else { quote!(#ty) };
+            let part = match style {
+                Style::Struct if !field.serde.attrs.flatten() => quote!(__partial.get(#name)),
+                Style::Tuple => quote!(__partial.items().nth(#index)),
+                _ => quote!(::core::option::Option::Some(__partial)),
+            };
+            let (vis, label) =
+                (has_visibility.then_some(&field.serde.original.vis), is_named.then(|| quote!(#member:)));
+            declared.push(quote!(#vis #label ::core::option::Option<<#ty as __private::Shape>::Draft>));
+            values.push((
+                if is_named { member.clone() } else { index.into() },
+                quote!(#part.and_then(<#ty as __private::Shape>::draft)),
+            ));
+        }
+        let label = is_named.then(|| quote!(__marker:));
+        declared.extend(marker.as_ref().map(|marker| quote!(#label #marker)));
+        let marker = marker.map(|_| if is_named { format_ident!("__marker").into() } else { fields.len().into() });
+        let declared = match style {
+            Style::Struct => quote!({ #(#declared),* }),
+            _ if declared.is_empty() => quote!(),
+            _ => quote!((#(#declared),*)),
+        };
+        Self { is_named, declared, values, marker }
+    }
+
+    fn build(&self, path: TokenStream) -> TokenStream {
+        let values = self.values.iter().map(|(member, value)| quote!(#member: #value));
+        let marker = self.marker.as_ref().map(|member| quote!(#member: ::core::marker::PhantomData));
+        quote!(#path { #(#values,)* #marker })
+    }
+
+    /// A match arm that prints it. A field whose type has no `Debug` prints as `..`.
+    fn debug(&self, path: TokenStream, name: &str) -> TokenStream {
+        let members: Vec<_> = self.values.iter().map(|(member, _)| member).collect();
+        let bindings: Vec<_> = (0..members.len()).map(|index| format_ident!("__field{index}")).collect();
+        let print = match self.is_named {
+            true => {
+                quote!(f.debug_struct(#name) #(.field(::core::stringify!(#members), __private::Probe(#bindings).debug()))*)
+            }
+            false => quote!(f.debug_tuple(#name) #(.field(__private::Probe(#bindings).debug()))*),
+        };
+        quote!(#path { #(#members: #bindings,)* .. } => #print.finish(),)
+    }
+}

@@ -1,0 +1,86 @@
+//! The walk that runs business rules, nested ones included.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use serde_derive_internals::ast::Style;
+use serde_derive_internals::attr::TagType;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, Member, parse_quote};
+
+use crate::model::{Container, Data, Field, Variant};
+
+pub fn expand(container: &Container) -> TokenStream {
+    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let context = container.attrs.context.as_ref().map_or(quote!(__Context), |context| quote!(#context));
+    let mut generics = super::bounded(container, quote!(__private::Shape + __private::Rules<#context>));
+    if container.attrs.context.is_none() {
+        generics.params.push(parse_quote!(__Context: ?::core::marker::Sized));
+    }
+    let (impl_generics, _, where_clause) = generics.split_for_impl();
+
+    let arms = match &container.data {
+        _ if container.source().is_some() => Vec::new(),
+        Data::Struct(_) if container.inner().is_some() => {
+            vec![arm(quote!(Self), &container.fields(), Style::Newtype, None)]
+        }
+        Data::Struct(fields) => vec![arm(quote!(Self), &container.fields(), fields.style, None)],
+        Data::Enum(_) => container.variants().map(|variant| variant_arm(container, variant)).collect(),
+    };
+    let renames = container.fields().into_iter().filter_map(|field| {
+        let (Member::Named(ident), name) = (&field.serde.member, field.name()) else { return None };
+        let ident = ident.unraw().to_string();
+        Some(quote!((#ident, #name)))
+    });
+    let renames = quote!(&[#(#renames),*]);
+    let own = container.attrs.rules.iter().map(|rule| run(rule, &quote!(self), &renames));
+    quote! {
+        #[automatically_derived]
+        impl #impl_generics __private::Rules<#context> for #ident #type_generics #where_clause {
+            fn check(&self, __context: &#context, __scope: &mut __private::Scope) {
+                match self {
+                    #(#arms)*
+                    _ => {}
+                }
+                #(#own)*
+            }
+        }
+    }
+}
+
+fn variant_arm(container: &Container, variant: &Variant) -> TokenStream {
+    let ident = &variant.serde.ident;
+    let key = match container.serde.attrs.tag() {
+        _ if variant.serde.attrs.untagged() => None,
+        TagType::External => Some(variant.name()),
+        TagType::Adjacent { content, .. } => Some(&**content),
+        TagType::Internal { .. } | TagType::None => None,
+    };
+    arm(quote!(Self::#ident), &variant.fields.read().collect::<Vec<_>>(), variant.fields.style, key)
+}
+
+/// `key` is what the fields stand under in JSON.
+fn arm(pattern: TokenStream, fields: &[&Field], style: Style, key: Option<&str>) -> TokenStream {
+    let members = fields.iter().map(|field| &field.serde.member);
+    let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
+    let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
+        let (ty, name) = (field.serde.ty, field.name());
+        let nested = field
+            .is_direct()
+            .then(|| quote_spanned!(ty.span()=> <#ty as __private::Rules<_>>::check(#binding, __context, __scope);));
+        let own = field.attrs.rules.iter().map(|rule| run(rule, &quote!(#binding), &quote!(&[])));
+        let check = quote!(#nested #(#own)*);
+        match style {
+            Style::Struct if !field.serde.attrs.flatten() => quote!(__scope.under(&[#name], |__scope| { #check });),
+            Style::Tuple => {
+                quote!(__scope.within(|| ::core::option::Option::Some(#index.into()), |__scope| { #check });)
+            }
+            _ => check,
+        }
+    });
+    quote!(#pattern { #(#members: #bindings,)* .. } => __scope.under(&[#key], |__scope| { #(#checks)* }),)
+}
+
+fn run(rule: &Expr, value: &TokenStream, renames: &TokenStream) -> TokenStream {
+    quote!(__scope.rule(#rule, #value, __context, #renames);)
+}
