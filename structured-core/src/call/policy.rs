@@ -144,7 +144,7 @@ impl<'a> Policy<'a> {
             match Route::new(&self.contract, provider.profile(), &self.settings) {
                 Ok(route) => self.stint.route = Some(route),
                 Err(error) if error.kind() == ErrorKind::Contract && self.providers.len() > 1 => {
-                    drop(self.providers.pop())
+                    self.providers.truncate(self.providers.len() - 1)
                 }
                 Err(error) if error.kind() == ErrorKind::Contract => return Err(self.failure.take().unwrap_or(error)),
                 Err(error) => return Err(error),

@@ -65,9 +65,8 @@ fn arm(pattern: TokenStream, fields: &[&Field], style: Style, key: Option<&str>)
     let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
     let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
         let (ty, name) = (field.serde.ty, field.name());
-        let nested = field
-            .is_direct()
-            .then(|| quote_spanned!(ty.span()=> <#ty as __private::Rules<_>>::check(#binding, __context, __scope);));
+        let function = quote_spanned!(ty.span()=> <#ty as __private::Rules<_>>::check);
+        let nested = field.is_direct().then(|| quote!(#function(#binding, __context, __scope);));
         let own = field.attrs.rules.iter().map(|rule| run(rule, &quote!(#binding), &quote!(&[])));
         let check = quote!(#nested #(#own)*);
         match style {

@@ -1,0 +1,24 @@
+//! The library's promises, a module for each behaviour.
+
+mod agreement;
+mod call;
+mod conformance;
+mod dialect_check;
+mod extraction;
+mod lowering;
+mod streaming;
+
+use structured_core::Error;
+
+/// Each issue as `code path`.
+fn issues<T>(result: Result<T, Error>) -> Vec<String> {
+    let error = result.err();
+    error.iter().flat_map(Error::issues).map(|issue| format!("{} {}", issue.code, issue.path)).collect()
+}
+
+/// An independent validator, with formats asserted.
+fn oracle(schema: &serde_json::Value) -> Option<jsonschema::Validator> {
+    jsonschema::options().should_validate_formats(true).build(schema).ok()
+}
+
+const NONE: [&str; 0] = [];

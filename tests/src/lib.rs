@@ -1,0 +1,19 @@
+//! What the tests share: types of every shape, generators of JSON, and the corpus.
+//!
+//! The manual's pages are included here, so that `cargo test` compiles and runs their examples.
+
+pub mod corpus;
+pub mod generate;
+pub mod types;
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+}
