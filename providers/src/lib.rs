@@ -26,6 +26,7 @@ mod connect;
 mod http;
 #[cfg(feature = "local")]
 mod local;
+mod recording;
 #[cfg(feature = "http")]
 mod wire;
 
@@ -34,3 +35,4 @@ pub use connect::{connect, connect_default};
 pub use http::Builder;
 #[cfg(feature = "local")]
 pub use local::Local;
+pub use recording::{Recorder, Replayer};

@@ -16,4 +16,5 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    providers: "docs/providers.md",
 }

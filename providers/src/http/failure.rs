@@ -230,6 +230,8 @@ impl Complaint {
                 };
                 (Fault::BadRequest, format!("found the prompt too long for the model's context: {advice}"))
             }
+            // Ollama reports this mistake of the caller's as its own failure.
+            _ if message == "invalid JSON schema in format" => (Fault::BadRequest, "cannot enforce the schema".into()),
             408 | 504 => (Fault::Timeout, "timed out".into()),
             409 | 500.. => (Fault::Unavailable, "failed".into()),
             404 => {

@@ -22,7 +22,6 @@ pub use builder::Builder;
 use crate::wire::{Draft, Service, Wire};
 use body::{Body, Events};
 use failure::Failure;
-use pool::Runtime;
 use secrets::Secrets;
 
 /// A model behind an HTTP API.
@@ -60,21 +59,17 @@ impl Provider for HttpProvider {
 
     fn send(&self, request: Request) -> ReplyFuture<'_> {
         Box::pin(async move {
-            let runtime = Runtime::for_client(self.own_client.as_ref())?;
             let mut draft = Draft::new(&request);
-            let read =
-                runtime.run(async { self.read_whole(self.post(&request, false).await?, &mut draft).await }).await;
+            let exchange = async { self.read_whole(self.post(&request, false).await?, &mut draft).await };
+            let read = pool::drive(self.own_client.as_ref(), exchange).await?;
             self.conclude(read, draft)
         })
     }
 
     fn stream(&self, request: Request) -> ChunkStream<'_> {
-        let runtime = match Runtime::for_client(self.own_client.as_ref()) {
-            Ok(runtime) => runtime,
-            Err(error) => return Box::pin(stream::once(Err(error))),
-        };
         Box::pin(stream::unfold(Some(Progress::Unsent(request)), move |progress| async move {
-            Some(runtime.run(self.advance(progress?)).await)
+            let step = pool::drive(self.own_client.as_ref(), self.advance(progress?)).await;
+            Some(step.unwrap_or_else(|error| (Err(error), None)))
         }))
     }
 }

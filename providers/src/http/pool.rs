@@ -19,44 +19,27 @@ use crate::connect::misconfigured;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Copy)]
-pub(super) enum Runtime {
-    Callers,
-    Background(&'static Handle),
-}
+static BACKGROUND: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
+    let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    thread::Builder::new().name("structured-http".into()).spawn(move || runtime.block_on(pending::<()>()))?;
+    Ok(handle)
+});
 
-impl Runtime {
-    pub fn for_client(own_client: Option<&Client>) -> Result<Self, ProviderError> {
-        static BACKGROUND: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
-            let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-            let handle = runtime.handle().clone();
-            thread::Builder::new().name("structured-http".into()).spawn(move || runtime.block_on(pending::<()>()))?;
-            Ok(handle)
-        });
-
-        // A user's client has one pool for all runtimes, so its connections stay off any that one thread can block.
-        let usable = |callers: Handle| own_client.is_none() || callers.runtime_flavor() == RuntimeFlavor::MultiThread;
-        if Handle::try_current().is_ok_and(usable) {
-            return Ok(Self::Callers);
-        }
-        match &*BACKGROUND {
-            Ok(handle) => Ok(Self::Background(handle)),
-            Err(error) => Err(misconfigured(format!("the thread for HTTP could not be started: {error}"))),
-        }
-    }
-
-    /// Polls `future` on the caller's thread, with its sockets and timers on this runtime.
-    pub async fn run<F: Future>(self, future: F) -> F::Output {
-        let mut future = pin!(future);
-        poll_fn(|context| {
-            let _entered = match self {
-                Self::Callers => None,
-                Self::Background(handle) => Some(handle.enter()),
-            };
-            future.as_mut().poll(context)
-        })
-        .await
-    }
+/// Polls `future` on the caller's thread, with its sockets and timers on the caller's runtime or the background one.
+///
+/// The choice is made at each poll, since a stream may move from one executor to another.
+pub(super) async fn drive<F: Future>(own_client: Option<&Client>, future: F) -> Result<F::Output, ProviderError> {
+    // A user's client has one pool for all runtimes, so its connections stay off any that one thread can block.
+    let usable = |callers: Handle| own_client.is_none() || callers.runtime_flavor() == RuntimeFlavor::MultiThread;
+    let unstarted = |error| misconfigured(format!("the thread for HTTP could not be started: {error}"));
+    let mut future = pin!(future);
+    poll_fn(|context| {
+        let has_runtime = Handle::try_current().is_ok_and(usable);
+        let _entered = if has_runtime { None } else { Some(BACKGROUND.as_ref().map_err(unstarted)?.enter()) };
+        future.as_mut().poll(context).map(Ok)
+    })
+    .await
 }
 
 /// A runtime, and whether the server is on this machine.
@@ -73,7 +56,7 @@ impl Drop for Tenancy {
     }
 }
 
-/// The current runtime's client for `url`. Call it within [`Runtime::run`].
+/// The current runtime's client for `url`. Call it within [`drive`].
 pub(super) fn client(url: &Url) -> Result<Client, ProviderError> {
     let runtime = Handle::current();
     let loopback = is_loopback(url);

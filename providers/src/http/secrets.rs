@@ -17,6 +17,8 @@ impl Secrets {
     pub fn add(&mut self, secret: &str) {
         if !secret.is_empty() {
             self.0.push(secret.to_owned());
+            // Longest first: masking one secret inside another would leave the rest of that one in view.
+            self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         }
     }
 

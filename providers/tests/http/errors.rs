@@ -43,6 +43,7 @@ fn an_errors_own_words_overrule_its_status() {
         (400, json!({ "message": "Your credit balance is too low to access the API." }), Fault::OutOfCredit),
         (400, json!({ "code": 400, "details": [{ "reason": "API_KEY_INVALID" }] }), Fault::Credentials),
         (500, json!("the input length exceeds the context length"), Fault::BadRequest),
+        (500, json!("invalid JSON schema in format"), Fault::BadRequest),
         (200, json!({ "code": 429 }), Fault::RateLimited),
         (200, json!({ "type": "invalid_request_error" }), Fault::BadRequest),
         (200, json!({ "type": "overloaded_error" }), Fault::Unavailable),

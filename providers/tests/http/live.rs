@@ -1,23 +1,27 @@
 //! Real servers with a small model: Ollama at `OLLAMA_HOST`, llama.cpp at `LLAMACPP_BASE_URL`.
 
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 use structured_core::provider::{Fault, Request, Stop};
-use structured_core::{Message, Mode};
+use structured_core::{ErrorKind, Message, Mode, StructuredOutput};
 use structured_providers::Builder;
 
 use crate::asking::{request, send, stream};
+use crate::calls::streamed;
 
 fn address(variable: &str, default: &str) -> String {
     let address = std::env::var(variable).unwrap_or(default.into());
     format!("http://{}", address.trim_start_matches("http://").trim_end_matches("/v1"))
 }
 
-pub fn ollama(prefix: &str) -> Builder {
+fn ollama(prefix: &str) -> Builder {
     let version = if prefix == "ollama" { "" } else { "/v1" };
     Builder::new(format!("{prefix}:smollm2")).key("").base_url(address("OLLAMA_HOST", "127.0.0.1:11555") + version)
 }
 
-pub fn llama_cpp(prefix: &str) -> Builder {
+fn llama_cpp(prefix: &str) -> Builder {
     Builder::new(format!("{prefix}:smollm2")).key("").base_url(address("LLAMACPP_BASE_URL", "127.0.0.1:11556") + "/v1")
 }
 
@@ -99,4 +103,71 @@ fn ollama_stops_at_the_end_of_its_context_and_does_not_shift_it() {
     assert!(total(small.clone()) <= 257);
     // With Ollama's own default it writes on, having forgotten the start of the prompt.
     assert!(total(small.body_field("shift", Value::Null)) > 300);
+}
+
+/// A root union over a map, a tuple and a defaulted field: each needs lowering for some provider.
+#[derive(Debug, Deserialize, StructuredOutput)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Shipment {
+    Parcel(Load),
+    Pallet(Load),
+}
+
+#[derive(Debug, Deserialize, StructuredOutput)]
+struct Load {
+    /// Width and height.
+    size: (u8, u8),
+    /// How many of each fruit.
+    #[structured(length(min = 1, max = 2))]
+    fruit: BTreeMap<String, u8>,
+    #[serde(default)]
+    fragile: bool,
+}
+
+fn ships(builder: Builder) {
+    let provider = builder.connect().unwrap();
+    let prompt = "A parcel of size 3 by 4 holds 2 apples.";
+    // The small model would not end a list or a number by itself.
+    let call =
+        || Shipment::complete(&provider, prompt).temperature(0.0).max_output_tokens(200).enforce_upper_bounds(true);
+    let (streamed, progress) = streamed(call().with_report());
+    assert!(progress > 3, "{provider:?}");
+    for result in [call().with_report().blocking(), streamed] {
+        let (shipment, report) = result.unwrap_or_else(|error| panic!("{provider:?} {}", error.explain()));
+        let (Shipment::Parcel(Load { size, fruit, fragile }) | Shipment::Pallet(Load { size, fruit, fragile })) =
+            shipment;
+        println!("{provider:?}: {size:?} {fruit:?} {fragile}");
+        assert!(!fruit.is_empty() && report.attempts().iter().all(|attempt| attempt.mode == Mode::Native));
+    }
+}
+
+#[test]
+#[ignore = "needs the local servers"]
+fn a_lowered_type_completes_on_ollama() {
+    // Its Responses endpoint gets OpenAI's dialect, in which the map is a list of pairs.
+    ["ollama", "openai"].map(ollama).into_iter().for_each(ships);
+}
+
+#[test]
+#[ignore = "needs the local servers"]
+fn a_lowered_type_completes_on_llama_cpp() {
+    ["llamacpp", "openai-chat"].map(llama_cpp).into_iter().for_each(ships);
+}
+
+#[test]
+#[ignore = "needs the local servers"]
+fn endpoints_that_enforce_nothing_give_a_checked_value_or_a_clear_end() {
+    #[derive(Debug, Deserialize, serde::Serialize, StructuredOutput)]
+    struct Capital {
+        #[structured(length(min = 1))]
+        city: String,
+    }
+    for builder in [llama_cpp("anthropic"), llama_cpp("openai"), ollama("anthropic")] {
+        let provider = builder.connect().unwrap();
+        let call = Capital::complete(&provider, "France").example("Peru", &Capital { city: "Lima".into() });
+        match call.temperature(0.0).max_output_tokens(60).blocking() {
+            Ok(capital) => assert!(!capital.city.is_empty()),
+            Err(error) => assert!(matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Truncated), "{error}"),
+        }
+    }
 }

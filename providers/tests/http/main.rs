@@ -4,12 +4,15 @@ mod apis;
 mod asking;
 mod server;
 
+mod calls;
+mod chaos;
 mod corpus;
 mod errors;
 mod faults;
 mod keys;
 mod live;
 mod profiles;
+mod recordings;
 mod replies;
 mod requests;
 mod runtimes;

@@ -69,3 +69,13 @@ fn calls_on_one_runtime_share_a_connection_that_ends_with_it() {
     drop(runtime);
     assert!(server.is_hung_up_on());
 }
+
+#[test]
+fn a_stream_begun_inside_a_runtime_goes_on_outside_it() {
+    let server = server();
+    let provider = server.provider("vllm:m");
+    let runtime = Runtime::new().unwrap();
+    let mut chunks = provider.stream(request(Mode::Json));
+    assert!(runtime.block_on(chunks.next()).unwrap().is_ok());
+    assert!(futures_lite::future::block_on(chunks.all(|chunk| chunk.is_ok())));
+}

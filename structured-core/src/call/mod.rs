@@ -11,6 +11,7 @@ mod trace;
 mod wording;
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -141,7 +142,7 @@ impl<'a, T, E> Call<'a, T, E> {
     /// Adds instructions, ahead of the messages.
     pub fn system(mut self, instructions: impl Into<String>) -> Self {
         let position = self.settings.messages.iter().take_while(|message| message.role == crate::Role::System).count();
-        self.settings.messages.insert(position, Message::system(instructions));
+        Arc::make_mut(&mut self.settings.messages).insert(position, Message::system(instructions));
         self
     }
 

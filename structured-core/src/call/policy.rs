@@ -106,6 +106,7 @@ impl<'a> Policy<'a> {
         let provider = self.route()?;
         let Some(route) = &self.stint.route else { return Err(no_provider()) };
         let mut request = Request::new(route.messages.clone(), route.format.clone());
+        request.original = Some(self.settings.messages.clone());
         (request.max_output_tokens, request.temperature) = (self.max_output_tokens, self.settings.temperature);
         if let Some(Repair { output, turn, feedback }) = &self.stint.repair {
             let history = request.messages.len();

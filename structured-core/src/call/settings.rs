@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -6,7 +7,7 @@ use crate::{Error, ErrorKind, Limits, Message, Mode};
 
 /// The options of a call that do not depend on its type.
 pub(super) struct Settings {
-    pub messages: Vec<Message>,
+    pub messages: Arc<Vec<Message>>,
     pub examples: Vec<(String, Value)>,
     pub mode: Option<Mode>,
     pub upper_bounds: bool,
@@ -28,7 +29,7 @@ pub(super) struct Settings {
 impl Settings {
     pub fn new(messages: Vec<Message>) -> Self {
         Self {
-            messages,
+            messages: Arc::new(messages),
             examples: Vec::new(),
             mode: None,
             upper_bounds: false,

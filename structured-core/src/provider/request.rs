@@ -64,12 +64,18 @@ pub struct Request {
     pub max_output_tokens: Option<u32>,
     /// The caller's temperature. Without one, send none.
     pub temperature: Option<f64>,
+    pub(crate) original: Option<Arc<Vec<Message>>>,
 }
 
 impl Request {
     /// A request with no limits. Calls build their own; this is for testing a provider.
     pub fn new(messages: Vec<Message>, format: Format) -> Self {
-        Self { messages, format, replay: None, max_output_tokens: None, temperature: None }
+        Self { messages, format, replay: None, max_output_tokens: None, temperature: None, original: None }
+    }
+
+    /// The messages as the caller gave them, without the call's instructions, examples or repair.
+    pub fn original_messages(&self) -> &[Message] {
+        self.original.as_deref().unwrap_or(&self.messages)
     }
 }
 

@@ -1,0 +1,167 @@
+//! The format of a recording: JSON Lines, a [`Header`] and then an [`Exchange`] for each request.
+//!
+//! Users keep these files, so every later release must read version 1.
+
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop};
+use structured_core::{Dialect, Mode, Role, Usage};
+
+pub(super) const VERSION: u64 = 1;
+
+#[derive(Deserialize)]
+pub(super) struct Version {
+    pub structured_recording: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    structured_recording: u64,
+    provider: String,
+    model: String,
+    modes: Vec<Mode>,
+    shows_schema: bool,
+    dialect: Shape,
+}
+
+impl Header {
+    pub fn of(profile: &Profile) -> Self {
+        let Profile { provider, model, modes, shows_schema, dialect, .. } = profile.clone();
+        Self { structured_recording: VERSION, provider, model, modes, shows_schema, dialect: Shape::of(&dialect) }
+    }
+
+    pub fn into_profile(self) -> Profile {
+        let mut profile = Profile::new(self.provider, self.model);
+        profile.modes = self.modes;
+        profile.shows_schema = self.shows_schema;
+        profile.dialect = self.dialect.into_dialect();
+        profile
+    }
+}
+
+macro_rules! shape {
+    ($($flag:ident),*; $($limit:ident),*) => {
+        /// The parts of a dialect that decide the mode and a reply's wire form. They are stored, not looked
+        /// up by name, so that a reply reads the same under a custom dialect or after a built-in one changes.
+        #[derive(Serialize, Deserialize)]
+        struct Shape {
+            name: String,
+            $($flag: bool,)*
+            $(#[serde(skip_serializing_if = "Option::is_none")] $limit: Option<usize>,)*
+        }
+
+        impl Shape {
+            fn of(dialect: &Dialect) -> Self {
+                Self {
+                    name: dialect.name.into(),
+                    $($flag: dialect.$flag,)*
+                    $($limit: Some(dialect.$limit).filter(|&limit| limit != usize::MAX),)*
+                }
+            }
+
+            fn into_dialect(self) -> Dialect {
+                let named = Dialect::ALL.iter().find(|dialect| dialect.name == self.name);
+                Dialect {
+                    $($flag: self.$flag,)*
+                    $($limit: self.$limit.unwrap_or(usize::MAX),)*
+                    ..*named.unwrap_or(&Dialect { name: "recorded", ..Dialect::OPENAI_BASIC })
+                }
+            }
+        }
+    };
+}
+
+shape! {
+    any_root, optional_fields, maps, tuples, any_value, references, required_recursion, optional_recursion;
+    max_properties, max_optional, max_unions, max_depth, max_enum_values, max_large_enum_chars, max_chars
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Exchange {
+    /// The request's [`fingerprint`].
+    pub request: String,
+    #[serde(flatten)]
+    pub ending: Ending,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Ending {
+    Reply {
+        stop: Stop,
+        text: String,
+        usage: Option<Usage>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        turn: Option<Value>,
+    },
+    /// Without its detail, which may quote a prompt, or its retry hint, which would only slow a test down.
+    Error { fault: Fault, message: String, status: Option<u16>, usage: Option<Usage> },
+    /// A stream that the caller dropped, with the text that had arrived.
+    Dropped { text: String },
+}
+
+impl Ending {
+    pub fn of(result: Result<&Reply, &ProviderError>) -> Self {
+        match result {
+            Ok(Reply { stop, text, usage, turn, .. }) => {
+                Self::Reply { stop: *stop, text: text.clone(), usage: *usage, turn: turn.clone() }
+            }
+            Err(ProviderError { fault, message, status, usage, .. }) => {
+                Self::Error { fault: *fault, message: message.clone(), status: *status, usage: *usage }
+            }
+        }
+    }
+
+    /// The text that a stream shows before it ends.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Reply { text, .. } | Self::Dropped { text } => text,
+            Self::Error { .. } => "",
+        }
+    }
+
+    pub fn into_result(self) -> Result<Reply, ProviderError> {
+        match self {
+            Self::Reply { stop, text, usage, turn } => {
+                let mut reply = Reply::new(stop, text);
+                (reply.usage, reply.turn) = (usage, turn);
+                Ok(reply)
+            }
+            Self::Error { fault, message, status, usage } => {
+                let mut error = ProviderError::new(fault, message);
+                (error.status, error.usage) = (status, usage);
+                Err(error)
+            }
+            Self::Dropped { .. } => Err(ProviderError::new(
+                Fault::Configuration,
+                "the recorded stream was dropped before it ended, but this call reads on: record again",
+            )),
+        }
+    }
+}
+
+/// Tells one call from another without storing its prompt.
+///
+/// It covers only what the caller wrote. The library's own wording of a contract or a repair may change in
+/// any release, and recordings must outlive that.
+pub(super) fn fingerprint(request: &Request) -> String {
+    let mut hasher = FnvHasher::default();
+    let mut add = |bytes: &[u8]| {
+        hasher.write(&(bytes.len() as u64).to_le_bytes());
+        hasher.write(bytes);
+    };
+    add(request.format.name.as_bytes());
+    for message in request.original_messages() {
+        add(match message.role {
+            Role::System => b"system",
+            Role::User => b"user",
+            Role::Assistant => b"assistant",
+        });
+        add(message.content.as_bytes());
+        message.attachments.iter().for_each(|attachment| add(&attachment.bytes));
+    }
+    format!("{:016x}", hasher.finish())
+}

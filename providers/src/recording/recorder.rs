@@ -1,0 +1,117 @@
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use futures_lite::StreamExt;
+use serde::Serialize;
+use structured_core::Provider;
+use structured_core::provider::{Chunk, ChunkStream, Profile, ProviderError, ReplyFuture, Request};
+
+use super::file::{Ending, Exchange, Header, fingerprint};
+use crate::connect::misconfigured;
+
+/// Passes requests on to a provider and saves how each ended, for a [`Replayer`](super::Replayer).
+///
+/// The file holds replies and errors. It holds no prompt, header or key.
+///
+/// ```no_run
+/// use structured_providers::{Recorder, connect};
+///
+/// let provider = Recorder::create("tests/recordings/ticket.jsonl", connect("ollama:smollm2")?)?;
+/// # Ok::<(), structured_core::provider::ProviderError>(())
+/// ```
+#[derive(Debug)]
+pub struct Recorder<P> {
+    provider: P,
+    path: PathBuf,
+    file: Mutex<File>,
+}
+
+impl<P: Provider> Recorder<P> {
+    /// Starts a recording at `path`, in place of an earlier one. Missing folders are made.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written, or already holds something other than a recording.
+    pub fn create(path: impl AsRef<Path>, provider: P) -> Result<Self, ProviderError> {
+        let path = path.as_ref();
+        let file = replace_recording(path).map_err(|error| unwritable(path, &error))?;
+        let recorder = Self { provider, path: path.into(), file: Mutex::new(file) };
+        recorder.write_line(&Header::of(recorder.provider.profile()))?;
+        Ok(recorder)
+    }
+
+    fn write_line(&self, value: &impl Serialize) -> Result<(), ProviderError> {
+        let write = || {
+            let mut line = serde_json::to_vec(value)?;
+            line.push(b'\n');
+            self.file.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line)
+        };
+        write().map_err(|error| unwritable(&self.path, &error))
+    }
+}
+
+fn replace_recording(path: &Path) -> io::Result<File> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
+        let mut lines = BufReader::new(File::open(path)?).lines().take(10).map_while(Result::ok);
+        if !lines.any(|line| line.contains("\"structured_recording\"")) {
+            return Err(io::Error::other("the file holds something else"));
+        }
+    }
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    File::create(path)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> ProviderError {
+    misconfigured(format!("cannot record to {}: {error}", path.display()))
+}
+
+impl<P: Provider> Provider for Recorder<P> {
+    fn profile(&self) -> &Profile {
+        self.provider.profile()
+    }
+
+    fn send(&self, request: Request) -> ReplyFuture<'_> {
+        Box::pin(async move {
+            let fingerprint = fingerprint(&request);
+            let result = self.provider.send(request).await;
+            self.write_line(&Exchange { request: fingerprint, ending: Ending::of(result.as_ref()) })?;
+            result
+        })
+    }
+
+    fn stream(&self, request: Request) -> ChunkStream<'_> {
+        let mut take = Take { recorder: self, request: Some(fingerprint(&request)), text: String::new() };
+        Box::pin(self.provider.stream(request).map(move |chunk| {
+            match &chunk {
+                Ok(Chunk::Text(text)) => take.text.push_str(text),
+                Ok(Chunk::End(reply)) => take.save(Ending::of(Ok(reply)))?,
+                Err(error) => take.save(Ending::of(Err(error)))?,
+            }
+            chunk
+        }))
+    }
+}
+
+/// A stream being recorded. A call that aborts a doomed reply drops it, and the replay needs that text too.
+struct Take<'a, P: Provider> {
+    recorder: &'a Recorder<P>,
+    /// `None` once saved.
+    request: Option<String>,
+    text: String,
+}
+
+impl<P: Provider> Take<'_, P> {
+    fn save(&mut self, ending: Ending) -> Result<(), ProviderError> {
+        self.request.take().map_or(Ok(()), |request| self.recorder.write_line(&Exchange { request, ending }))
+    }
+}
+
+impl<P: Provider> Drop for Take<'_, P> {
+    fn drop(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        // No one is left to tell. A replay will say that the exchange is missing.
+        let _ = self.save(Ending::Dropped { text });
+    }
+}
