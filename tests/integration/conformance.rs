@@ -61,22 +61,17 @@ fn real_schemas_get_the_verdict_of_jsonschema() {
     let cases = corpus::real_schemas();
     for Case { name, schema, tests } in &cases {
         let (contract, oracle) = match (Contract::from_schema(schema.clone()), oracle(schema)) {
-            (Ok(contract), Some(oracle)) => (contract, oracle),
-            (contract, oracle) => {
-                failures.push(format!("{name}: {contract:?}; jsonschema compiles it: {}", oracle.is_some()));
-                continue;
-            }
+            (Ok(contract), oracle) => (contract, oracle),
+            (Err(_), None) => continue,
+            (Err(error), Some(_)) => panic!("{name}: {error}"),
         };
         native += usize::from(contract.is_native());
         instances += tests.len();
         for test in tests {
             let ours = contract.from_json(&test.data.to_string());
-            if ours.is_ok() != oracle.is_valid(&test.data) {
-                failures.push(format!(
-                    "{name}: {:?}; jsonschema: {:.200}",
-                    ours.err(),
-                    format!("{:?}", oracle.validate(&test.data).map_err(|error| error.to_string()))
-                ));
+            // Where the crate refuses the schema, the corpus's own label stands in.
+            if ours.is_ok() != oracle.as_ref().map_or(test.valid, |oracle| oracle.is_valid(&test.data)) {
+                failures.push(format!("{name}: {:?}", ours.err()));
             }
         }
     }

@@ -3,10 +3,15 @@
 mod agreement;
 mod call;
 mod conformance;
+mod derive;
 mod dialect_check;
 mod extraction;
+mod limits;
 mod lowering;
+mod rules;
+mod run_time;
 mod streaming;
+mod tracing;
 
 use structured_core::Error;
 

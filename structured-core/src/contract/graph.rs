@@ -117,6 +117,23 @@ impl Graph {
         self.route(id, json) != NodeId::NEVER
     }
 
+    /// The nodes that a value of type `json` can come to from `nodes`, through any unions, in order.
+    pub fn leaves(&self, mut nodes: Vec<NodeId>, json: JsonType) -> impl Iterator<Item = NodeId> {
+        nodes.reverse();
+        let mut seen = HashSet::default();
+        std::iter::from_fn(move || {
+            loop {
+                let node = self.route(nodes.pop()?, json);
+                match self.kind(node) {
+                    _ if !seen.insert(node) => {}
+                    Kind::Union(union) => nodes.extend(union.branches.iter().rev()),
+                    Kind::Never => {}
+                    _ => return Some(node),
+                }
+            }
+        })
+    }
+
     /// `id`, then each node that its references lead through.
     pub fn aliases(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         std::iter::successors(Some(id), |id| match self.kind(*id) {

@@ -63,7 +63,6 @@ pub(crate) struct Compiled {
     pub wires: WireCache,
 }
 
-#[expect(clippy::wrong_self_convention, reason = "the names match those of a derived type")]
 impl Contract {
     pub(crate) fn new(graph: Graph, source: Option<Value>, delegate: Option<import::Delegate>) -> Self {
         let name = graph

@@ -158,6 +158,8 @@ pub(crate) enum Precision {
 #[derive(Clone, Debug)]
 pub(crate) struct Number {
     pub precision: Precision,
+    /// `1.0` is not an integer, as in draft 4.
+    pub needs_plain_digits: bool,
     pub min: Option<Bound>,
     pub max: Option<Bound>,
     pub multiples: Vec<Num>,
@@ -169,7 +171,15 @@ pub(crate) struct Number {
 impl Number {
     pub fn new(precision: Precision) -> Self {
         let (safe_ints, safe_floats) = (RangeInclusive::new(1, 0), RangeInclusive::new(1.0, 0.0));
-        Self { precision, min: None, max: None, multiples: Vec::new(), safe_ints, safe_floats }
+        Self {
+            precision,
+            needs_plain_digits: false,
+            min: None,
+            max: None,
+            multiples: Vec::new(),
+            safe_ints,
+            safe_floats,
+        }
     }
 
     pub fn between(precision: Precision, min: Num, max: Num) -> Self {

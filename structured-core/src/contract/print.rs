@@ -183,8 +183,8 @@ impl<'a> Printer<'a> {
                 [] => continue,
                 _ if json == JsonType::Null => {}
                 [value] if self.audience.takes("const") => drop(group.insert("const".into(), value.clone())),
-                // A dialect with no `const` has no enums of booleans either.
-                _ if json == JsonType::Boolean && !self.audience.takes("const") => {
+                // A dialect with no `const` has enums of strings and numbers only.
+                _ if !matches!(json, JsonType::String | JsonType::Number) && !self.audience.takes("const") => {
                     notes.describe(&format!("one of {}", json!(values)))
                 }
                 _ => drop(group.insert("enum".into(), json!(values))),

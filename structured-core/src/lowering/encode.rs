@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::Dialect;
-use super::plan::{ACTION, Form, KEY, Plan, VALUE};
-use crate::contract::{Field, Graph, JsonType, Kind, NodeId, Object};
+use super::plan::{ACTION, Form, KEY, Plan, VALUE, wrapped};
+use crate::contract::{Field, Graph, JsonType, Kind, NodeId, Object, Presence};
 use crate::reader::{Fit, Inspector, View};
 
 pub(super) struct Encoder<'a> {
@@ -21,8 +21,8 @@ impl Encoder<'_> {
         let node = wire.resolve(node);
         match (self.plan.form(node), wire.kind(node)) {
             (Form::Encoded, _) => Some(view.to_value().to_string().into()),
-            (Form::Wrapper(key), Kind::Object(object)) => {
-                Some(json!({ key: self.value(object.field(key)?.node, view)? }))
+            (Form::Wrapper, kind) => {
+                wrapped(kind).and_then(|field| Some(json!({ &field.name: self.value(field.node, view)? })))
             }
             (Form::Edit, _) if view.json_type()? == JsonType::Null => Some(json!({ ACTION: "clear" })),
             (Form::Edit, Kind::Union(edit)) => {
@@ -32,14 +32,12 @@ impl Encoder<'_> {
                 self.pairs(pairs.items, view.members())
             }
             (Form::Numbered, Kind::Object(object)) if view.json_type()? == JsonType::Array => self.tuple(object, view),
-            (Form::Absent, _) => view.json_type().filter(|json| *json == JsonType::Null).map(|_| Value::Null),
+
             (Form::Same, _) if !wire.allows(node, view.json_type()?) && !matches!(wire.kind(node), Kind::Union(_)) => {
                 None
             }
             (Form::Same, Kind::Union(union)) => union.branches.iter().find_map(|branch| {
-                let is_null_for_absent = self.plan.form(*branch) == Form::Absent;
-                (is_null_for_absent || self.fits(self.contract, self.plan.origin(*branch), view))
-                    .then(|| self.value(*branch, view))?
+                self.fits(self.contract, self.plan.origin(*branch), view).then(|| self.value(*branch, view))?
             }),
             (Form::Same, Kind::Array(array)) => {
                 view.items().enumerate().map(|(index, item)| self.value(array.item(index), item)).collect()
@@ -63,6 +61,11 @@ impl Encoder<'_> {
         for field in object.fields.iter().filter(|field| field.node != NodeId::NEVER) {
             let value = match (self.plan.form(field.node), self.plan.graph.kind(field.node), view.get(&field.name)) {
                 (Form::Spliced, Kind::Array(pairs), _) => self.pairs(pairs.items, undeclared.drain(..))?,
+                (_, _, Some(value))
+                    if field.presence == Presence::Nullish && value.json_type() == Some(JsonType::Null) =>
+                {
+                    Value::Null
+                }
                 (_, _, Some(value)) => self.value(field.node, value)?,
                 _ if self.dialect.optional_fields => continue,
                 (Form::Edit, ..) => json!({ ACTION: "keep" }),

@@ -6,6 +6,7 @@ mod encode;
 mod explain;
 mod plan;
 mod raise;
+mod unions;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};

@@ -21,8 +21,10 @@ pub(super) enum Form {
     /// Itself.
     #[default]
     Same,
-    /// The value under this key, or null without one.
-    Wrapper(&'static str),
+    /// The value of its last field.
+    Wrapper,
+    /// Null.
+    Cleared,
     /// A map, as a list of pairs.
     Pairs,
     Pair,
@@ -52,6 +54,7 @@ impl Plan {
         let (forms, origins) = Default::default();
         let mut planner = Planner { nodes: contract.nodes.clone(), dialect, forms, origins };
         let mut root = contract.root;
+        planner.keep_string_keys(contract);
         planner.prune(root);
         if matches!(planner.nodes[root].kind, Kind::Never) {
             return Err("no value fits the contract".into());
@@ -69,7 +72,7 @@ impl Plan {
             }
         }
         let graph = Graph::new(planner.nodes.clone(), root)?;
-        graph.nodes.reachable(root).into_iter().for_each(|id| planner.union(id, &graph));
+        planner.separate_branches(&graph)?;
         if !dialect.any_root && !matches!(graph.kind(graph.resolve(root)), Kind::Object(_)) {
             root = planner.wrap(root, VALUE, Vec::new());
         }
@@ -96,9 +99,9 @@ impl Plan {
     }
 }
 
-struct Planner<'a> {
-    nodes: Nodes,
-    dialect: &'a Dialect,
+pub(super) struct Planner<'a> {
+    pub nodes: Nodes,
+    pub dialect: &'a Dialect,
     forms: HashMap<NodeId, Form>,
     origins: HashMap<NodeId, NodeId>,
 }
@@ -106,14 +109,36 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn add(&mut self, kind: Kind, form: Form, origin: NodeId) -> NodeId {
         let id = self.nodes.add(kind);
-        self.origins.insert(id, self.origins.get(&origin).copied().unwrap_or(origin));
+        self.origins.insert(id, self.origin(origin));
         self.set_form(id, form);
         id
+    }
+
+    pub(super) fn form(&self, id: NodeId) -> Form {
+        self.forms.get(&id).copied().unwrap_or_default()
+    }
+
+    pub(super) fn origin(&self, id: NodeId) -> NodeId {
+        self.origins.get(&id).copied().unwrap_or(id)
     }
 
     fn set_form(&mut self, id: NodeId, form: Form) {
         if form != Form::Same {
             self.forms.insert(id, form);
+        }
+    }
+
+    /// A key is always a string, so only that part of what is said about keys applies. A union is left to the contract.
+    fn keep_string_keys(&mut self, contract: &Graph) {
+        for id in contract.nodes.reachable(contract.root) {
+            if let Kind::Object(object) = &mut self.nodes[id].kind {
+                let keys = contract.route(object.keys, JsonType::String);
+                object.keys = match contract.kind(keys) {
+                    Kind::Union(_) => NodeId::ANY,
+                    kind @ Kind::Text(_) if kind.constraints().is_empty() => NodeId::ANY,
+                    _ => keys,
+                };
+            }
         }
     }
 
@@ -300,10 +325,7 @@ impl Planner<'_> {
     }
 
     /// `keys`, if it is a plain string type.
-    fn string_part(&self, mut keys: NodeId) -> Option<NodeId> {
-        while let Kind::Ref(target) = self.nodes[keys].kind {
-            keys = target;
-        }
+    fn string_part(&self, keys: NodeId) -> Option<NodeId> {
         match &self.nodes[keys].kind {
             Kind::Text(_) if !self.forms.contains_key(&keys) => Some(keys),
             Kind::Enum(choices) if choices.values.iter().all(|value| value.is_string()) => Some(keys),
@@ -327,7 +349,7 @@ impl Planner<'_> {
         let (keep, clear, set) = (action("keep"), action("clear"), action("set"));
         let mut branches = vec![
             self.add(Kind::Object(Object::closed(keep)), Form::Absent, NodeId::NEVER),
-            self.add(Kind::Object(Object::closed(clear)), Form::Wrapper(VALUE), NodeId::NULL),
+            self.add(Kind::Object(Object::closed(clear)), Form::Cleared, NodeId::NULL),
             self.wrap(value, VALUE, set),
         ];
         // A server that enforces nothing may get the plain value from its model. That is clear enough, except
@@ -358,32 +380,13 @@ impl Planner<'_> {
     }
 
     /// An object of `fields` and then `inner` under `key`.
-    fn wrap(&mut self, inner: NodeId, key: &'static str, mut fields: Vec<Field>) -> NodeId {
+    pub(super) fn wrap(&mut self, inner: NodeId, key: &str, mut fields: Vec<Field>) -> NodeId {
         fields.push(Field::new(key, inner, Presence::Required));
-        self.add(Kind::Object(Object::closed(fields)), Form::Wrapper(key), inner)
+        self.add(Kind::Object(Object::closed(fields)), Form::Wrapper, inner)
     }
+}
 
-    /// Puts a union's tag first, and keeps a rewritten branch from passing for one of its neighbours.
-    fn union(&mut self, id: NodeId, graph: &Graph) {
-        let Kind::Union(union) = graph.kind(id) else { return };
-        if let Some(selector) = &union.selector {
-            for &branch in selector.branches.values().flatten() {
-                if let Kind::Object(object) = &mut self.nodes[branch].kind {
-                    object.fields.sort_by_key(|field| Some(&field.name) != selector.tag.as_ref());
-                }
-            }
-        }
-        let mut lowered = union.clone();
-        for branch in &mut lowered.branches[..union.offered().len()] {
-            let (json, key) = match self.forms.get(&graph.resolve(*branch)) {
-                Some(Form::Encoded) => (JsonType::String, "json"),
-                Some(Form::Pairs) => (JsonType::Array, "entries"),
-                _ => continue,
-            };
-            if graph.route(id, json) == id {
-                *branch = self.wrap(*branch, key, Vec::new());
-            }
-        }
-        self.nodes[id].kind = Kind::Union(lowered);
-    }
+/// The field that holds the value of a [`Form::Wrapper`].
+pub(super) fn wrapped(wrapper: &Kind) -> Option<&Field> {
+    if let Kind::Object(object) = wrapper { object.fields.last() } else { None }
 }

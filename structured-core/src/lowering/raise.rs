@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::plan::{Form, KEY, Plan, VALUE};
+use super::plan::{Form, KEY, Plan, VALUE, wrapped};
 use crate::contract::{JsonType, Kind, NodeId, Selector};
 use crate::reader::{Finding, Fit, Inspector, Machine, Options, Progress, Tag, Tape, Token, View};
 
@@ -68,17 +68,27 @@ impl Raiser {
             Some(branches) => branches.unwrap_or_default(),
             None => &union.branches,
         };
-        // A model that follows the wire schema writes every key of its branch, so that is the better match.
-        let is_whole = |branch: &NodeId| !matches!(graph.kind(graph.route(*branch, json)), Kind::Object(object) if object.fields.len() != view.count());
-        let candidates = branches
+        // Reading tolerates a missing or an extra key, but a model that follows the wire schema writes just the keys of
+        // its branch. So a branch that has exactly these is the better match.
+        let is_exact = |leaf: NodeId| match graph.kind(leaf) {
+            Kind::Object(object) => {
+                let declared = object.fields.iter().filter(|field| field.node != NodeId::NEVER).count();
+                declared == view.count() && view.members().all(|(key, _)| object.field(key).is_some())
+            }
+            _ => false,
+        };
+        let leaves: Vec<_> = graph.leaves(branches.to_vec(), json).collect();
+        let mut candidates = leaves
             .iter()
             .copied()
-            .filter(is_whole)
-            .chain(branches.iter().copied().filter(|branch| !is_whole(branch)));
-        let fitting = candidates
-            .filter(|branch| graph.allows(*branch, json))
-            .find(|branch| Inspector::fit(graph, *branch, view, &mut self.effort) != Fit::No);
-        fitting.map_or(Some(NodeId::ANY), |branch| self.choose(plan, branch, view))
+            .filter(|leaf| is_exact(*leaf))
+            .chain(leaves.iter().copied().filter(|leaf| !is_exact(*leaf)));
+        self.effort += leaves.len();
+        Some(
+            candidates
+                .find(|leaf| Inspector::fit(graph, *leaf, view, &mut self.effort) != Fit::No)
+                .unwrap_or(NodeId::ANY),
+        )
     }
 
     /// Goes on with `view`, and says whether it is finished.
@@ -128,7 +138,7 @@ impl Raiser {
         }
         let is_filled = self.frames.pop().is_some_and(|frame| frame.is_filled);
         match form {
-            Form::Wrapper(_) if !is_filled => self.emit(Token::new(Tag::Null, view.offset(), 0)),
+            Form::Wrapper | Form::Cleared if !is_filled => self.emit(Token::new(Tag::Null, view.offset(), 0)),
             Form::Same | Form::Pairs => self.close(),
             _ => {}
         }
@@ -159,7 +169,12 @@ impl Raiser {
         let Some(leaf) = self.choose(plan, declared, child) else { return Step::Wait };
         let child_form = plan.form(leaf);
         match form {
-            Form::Wrapper(name) if key != Some(name) || self.frames[depth].is_filled => return Step::Skip,
+            Form::Cleared => return Step::Skip,
+            Form::Wrapper
+                if key != wrapped(plan.graph.kind(node)).map(|field| &*field.name) || self.frames[depth].is_filled =>
+            {
+                return Step::Skip;
+            }
             Form::Pair if key != Some(VALUE) || self.frames[depth].is_filled => return Step::Skip,
             Form::Pair => match parent.members().take(MAX_LOOK_AHEAD).find(|(name, _)| *name == KEY) {
                 Some((_, key)) if key.is_done() && key.string().is_some() => self.key(key, parent),
@@ -171,7 +186,7 @@ impl Raiser {
                 Form::Spliced => {}
                 _ if plan.form(declared) == Form::Spliced => return Step::Skip,
                 // The key stands in for the wrapper, so that an issue in the wrapper finds this member.
-                Form::Wrapper(_) => self.key(child.key(), child),
+                Form::Wrapper | Form::Cleared => self.key(child.key(), child),
                 _ => self.key(child.key(), child.key()),
             },
             _ => {}

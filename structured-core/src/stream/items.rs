@@ -47,9 +47,9 @@ impl<'a, I> ItemFeed<'a, I> {
     pub fn is_possible(&self, graph: &Graph) -> bool {
         let mut nodes = vec![graph.root];
         for key in &self.keys {
-            nodes = leaves(graph, nodes, JsonType::Object).filter_map(|node| member(graph, node, key)).collect();
+            nodes = graph.leaves(nodes, JsonType::Object).filter_map(|node| member(graph, node, key)).collect();
         }
-        leaves(graph, nodes, JsonType::Array).next().is_some()
+        graph.leaves(nodes, JsonType::Array).next().is_some()
     }
 
     /// The next item, if it is ready. Once the whole value `is_accepted`, all are.
@@ -117,20 +117,4 @@ fn member(graph: &Graph, object: NodeId, key: &str) -> Option<NodeId> {
         Kind::Any => Some(NodeId::ANY),
         _ => None,
     }
-}
-
-/// The nodes that a value of type `json` can come to from `nodes`, through any unions.
-fn leaves(graph: &Graph, mut nodes: Vec<NodeId>, json: JsonType) -> impl Iterator<Item = NodeId> {
-    let mut seen = foldhash::HashSet::default();
-    std::iter::from_fn(move || {
-        loop {
-            let node = graph.route(nodes.pop()?, json);
-            match graph.kind(node) {
-                _ if !seen.insert(node) => {}
-                Kind::Union(union) => nodes.extend(&union.branches),
-                Kind::Never => {}
-                _ => return Some(node),
-            }
-        }
-    })
 }

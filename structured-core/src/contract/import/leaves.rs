@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use serde_json::{Map, Value};
 
 use super::Importer;
+use super::survey::Draft;
 use crate::contract::{
     Array, Bound, Enum, Field, Format, JsonType, Kind, Length, NodeId, Notes, Num, Number, Object, Precision, Presence,
     Text, Union,
@@ -74,7 +75,8 @@ impl<'a> Importer<'a, '_> {
     fn values(&mut self, schemas: &[&'a Value]) -> Option<Vec<&'a Value>> {
         let enums = self.all(schemas, "enum").into_iter().filter_map(Value::as_array).map(Vec::as_slice);
         let mut lists = enums.chain(self.all(schemas, "const").into_iter().map(std::slice::from_ref));
-        let mut values: Vec<_> = lists.next()?.iter().collect();
+        let mut seen = HashSet::default();
+        let mut values: Vec<_> = lists.next()?.iter().filter(|value| seen.insert(Identity::of_value(value))).collect();
         self.work += values.len();
         for list in lists {
             let allowed: HashSet<_> = list.iter().map(Identity::of_value).collect();
@@ -110,6 +112,7 @@ impl<'a> Importer<'a, '_> {
 
     fn number(&self, schemas: &[&'a Value], is_integer: bool) -> Number {
         let mut number = Number::new(if is_integer { Precision::Integer } else { Precision::Json });
+        number.needs_plain_digits = is_integer && self.survey.draft == Draft::Four;
         for schema in schemas {
             let get = |keyword| self.survey.keyword(schema, keyword);
             let bounds = |inclusive, exclusive| {

@@ -3,7 +3,7 @@
 //! A node stands for a *conjunction*: all the subschemas that one value must fit. That is how `allOf`, a `$ref`
 //! with siblings and `properties` beside `oneOf` all become plain objects and unions.
 
-#[cfg_attr(feature = "jsonschema", path = "delegate.rs")]
+#[cfg_attr(feature = "jsonschema", path = "delegate/mod.rs")]
 #[cfg_attr(not(feature = "jsonschema"), path = "no_delegate.rs")]
 mod delegate;
 mod leaves;

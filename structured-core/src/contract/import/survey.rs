@@ -11,17 +11,19 @@ const MAX_DEPTH: usize = 256;
 /// The most memory that all of a schema's patterns may take.
 const MAX_PATTERN_BYTES: usize = 32 << 20;
 
-/// Formats of JSON Schema that only the `jsonschema` crate checks.
-const DELEGATED_FORMATS: &[&str] = &[
-    "uri-reference",
-    "iri",
-    "iri-reference",
-    "uri-template",
-    "json-pointer",
-    "relative-json-pointer",
-    "regex",
-    "idn-email",
-    "idn-hostname",
+/// Formats that only the `jsonschema` crate checks, or that came with a later draft, each with its first draft.
+const FORMATS: &[(&str, Draft)] = &[
+    ("regex", Draft::Four),
+    ("idn-email", Draft::Four),
+    ("json-pointer", Draft::Six),
+    ("uri-reference", Draft::Six),
+    ("uri-template", Draft::Six),
+    ("idn-hostname", Draft::Seven),
+    ("iri", Draft::Seven),
+    ("iri-reference", Draft::Seven),
+    ("relative-json-pointer", Draft::Seven),
+    ("duration", Draft::Of2019),
+    ("uuid", Draft::Of2019),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -162,7 +164,9 @@ impl<'a> Survey<'a> {
     pub fn keyword(&self, schema: &'a Value, keyword: &str) -> Option<&'a Value> {
         let value = schema.get(keyword)?;
         let is_known = KEYWORDS.iter().any(|(name, _, since, _)| *name == keyword && *since <= self.draft);
-        (is_known && (keyword == "$ref" || !self.hides_siblings(schema))).then_some(value)
+        let is_later_format =
+            keyword == "format" && FORMATS.iter().any(|(name, since)| value == name && *since > self.draft);
+        (is_known && !is_later_format && (keyword == "$ref" || !self.hides_siblings(schema))).then_some(value)
     }
 
     fn hides_siblings(&self, schema: &Value) -> bool {
@@ -198,7 +202,7 @@ impl<'a> Survey<'a> {
                     let mut sources = value.as_object().into_iter().flat_map(Map::keys);
                     sources.try_fold(true, |all, source| Ok::<_, String>(self.pattern(source, &place)? && all))?
                 }
-                "format" => Format::named(text).is_some() || !DELEGATED_FORMATS.contains(&text),
+                "format" => Format::named(text).is_some() || !FORMATS.iter().any(|(name, _)| *name == text),
                 "dependencies" => subschemas(form, value).is_empty(),
                 _ => native,
             };

@@ -35,6 +35,14 @@ impl Finding {
         Self { offset: view.offset(), key: None, caret: view.offset(), code, message }
     }
 
+    pub fn too_complex(view: View<'_>) -> Self {
+        Self::at(
+            view,
+            "too_complex",
+            "checking this against so many overlapping alternatives would take too long".into(),
+        )
+    }
+
     pub fn at_key(object: View<'_>, key: &str, code: &'static str, message: String) -> Self {
         let caret = object.members().filter(|(name, _)| *name == key).last().map_or(object, |(_, value)| value.key());
         Self { key: Some(key.into()), caret: caret.offset(), ..Self::at(object, code, message) }
@@ -88,8 +96,7 @@ impl<'a> Inspector<'a> {
         let mut inspector = Self::new(graph, view, false, 0);
         inspector.value(node, view);
         if inspector.is_exhausted() {
-            let message = "checking this against so many overlapping alternatives would take too long";
-            inspector.inspection.findings = vec![Finding::at(view, "too_complex", message.into())];
+            inspector.inspection.findings = vec![Finding::too_complex(view)];
         }
         inspector.inspection
     }

@@ -58,6 +58,11 @@ impl Inspector<'_> {
                 Precision::Decimal => {
                     return self.fail(view, "out_of_range", || "write a decimal this long as a string".into());
                 }
+                Precision::Integer
+                    if rule.needs_plain_digits && !is_huge && number_literal(view.text, view.offset()) != "-0" =>
+                {
+                    return self.fail(view, "invalid_type", || "expected an integer, with no point or exponent".into());
+                }
                 Precision::Integer => {
                     let whole = if float.abs() > 2e19 {
                         Some(i128::MAX)

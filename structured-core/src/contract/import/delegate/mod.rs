@@ -1,8 +1,13 @@
 //! Lets the `jsonschema` crate judge a schema that uses keywords beyond the reader's own.
 
+mod fan_out;
+mod metered;
+
 use jsonschema::error::ValidationErrorKind as Why;
 use jsonschema::{PatternOptions, ReferencingError, ValidationError, Validator};
 use serde_json::Value;
+
+use metered::{Metered, MeteredJson, with_fuel};
 
 use super::Gap;
 use super::survey::Draft;
@@ -12,7 +17,11 @@ use crate::reader::{Finding, View};
 /// How far a pattern with look-around may backtrack on one string.
 const BACKTRACK_LIMIT: usize = 100_000;
 
-pub(crate) struct Delegate(Validator);
+/// How many looks at the value any check may take, and how many more for each token of it.
+const BASE_FUEL: usize = 1_000_000;
+const FUEL_PER_TOKEN: usize = 200;
+
+pub(crate) struct Delegate(Validator<MeteredJson>);
 
 impl Delegate {
     pub(super) fn new(schema: &Value, gap: &Gap) -> Result<Self, String> {
@@ -23,8 +32,10 @@ impl Delegate {
             Draft::Of2019 => jsonschema::Draft::Draft201909,
             Draft::Of2020 => jsonschema::Draft::Draft202012,
         };
+        fan_out::check(schema, draft)?;
         // Another crate in the build may turn on fetching, so it is turned off here as well.
-        let options = jsonschema::options().offline().with_draft(draft).should_validate_formats(true);
+        let options =
+            jsonschema::options_for::<MeteredJson>().offline().with_draft(draft).should_validate_formats(true);
         let patterns = PatternOptions::fancy_regex().backtrack_limit(BACKTRACK_LIMIT);
         options.with_pattern_options(patterns).build(schema).map(Self).map_err(|error| match (error.kind(), &gap.outward) {
             (Why::Referencing(ReferencingError::Unretrievable { .. }), Some(place)) => {
@@ -36,10 +47,22 @@ impl Delegate {
 
     pub fn check(&self, root: View<'_>) -> Vec<Finding> {
         let value = root.to_value();
-        if self.0.is_valid(&value) {
-            return Vec::new();
+        match with_fuel(BASE_FUEL + FUEL_PER_TOKEN * root.end(), || self.0.is_valid(Metered(&value))) {
+            Some(true) => Vec::new(),
+            None => vec![Finding::too_complex(root)],
+            Some(false) => {
+                // Every error is built before the first is seen, so this run gets no more fuel for a larger value.
+                let errors = || {
+                    self.0
+                        .iter_errors(Metered(&value))
+                        .flat_map(|error| findings(&error, root))
+                        .take(MAX_ISSUES)
+                        .collect()
+                };
+                let unexplained = || vec![Finding::at(root, "invalid_value", "this does not fit the schema".into())];
+                with_fuel(BASE_FUEL, errors).filter(|found: &Vec<_>| !found.is_empty()).unwrap_or_else(unexplained)
+            }
         }
-        self.0.iter_errors(&value).flat_map(|error| findings(&error, root)).take(MAX_ISSUES).collect()
     }
 }
 

@@ -1,0 +1,122 @@
+//! Input past a limit is refused, and input below it takes no quadratic or exponential work.
+//!
+//! Nothing here is timed: each case is large enough that the wrong complexity would never finish.
+
+use serde_json::{Map, Value, json};
+use structured_core::{Contract, Dialect, Limits, StructuredOutput};
+
+use crate::{NONE, issues};
+
+fn nested(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
+}
+
+fn read(limits: Limits, text: &str) -> Vec<String> {
+    let mut reader = Value::reader().limits(limits);
+    issues(reader.push(text.as_bytes()).and_then(|()| reader.finish()))
+}
+
+#[test]
+fn size_and_nesting_are_limited_and_adjustable() {
+    let long = format!("\"{}\"", "a".repeat(16 << 20));
+    for check in [Value::from_json, Value::from_reply] {
+        assert_eq!(issues(check(&long)), ["too_large $"]);
+        assert_eq!(issues(check(&nested(128))), NONE);
+        assert_eq!(issues(check(&nested(129))), ["too_deep $"]);
+        assert_eq!(issues(check(&"[".repeat(1 << 20))), ["too_deep $"]);
+        assert_eq!(issues(check(&"1".repeat(1 << 20))), ["invalid_json $"]);
+    }
+    let most = Limits { max_bytes: usize::MAX, max_depth: usize::MAX };
+    assert_eq!([read(most, &long), read(most, &nested(512))], [NONE; 2]);
+    assert_eq!(read(most, &nested(513)), ["too_deep $"]);
+    assert_eq!(read(Limits { max_bytes: 3, ..Limits::default() }, "[10]"), ["too_large $"]);
+}
+
+#[test]
+fn issues_and_their_paths_are_capped() {
+    assert_eq!(Vec::<bool>::from_json(&json!(vec![1; 200_000]).to_string()).unwrap_err().issues().len(), 100);
+    let error = structured_tests::types::Size::from_json(&json!({ "k".repeat(1 << 20): 1 }).to_string()).unwrap_err();
+    assert!(error.explain().len() < 1000);
+}
+
+#[test]
+fn wide_values_and_long_prose_take_linear_work() {
+    let keys: Map<_, _> = (0..100_000).map(|key| (key.to_string(), json!([key]))).collect();
+    let set = Contract::from_schema(json!({ "uniqueItems": true })).unwrap();
+    assert_eq!(issues(set.from_json(&json!(keys).to_string())), NONE);
+    assert_eq!(issues(set.from_json(&json!(keys.values().collect::<Vec<_>>()).to_string())), NONE);
+    for prose in ["{a} ", "{} ", "[x ", "{ ", "<think>a</think>", "``` ", "{\"n\":1} "] {
+        let reply = prose.repeat(100_000) + r#"{"n":1}"#;
+        let is_found = structured_tests::types::Open::from_reply(&reply).is_ok();
+        assert_eq!(is_found, !matches!(prose, "[x " | "{ "), "{prose}");
+    }
+}
+
+#[test]
+fn a_long_string_in_small_pieces_takes_linear_work() {
+    let contract =
+        Contract::from_schema(json!({ "type": "array", "items": { "type": "string", "maxLength": 400_000 } })).unwrap();
+    let mut reader = contract.reader().extract(true).early_abort(true);
+    let text = json!(["茶\n".repeat(200_000)]).to_string();
+    text.as_bytes().chunks(7).for_each(|piece| reader.push(piece).unwrap());
+    assert_eq!(reader.finish().unwrap()[0].as_str().unwrap().len(), 800_000);
+}
+
+/// `count` definitions, each made by `link` from a reference to the next.
+fn chain(count: usize, link: impl Fn(Value) -> Value, last: Value) -> Value {
+    let reference = |index: usize| json!({ "$ref": format!("#/$defs/d{index}") });
+    let links = (0..count).map(|index| link(reference(index + 1))).chain([last]);
+    json!({ "$ref": "#/$defs/d0", "$defs": links.enumerate().map(|(index, link)| (format!("d{index}"), link)).collect::<Map<_, _>>() })
+}
+
+#[test]
+fn hostile_schemas_are_refused() {
+    let choices: Vec<_> = (0..40)
+        .map(|index| json!({ "anyOf": [{ "required": [format!("a{index}")] }, { "required": [format!("b{index}")] }] }))
+        .collect();
+    for (schema, why) in [
+        (json!({ "$ref": "#" }), "leads back to itself"),
+        (json!({ "anyOf": [{ "$ref": "#" }, { "type": "null" }] }), "leads back to itself"),
+        (json!({ "$anchor": "a", "not": { "$ref": "#a" } }), "leads back to itself"),
+        (chain(5000, |next| next, json!({})), "through over"),
+        (chain(25, |next| json!({ "allOf": [next, next], "not": false }), json!({})), "subschemas apply to one value"),
+        (json!({ "allOf": choices }), "too large"),
+        (json!({ "pattern": "((a{1000}){1000}){1000}" }), "too large"),
+        ((0..300).fold(json!({}), |inner, _| json!({ "items": inner })), "nested over"),
+    ] {
+        let error = Contract::from_schema(schema).unwrap_err().to_string();
+        assert!(error.contains(why), "{error}");
+    }
+}
+
+#[test]
+fn long_and_branching_chains_of_definitions_are_lowered_without_blowing_up() {
+    for schema in [
+        chain(3000, |next| json!({ "type": "array", "items": next }), json!({ "type": "null" })),
+        chain(
+            60,
+            |next| json!({ "type": "object", "properties": { "a": next, "b": next } }),
+            json!({ "type": "null" }),
+        ),
+    ] {
+        let contract = Contract::from_schema(schema).unwrap();
+        assert!(contract.prompt().len() < 1 << 20);
+        assert!(contract.lower(&Dialect::GEMINI).unwrap().explain().is_empty());
+        assert!(contract.lower(&Dialect { references: false, ..Dialect::GEMINI }).is_err());
+    }
+}
+
+#[test]
+fn overlapping_unions_end_in_a_verdict_or_a_bounded_failure() {
+    let branch = |min: u8| json!({ "type": "array", "items": { "$ref": "#" }, "minItems": min });
+    let deep = "[".repeat(100) + "1" + &"]".repeat(100);
+    let recursive = json!({ "anyOf": [branch(0), branch(1)] });
+    assert_eq!(issues(Contract::from_schema(recursive.clone()).unwrap().from_json(&deep)), ["no_matching_variant $"]);
+
+    let doubling = chain(14, |next| json!({ "anyOf": [next, next] }), json!({ "type": "integer", "minimum": 5 }));
+    assert_eq!(issues(Contract::from_schema(doubling).unwrap().from_json("1")), ["no_matching_variant $"]);
+
+    let delegated = json!({ "allOf": [{ "contains": { "$ref": "#" } }, { "contains": { "$ref": "#" } }] });
+    let found = issues(Contract::from_schema(delegated).unwrap().from_json(&deep));
+    assert!(found.is_empty() || found == ["too_complex $"], "{found:?}");
+}
