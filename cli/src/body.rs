@@ -1,0 +1,75 @@
+//! The JSON that tells how a call ended. The gateway sends it, and `run --json` prints it.
+
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use structured_core::{Error, Outcome, Report};
+
+/// What a call gives when it is made with `.fallback(fallback)`, where `fallback` is an `Option<Value>`.
+/// One type then serves calls with and without a fallback.
+pub type CallResult = Result<Outcome<Value, Option<Value>>, Error>;
+
+/// How a call ended.
+pub enum Body {
+    /// `{"data", "raw", "attempts", "degraded": false, "usage", "report"}`
+    Generated { data: Value, report: Report },
+    /// The same with `"degraded": true` and `"error"`. `raw` is the model's last text.
+    Degraded { data: Value, error: Error },
+    /// `{"error", "attempts", "usage", "report"}`, or only `{"error"}` if no model was asked.
+    Failed(Error),
+}
+
+impl Body {
+    pub fn report(&self) -> &Report {
+        match self {
+            Self::Generated { report, .. } => report,
+            Self::Degraded { error, .. } | Self::Failed(error) => error.report(),
+        }
+    }
+
+    /// The answer, or the fallback that stands in for it.
+    pub fn data(&self) -> Option<&Value> {
+        match self {
+            Self::Generated { data, .. } | Self::Degraded { data, .. } => Some(data),
+            Self::Failed(_) => None,
+        }
+    }
+
+    /// Why there is no answer.
+    pub fn error(&self) -> Option<&Error> {
+        match self {
+            Self::Generated { .. } => None,
+            Self::Degraded { error, .. } | Self::Failed(error) => Some(error),
+        }
+    }
+}
+
+impl From<CallResult> for Body {
+    fn from(result: CallResult) -> Self {
+        match result {
+            Ok(Outcome::Generated { value, report, .. }) => Self::Generated { data: value, report },
+            Ok(Outcome::Degraded { fallback: Some(data), cause, .. }) => Self::Degraded { data, error: cause },
+            Ok(Outcome::Degraded { fallback: None, cause: error, .. }) | Err(error) => Self::Failed(error),
+        }
+    }
+}
+
+impl Serialize for Body {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (report, mut body) = (self.report(), serializer.serialize_map(None)?);
+        if let Some(data) = self.data() {
+            body.serialize_entry("data", data)?;
+            body.serialize_entry("raw", report.attempts().last().map_or("", |attempt| &attempt.raw))?;
+            body.serialize_entry("degraded", &self.error().is_some())?;
+        }
+        if let Some(error) = self.error() {
+            body.serialize_entry("error", error)?;
+        }
+        if self.data().is_some() || !report.attempts().is_empty() {
+            body.serialize_entry("attempts", &report.attempts().len())?;
+            body.serialize_entry("usage", &report.usage())?;
+            body.serialize_entry("report", report)?;
+        }
+        body.end()
+    }
+}

@@ -1,0 +1,74 @@
+//! How a command ends.
+
+use std::fmt;
+use std::process::ExitCode;
+
+use structured_core::provider::{Fault, ProviderError};
+use structured_core::{Error, ErrorKind};
+
+use crate::terminal;
+
+/// The exit status, in order of rank: of a mix, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Success,
+    /// A fallback stands in for an answer.
+    Degraded,
+    /// Invalid data, or a failed call.
+    Failure,
+    /// A usage or set-up mistake.
+    Mistake,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Success => 0,
+            Exit::Failure => 1,
+            Exit::Mistake => 2,
+            Exit::Degraded => 3,
+        })
+    }
+}
+
+impl From<&Error> for Exit {
+    fn from(error: &Error) -> Self {
+        let fault = error.provider_error().map(|cause| cause.fault);
+        match (error.kind(), fault) {
+            (ErrorKind::Configuration | ErrorKind::Contract, _) | (_, Some(Fault::Credentials)) => Self::Mistake,
+            _ => Self::Failure,
+        }
+    }
+}
+
+/// Why a command cannot go on.
+#[derive(Debug)]
+pub struct Stop {
+    exit: Exit,
+    message: String,
+}
+
+impl Stop {
+    /// A usage or set-up mistake.
+    pub fn mistake(message: impl fmt::Display) -> Self {
+        Self { exit: Exit::Mistake, message: message.to_string() }
+    }
+
+    /// Tells the user, and gives the status to exit with.
+    pub fn report(self) -> Exit {
+        terminal::note(format_args!("error: {}", self.message));
+        self.exit
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self { exit: Exit::from(&error), message: error.explain() }
+    }
+}
+
+impl From<ProviderError> for Stop {
+    fn from(error: ProviderError) -> Self {
+        Error::from(error).into()
+    }
+}
