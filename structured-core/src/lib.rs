@@ -26,7 +26,9 @@
 pub mod __private;
 mod call;
 mod contract;
+mod diff;
 mod error;
+mod export;
 mod issue;
 mod lowering;
 mod message;
@@ -39,10 +41,13 @@ mod rules;
 mod shape;
 mod stream;
 pub mod testing;
+mod version;
 
 pub use call::{Attempt, AttemptOutcome, Call, Decision, Ending, Outcome, Plain, Report, WithFallback, WithReport};
 pub use contract::Contract;
+pub use diff::Change;
 pub use error::{Error, ErrorKind};
+pub use export::{Export, Exported, Omission};
 pub use issue::{Issue, Stage};
 pub use lowering::{Dialect, Enforcement, Lowered};
 pub use message::{Attachment, Message, Messages, Role};
@@ -55,3 +60,4 @@ pub use rules::{Verdict, Violation, grounded};
 pub use shape::Items;
 pub use stream::{Delta, Deltas, Event, Partial, Snapshot, Stream};
 pub use structured_derive::StructuredOutput;
+pub use version::Loaded;

@@ -1,11 +1,13 @@
 //! The trait that the derive implements, and that users call.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::rules::{self, NoContext, Rules};
 use crate::shape::Shape;
-use crate::{Call, Chain, Contract, Error, Messages, Reader, reader};
+use crate::version::{Versioned, stored};
+use crate::{Call, Chain, Contract, Error, Loaded, Messages, Reader, reader};
 
 /// A type that a model can fill in. Derive it, along with serde's `Deserialize`.
 ///
@@ -113,6 +115,50 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     fn from_reply_with(text: &str, context: &C) -> Result<Self, Error> {
         let contract = Self::contract()?;
         rules::apply(contract, reader::from_reply(contract, text)?, context)
+    }
+
+    /// The value as JSON to store, stamped with its version: `{"schemaVersion": 2, "data": ...}`.
+    ///
+    /// The type needs a `#[structured(version = ...)]`, and serde's `Serialize`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid) if the value breaks its schema, since it could not be
+    /// loaded again.
+    fn to_stored(&self) -> Result<String, Error>
+    where
+        Self: Versioned<C> + Serialize,
+    {
+        stored::store(self)
+    }
+
+    /// Loads what [`to_stored`](Self::to_stored) wrote, under this version or an earlier one.
+    ///
+    /// The value is checked against its own version's contract, converted through each `previous` type in turn,
+    /// and checked again.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with the issues of either check, or with the code
+    /// `newer_version`, `unknown_version` or `migration_failed`.
+    fn from_stored(text: &str) -> Result<Loaded<Self>, Error>
+    where
+        Self: Versioned<C> + Serialize,
+        C: NoContext,
+    {
+        stored::load(text, C::none())
+    }
+
+    /// [`from_stored`](Self::from_stored), with the context for the type's rules.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_stored`.
+    fn from_stored_with(text: &str, context: &C) -> Result<Loaded<Self>, Error>
+    where
+        Self: Versioned<C> + Serialize,
+    {
+        stored::load(text, context)
     }
 
     /// Checks JSON that arrives in pieces.

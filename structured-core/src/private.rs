@@ -10,6 +10,8 @@ pub use crate::rules::{Rules, Scope};
 pub use crate::shape::{
     Attr, Body, Builder, Declaration, Family, Member, Shape, Slot, Tagging, Variant, json_schema, opaque,
 };
+pub use crate::version::Versioned;
+pub use crate::version::stored::migrate;
 
 /// The presence of a field that has a serde default. `is_null` if that default is what null gives too.
 pub fn defaulted(own: Presence, is_null: bool) -> Presence {

@@ -27,6 +27,9 @@ pub fn container(errors: &Ctxt, container: &Container) {
     owns_its_data(errors, container);
     values(errors, &container.attrs);
     misplaced(errors, &container.attrs, &["required", "opaque"], "belongs on a field");
+    if !container.attrs.has("version") {
+        misplaced(errors, &container.attrs, &["previous"], "needs this type's own version; add `version = 2`");
+    }
     match &container.data {
         Data::Struct(all) => fields(errors, container, all, container.attrs.has("open")),
         Data::Enum(variants) => variants.iter().for_each(|each| variant(errors, container, each)),

@@ -40,6 +40,9 @@ pub struct Attrs {
     pub examples: Vec<Expr>,
     pub rules: Vec<Expr>,
     pub context: Option<Type>,
+    pub version: Option<Expr>,
+    /// The type of the version before.
+    pub previous: Option<Type>,
     /// The type whose JSON this has, from `as`.
     pub stand_in: Option<Type>,
 }

@@ -72,8 +72,10 @@ fn entry(errors: &Ctxt, attrs: &mut Attrs, name: Ident, input: ParseStream) -> R
         "rule" => attrs.rules.push(value(&name, input, "function")?),
         "context" => attrs.context = Some(value(&name, input, "Type")?),
         "as" => attrs.stand_in = Some(value(&name, input, "Type")?),
+        "version" => attrs.version = Some(value(&name, input, "2")?),
+        "previous" => attrs.previous = Some(value(&name, input, "Type")?),
         _ => {
-            let others = ", `required`, `example`, `rule`, `context`, `open`, `as`, `opaque`";
+            let others = ", `required`, `example`, `rule`, `context`, `open`, `as`, `opaque`, `version`, `previous`";
             attrs.constraints.push(constraint(errors, name.clone(), input, others)?);
         }
     }

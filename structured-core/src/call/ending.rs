@@ -1,10 +1,17 @@
 //! What awaiting a call gives: the value alone, with its report, or with a fallback.
 
-use crate::{Error, Report};
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use crate::{Error, ErrorKind, Issue, Report};
 
 /// The result of a call that has a fallback.
 ///
 /// There is no neutral way to take the value out, so degraded data cannot pass for an answer.
+///
+/// It serialises for a browser, as `{"degraded": false, "value"}` or
+/// `{"degraded": true, "fallback", "cause": {"kind", "issues"}}`. The report and the error's message stay on the
+/// server, since they hold rejected replies and say which providers there are.
 #[derive(Debug)]
 #[must_use]
 pub enum Outcome<T, F = T> {
@@ -33,6 +40,27 @@ impl<T, F> Outcome<T, F> {
             Self::Generated { report, .. } => report,
             Self::Degraded { cause, .. } => cause.report(),
         }
+    }
+}
+
+impl<T: Serialize, F: Serialize> Serialize for Outcome<T, F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Cause<'a> {
+            kind: ErrorKind,
+            issues: &'a [Issue],
+        }
+        let is_degraded = matches!(self, Self::Degraded { .. });
+        let mut outcome = serializer.serialize_struct("Outcome", 2 + usize::from(is_degraded))?;
+        outcome.serialize_field("degraded", &is_degraded)?;
+        match self {
+            Self::Generated { value, .. } => outcome.serialize_field("value", value)?,
+            Self::Degraded { fallback, cause } => {
+                outcome.serialize_field("fallback", fallback)?;
+                outcome.serialize_field("cause", &Cause { kind: cause.kind(), issues: cause.issues() })?;
+            }
+        }
+        outcome.end()
     }
 }
 

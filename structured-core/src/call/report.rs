@@ -14,17 +14,30 @@ use crate::{Contract, Issue, Mode, Path, Stage, Usage, issue};
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     pub(crate) contract: String,
+    version: u32,
+    fingerprint: String,
     pub(crate) attempts: Vec<Attempt>,
 }
 
 impl Report {
     pub(super) fn new(contract: &Contract) -> Self {
-        Self { contract: contract.name().into(), attempts: Vec::new() }
+        let (version, fingerprint) = (contract.version(), contract.fingerprint().into());
+        Self { contract: contract.name().into(), version, fingerprint, attempts: Vec::new() }
     }
 
     /// The name of the contract.
     pub fn contract(&self) -> &str {
         &self.contract
+    }
+
+    /// The [version](Contract::version) of the contract. It is 0 in the empty report of a check that asked no model.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// The [fingerprint](Contract::fingerprint) of the contract.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
     }
 
     /// Each request that was made, transport retries included.

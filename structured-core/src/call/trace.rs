@@ -16,6 +16,8 @@ pub(super) fn call(report: &Report, settings: &Settings) -> Span {
         target: "structured",
         "structured.call",
         structured.contract = report.contract(),
+        structured.contract.version = report.version(),
+        structured.contract.fingerprint = report.fingerprint(),
         structured.prompt.version = settings.prompt_version,
         structured.outcome = Empty,
         structured.attempts = Empty,

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use foldhash::{HashMap, HashSet};
 
 use super::{JsonType, Kind, Node, NodeId, Notes, Object, Selector, Union};
+use crate::reader::Identity;
 
 /// The longest chain of unions and references between one value and the next.
 const MAX_INDIRECTION: usize = 32;
@@ -151,6 +152,26 @@ impl Graph {
         self.declared.contains(key)
     }
 
+    /// Whether it is plain to see that no value fits two branches of `union`.
+    pub fn is_disjoint(&self, union: &Union) -> bool {
+        JsonType::ALL.into_iter().all(|json| {
+            let routed = union.branches.iter().map(|branch| self.route(*branch, json));
+            let leaves: Vec<_> = routed.filter(|id| *id != NodeId::NEVER).collect();
+            let mut seen = HashSet::default();
+            match &union.selector {
+                _ if leaves.len() <= 1 => true,
+                Some(selector) if json == JsonType::Object => selector.branches.values().all(|named| named.len() == 1),
+                _ => leaves.iter().all(|leaf| match self.kind(*leaf) {
+                    Kind::Enum(choices) => {
+                        let mut values = choices.values.iter().filter(|value| JsonType::of(value) == json);
+                        values.all(|value| seen.insert(Identity::of_value(value)))
+                    }
+                    _ => false,
+                }),
+            }
+        })
+    }
+
     fn selector(&self, union: &Union) -> Option<Selector> {
         let routed = union.branches.iter().map(|branch| self.route(*branch, JsonType::Object));
         let objects = routed.filter(|id| *id != NodeId::NEVER).map(|id| match self.kind(id) {
@@ -176,7 +197,7 @@ impl Graph {
     }
 
     /// The names that `object` goes by in a union with this `tag`.
-    fn names<'a>(&'a self, object: &'a Object, tag: Option<&str>) -> Option<Vec<&'a str>> {
+    pub fn names<'a>(&'a self, object: &'a Object, tag: Option<&str>) -> Option<Vec<&'a str>> {
         let Some(tag) = tag else {
             let [only] = &object.fields[..] else { return None };
             return (only.is_required() && object.is_closed()).then(|| vec![&*only.name]);

@@ -13,7 +13,7 @@ mod print;
 pub(crate) mod prompt;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Map, Value};
 
@@ -31,7 +31,7 @@ pub(crate) use pattern::{Pattern, PatternError};
 pub(crate) use print::{Audience, Printer};
 
 use crate::lowering::WireCache;
-use crate::{Call, Chain, Error, Messages, Reader, reader};
+use crate::{Call, Chain, Error, Messages, Reader, reader, version};
 
 pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -55,6 +55,8 @@ pub struct Contract(pub(crate) Arc<Compiled>);
 pub(crate) struct Compiled {
     pub graph: Graph,
     pub name: String,
+    version: u32,
+    fingerprint: OnceLock<String>,
     /// The run-time schema that it came from.
     pub source: Option<Value>,
     /// Checks the keywords that the graph leaves out.
@@ -64,13 +66,14 @@ pub(crate) struct Compiled {
 }
 
 impl Contract {
-    pub(crate) fn new(graph: Graph, source: Option<Value>, delegate: Option<import::Delegate>) -> Self {
+    pub(crate) fn new(graph: Graph, version: u32, source: Option<Value>, delegate: Option<import::Delegate>) -> Self {
         let name = graph
             .aliases(graph.root)
             .find_map(|id| graph.notes(id).name.as_deref())
             .map_or("Output".into(), identifier);
         let has_rules = graph.nodes.reachable(graph.root).iter().any(|id| !graph.notes(*id).rules.is_empty());
-        Self(Arc::new(Compiled { graph, name, source, delegate, has_rules, wires: WireCache::default() }))
+        let (fingerprint, wires) = Default::default();
+        Self(Arc::new(Compiled { graph, name, version, fingerprint, source, delegate, has_rules, wires }))
     }
 
     /// Compiles a JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Formats are asserted, and nothing is fetched.
@@ -89,13 +92,28 @@ impl Contract {
         &self.0.name
     }
 
+    /// The type's `version`, or the one that an exported schema names. Otherwise 1.
+    pub fn version(&self) -> u32 {
+        self.0.version
+    }
+
+    /// 16 hexadecimal digits that change when the JSON that it accepts does, and are the same in every build.
+    ///
+    /// Descriptions, the names of types, the order of fields, defaults and business rules are no part of it.
+    pub fn fingerprint(&self) -> &str {
+        self.0.fingerprint.get_or_init(|| version::fingerprint::fingerprint(self))
+    }
+
     /// The JSON Schema: draft 2020-12 for a derived type, or the run-time schema as it was given.
     pub fn schema(&self) -> Value {
         if let Some(source) = &self.0.source {
             return source.clone();
         }
-        let mut schema =
-            Map::from_iter([("$schema".into(), DRAFT_2020_12.into()), ("title".into(), self.name().into())]);
+        let mut schema = Map::from_iter([
+            ("$schema".into(), DRAFT_2020_12.into()),
+            ("$comment".into(), version::stamp(self).into()),
+            ("title".into(), self.name().into()),
+        ]);
         schema.extend(Printer::new(self.graph(), Audience::Export, Definitions::named(self.graph())).document());
         schema.into()
     }

@@ -27,7 +27,7 @@ pub struct Builder {
 
 impl Builder {
     /// The contract whose root `node` adds.
-    pub fn compile(node: fn(&mut Self) -> NodeId) -> Result<Contract, Error> {
+    pub fn compile(node: fn(&mut Self) -> NodeId, version: u32) -> Result<Contract, Error> {
         let mut builder = Self::default();
         let root = node(&mut builder);
         while let Some(&(id, _)) = builder.waiting.last() {
@@ -42,7 +42,7 @@ impl Builder {
             }
         }
         if problems.is_empty() {
-            Ok(Contract::new(graph, None, None))
+            Ok(Contract::new(graph, version, None, None))
         } else {
             Err(Error::contract(problems.join("; ")))
         }

@@ -49,6 +49,8 @@ pub trait Shape: Sized + 'static {
     const ITEM_FAMILY: Family = Family::Other;
     /// What it means for a field of this type to be absent.
     const PRESENCE: Presence = Presence::Required;
+    /// The version of its contract.
+    const VERSION: u32 = 1;
 
     /// Its unfinished form in a [`Snapshot`](crate::Snapshot).
     type Draft;
@@ -72,7 +74,7 @@ pub trait Shape: Sized + 'static {
         if let Some(known) = CACHE.read().unwrap_or_else(PoisonError::into_inner).get(&TypeId::of::<Self>()) {
             return known;
         }
-        let compiled = Builder::compile(Self::node);
+        let compiled = Builder::compile(Self::node, Self::VERSION);
         CACHE
             .write()
             .unwrap_or_else(PoisonError::into_inner)

@@ -8,6 +8,7 @@ use crate::model::{Constraint, ConstraintKind, Container};
 pub fn all(container: &Container) -> Vec<TokenStream> {
     let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
     let mut assertions = on(&quote!(#ident #type_generics), "FAMILY", &container.attrs.constraints);
+    assertions.extend(super::version::assertions(container));
     for field in container.fields() {
         let ty = field.described();
         assertions.extend(on(&ty.to_token_stream(), "FAMILY", &field.attrs.constraints));

@@ -4,6 +4,7 @@ mod assertions;
 mod declaration;
 mod draft;
 mod rules;
+mod version;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -25,7 +26,7 @@ pub fn container(container: &Container) -> TokenStream {
             fn compiled() -> &'static ::core::result::Result<::structured_core::Contract, ::structured_core::Error> {
                 static COMPILED: ::std::sync::OnceLock<::core::result::Result<::structured_core::Contract, ::structured_core::Error>> =
                     ::std::sync::OnceLock::new();
-                COMPILED.get_or_init(|| __private::Builder::compile(<Self as __private::Shape>::node))
+                COMPILED.get_or_init(|| __private::Builder::compile(<Self as __private::Shape>::node, <Self as __private::Shape>::VERSION))
             }
         };
         (quote!(#(const _: () = #assertions;)*), quote!(), cache)
@@ -37,6 +38,7 @@ pub fn container(container: &Container) -> TokenStream {
         (declaration::family(container), declaration::container(container), declaration::key(container));
     let (draft_items, draft_members) = draft::expand(container, &generics);
     let rules = rules::expand(container);
+    let (version, versioned) = version::expand(container);
 
     let context = container.attrs.context.as_ref().map_or(quote!(()), ToTokens::to_token_stream);
     let mut output_generics = bounded(container, quote!(__private::Shape + __private::Rules<#context>));
@@ -49,10 +51,12 @@ pub fn container(container: &Container) -> TokenStream {
         #outer_assertions
         #draft_items
         #rules
+        #versioned
 
         #[automatically_derived]
         impl #impl_generics __private::Shape for #this #where_clause {
             #family
+            #version
             #draft_members
             #key
             #cache
@@ -114,6 +118,8 @@ pub fn stub(input: &DeriveInput, context: Option<&Type>) -> TokenStream {
         }
 
         impl #rules_generics __private::Rules<__Context> for #ident #type_generics #where_clause {}
+
+        impl #rules_generics __private::Versioned<__Context> for #ident #type_generics #where_clause {}
 
         impl #impl_generics ::structured_core::StructuredOutput<#context> for #ident #type_generics #where_clause {}
     })

@@ -6,17 +6,23 @@ use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr::TagType;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Member, parse_quote};
+use syn::{Expr, Generics, Member, parse_quote};
 
 use crate::model::{Container, Data, Field, Variant};
 
-pub fn expand(container: &Container) -> TokenStream {
-    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+/// The type's context, and the generics of an impl for it. A type that needs none has the impl for every context.
+pub fn context(container: &Container) -> (TokenStream, Generics) {
     let context = container.attrs.context.as_ref().map_or(quote!(__Context), |context| quote!(#context));
     let mut generics = super::bounded(container, quote!(__private::Shape + __private::Rules<#context>));
     if container.attrs.context.is_none() {
         generics.params.push(parse_quote!(__Context: ?::core::marker::Sized));
     }
+    (context, generics)
+}
+
+pub fn expand(container: &Container) -> TokenStream {
+    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let (context, generics) = context(container);
     let (impl_generics, _, where_clause) = generics.split_for_impl();
 
     let arms = match &container.data {

@@ -30,7 +30,7 @@ pub(super) fn contract(schema: Value) -> Result<Contract, String> {
     }
     let graph = Graph::new(nodes, imported.root)?;
     let delegate = imported.gap.map(|gap| Delegate::new(&schema, &gap)).transpose()?;
-    Ok(Contract::new(graph, Some(schema), delegate))
+    Ok(Contract::new(graph, crate::version::of_schema(&schema), Some(schema), delegate))
 }
 
 /// Adds the schema of a type that implements schemars' `JsonSchema`.

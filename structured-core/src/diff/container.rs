@@ -1,0 +1,120 @@
+//! Changes to lists and objects.
+
+use foldhash::HashSet;
+
+use super::walk::{Place, Walk};
+use super::{Breaks, Side};
+use crate::contract::{Array, Field, Kind, NodeId, Object};
+
+impl Walk<'_> {
+    pub(super) fn arrays(&mut self, [old, new]: [&Array; 2], place: Place) {
+        self.lengths("the number of items ", [old.length, new.length], place);
+        match (old.unique, new.unique) {
+            (false, true) => self.report(place, "no longer allows repeated items", Breaks::wider(Side::Old)),
+            (true, false) => self.report(place, "now allows repeated items", Breaks::wider(Side::New)),
+            _ => {}
+        }
+        // An item past either side's length is part of the change in length.
+        let rest = old.prefix.len().max(new.prefix.len());
+        for index in (0..=rest).take(old.length.max.min(new.length.max)) {
+            let place = self.step(place, if index < rest { format!("[{index}]") } else { "[]".into() });
+            self.visit([old.item(index), new.item(index)], place);
+        }
+    }
+
+    pub(super) fn objects(&mut self, objects @ [old, new]: [&Object; 2], place: Place) {
+        for field in &new.fields {
+            let place = self.key(place, &field.name);
+            let Some(before) = old.field(&field.name) else {
+                self.lone_field(Side::New, field, old, place);
+                continue;
+            };
+            match (before.is_required(), field.is_required()) {
+                (false, true) => self.report(place, "is now required", Breaks::narrower(Side::New)),
+                (true, false) => self.report(place, "is no longer required", Breaks::narrower(Side::Old)),
+                _ => {}
+            }
+            self.visit([before.node, field.node], place);
+        }
+        for field in old.fields.iter().filter(|field| new.field(&field.name).is_none()) {
+            let place = self.key(place, &field.name);
+            self.lone_field(Side::Old, field, new, place);
+        }
+        self.other_keys(objects, place);
+        self.lengths("the number of keys ", [old.size, new.size], place);
+        self.dependencies(objects, place);
+    }
+
+    /// A field that only `side` declares. To the `other` object it is one of the undeclared keys.
+    fn lone_field(&mut self, side: Side, field: &Field, other: &Object, place: Place) {
+        if self.is_exhausted() {
+            return;
+        }
+        self.work += other.patterns.len();
+        let verb = if side == Side::New { "added" } else { "removed" };
+        let mut message = format!("{verb} {} field", if field.is_required() { "a required" } else { "an optional" });
+        let undeclared: Vec<_> = other.undeclared(&field.name).collect();
+        let [graph, _] = side.order(self.graphs);
+        let (mut narrower, mut wider) = (field.is_required(), false);
+        match undeclared[..] {
+            [NodeId::NEVER] => wider = field.node != NodeId::NEVER,
+            [NodeId::ANY] if !matches!(graph.kind(graph.resolve(field.node)), Kind::Any) => {
+                if !field.is_required() {
+                    message += if side == Side::New {
+                        ", whose key could hold any value before"
+                    } else {
+                        ", whose key can now hold any value"
+                    };
+                }
+                narrower = true;
+            }
+            _ => undeclared.into_iter().for_each(|node| self.visit(side.order([field.node, node]), place)),
+        }
+        let [stored_data, old_clients] = side.order([wider, narrower]);
+        self.report(place, message, Breaks::when(stored_data, old_clients));
+    }
+
+    fn other_keys(&mut self, objects @ [old, new]: [&Object; 2], place: Place) {
+        let any_key = self.step(place, ".*");
+        let [before, after] = objects.map(|object| {
+            let mut patterns: Vec<_> =
+                object.patterns.iter().map(|(pattern, node)| (pattern.source(), *node)).collect();
+            patterns.sort_by_key(|(source, _)| *source);
+            patterns
+        });
+        if before.iter().map(|(source, _)| source).eq(after.iter().map(|(source, _)| source)) {
+            before.iter().zip(&after).for_each(|((_, old), (_, new))| self.visit([*old, *new], any_key));
+        } else {
+            self.report(place, "the patterns of its keys changed", Breaks::UNKNOWN);
+        }
+        match [old.extra, new.extra] {
+            [NodeId::ANY, NodeId::NEVER] => {
+                self.report(place, "no longer allows undeclared keys", Breaks::wider(Side::Old))
+            }
+            [NodeId::NEVER, NodeId::ANY] => self.report(place, "now allows undeclared keys", Breaks::wider(Side::New)),
+            pair => self.visit(pair, any_key),
+        }
+        if [old.keys, new.keys] != [NodeId::ANY; 2] {
+            let keys = self.step(place, "{key}");
+            self.visit([old.keys, new.keys], keys);
+        }
+    }
+
+    fn dependencies(&mut self, objects: [&Object; 2], place: Place) {
+        fn needs(object: &Object) -> impl Iterator<Item = (&String, &String)> {
+            object.dependencies.iter().flat_map(|(key, needs)| needs.iter().map(move |needed| (key, needed)))
+        }
+        for side in Side::BOTH {
+            let [own, other] = side.order(objects);
+            let known: HashSet<_> = needs(other).collect();
+            self.work += known.len();
+            for (key, needed) in needs(own).filter(|need| !known.contains(need)) {
+                if !other.field(needed).is_some_and(Field::is_required) {
+                    let when = if side == Side::New { "now" } else { "no longer" };
+                    let place = self.key(place, needed);
+                    self.report(place, format!("is {when} required beside {key:?}"), Breaks::narrower(side));
+                }
+            }
+        }
+    }
+}

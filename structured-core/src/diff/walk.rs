@@ -1,0 +1,262 @@
+//! Goes through the pairs of nodes that stand for the same place in a value.
+
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use super::{Breaks, Change, Side};
+use crate::contract::{Graph, JsonType, Kind, NodeId, Notes};
+use crate::issue::shorten;
+use crate::version::fingerprint::{Detail, digest, digests};
+use crate::{Contract, Path, Segment};
+
+/// The most steps. Two recursive contracts can pair each node of one with each node of the other.
+const MAX_WORK: usize = 5_000_000;
+const MAX_CHANGES: usize = 1000;
+/// The most steps of a path that are shown.
+const MAX_PATH: usize = 40;
+
+/// An old node and a new one.
+pub(super) type Pair = [NodeId; 2];
+
+/// A path, as the position of its last step.
+pub(super) type Place = usize;
+
+pub(super) struct Walk<'a> {
+    pub graphs: [&'a Graph; 2],
+    /// Each node's digest, which is a hint at what to pair it with.
+    pub digests: [HashMap<NodeId, u64>; 2],
+    /// The fingerprints are equal, so nothing is in doubt.
+    is_same: bool,
+    /// Each step of a path, with the place that it starts from.
+    steps: Vec<(Place, String)>,
+    queue: VecDeque<(Pair, Place)>,
+    /// The containers that have been compared, or are being so. That is what ends a recursion.
+    pub compared: HashSet<Pair>,
+    changes: Vec<Change>,
+    pub work: usize,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(old: &'a Contract, new: &'a Contract) -> Self {
+        let graphs = [old.graph(), new.graph()];
+        Self {
+            graphs,
+            digests: graphs.map(|graph| digests(graph, graph.root, Detail::Shape)),
+            is_same: old.fingerprint() == new.fingerprint(),
+            steps: vec![(0, String::new())],
+            queue: VecDeque::from([(graphs.map(|graph| graph.root), 0)]),
+            compared: HashSet::default(),
+            changes: Vec::new(),
+            work: 0,
+        }
+    }
+
+    pub fn run(mut self) -> Vec<Change> {
+        while let Some((pair, place)) = self.queue.pop_front().filter(|_| !self.is_exhausted()) {
+            self.compare(pair, place);
+        }
+        let is_cut = self.is_exhausted() && !self.is_same;
+        let mut seen = HashSet::default();
+        self.changes.retain(|change| seen.insert(change.to_string()));
+        if is_cut {
+            self.changes.push(self.change(0, "there is too much to compare it all".into(), Breaks::UNKNOWN));
+        }
+        self.changes
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.work > MAX_WORK || self.changes.len() >= MAX_CHANGES
+    }
+
+    /// The place one `step` further than `place`.
+    pub fn step(&mut self, place: Place, step: impl Into<String>) -> Place {
+        self.work += 10;
+        self.steps.push((place, step.into()));
+        self.steps.len() - 1
+    }
+
+    pub fn key(&mut self, place: Place, key: &str) -> Place {
+        let key = Path(vec![Segment::Key(shorten(key, 200).into())]).to_string();
+        self.step(place, if key.starts_with('[') { key } else { format!(".{key}") })
+    }
+
+    /// Compares `pair` in due course.
+    pub fn visit(&mut self, pair: Pair, place: Place) {
+        self.work += 10;
+        self.queue.push_back((pair, place));
+    }
+
+    pub fn report(&mut self, place: Place, message: impl Into<String>, breaks: Breaks) {
+        if self.changes.len() < MAX_CHANGES {
+            self.changes.push(self.change(place, message.into(), breaks));
+        }
+    }
+
+    /// Reports what may or may not differ.
+    pub fn doubt(&mut self, place: Place, message: impl Into<String>, breaks: Breaks) {
+        if !self.is_same {
+            self.report(place, message, breaks.perhaps());
+        }
+    }
+
+    fn change(&self, place: Place, message: String, breaks: Breaks) -> Change {
+        let places =
+            std::iter::successors(Some(place), |place| Some(self.steps[*place].0)).take_while(|place| *place > 0);
+        let mut steps: Vec<&str> = places.take(MAX_PATH + 1).map(|place| &*self.steps[place].1).collect();
+        steps.iter_mut().skip(MAX_PATH).for_each(|step| *step = "…");
+        let path: String = steps.into_iter().rev().collect();
+        let path = match path.strip_prefix('.') {
+            Some(path) => path.into(),
+            None if path.starts_with('[') || path.starts_with('…') => path,
+            None => format!("${path}"),
+        };
+        // A pattern or a rule's name may hold anything, and this goes to a terminal.
+        let message = shorten(&message, 400)
+            .chars()
+            .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
+            .collect();
+        let Breaks { stored_data, old_clients, uncertain } = breaks;
+        Change { path, message, breaks_stored_data: stored_data, breaks_old_clients: old_clients, uncertain }
+    }
+
+    fn compare(&mut self, pair: Pair, place: Place) {
+        let reaches = [0, 1].map(|side| Reach::new(self.graphs[side], pair[side]));
+        self.work += reaches.iter().map(|reach| reach.nodes.len()).sum::<usize>();
+        self.annotations(pair, place);
+        self.outside_checks(&reaches, place);
+        self.exclusivity(pair, &reaches, place);
+
+        let is_any =
+            [0, 1].map(|side| reaches[side].nodes.iter().any(|id| matches!(self.graphs[side].kind(*id), Kind::Any)));
+        let is_never = [0, 1].map(|side| JsonType::ALL.iter().all(|json| !self.graphs[side].allows(pair[side], *json)));
+        match (is_any, is_never) {
+            ([true, true], _) | (_, [true, true]) => {}
+            ([true, _], _) => self.report(place, "no longer allows any value", Breaks::wider(Side::Old)),
+            ([_, true], _) => self.report(place, "now allows any value", Breaks::wider(Side::New)),
+            (_, [_, true]) => self.report(place, "is no longer allowed", Breaks::wider(Side::Old)),
+            (_, [true, _]) => self.report(place, "is now allowed", Breaks::wider(Side::New)),
+            _ => self.variants(reaches.map(|reach| reach.nodes), place),
+        }
+    }
+
+    fn annotations(&mut self, pair: Pair, place: Place) {
+        let notes = [0, 1].map(|side| {
+            let graph = self.graphs[side];
+            graph.aliases(pair[side]).map(|id| graph.notes(id)).collect::<Vec<_>>()
+        });
+        let [old, new] =
+            notes.each_ref().map(|all| all.iter().filter_map(|notes| notes.description.as_ref()).collect::<Vec<_>>());
+        self.work += old.iter().map(|text| text.len() / 64).sum::<usize>();
+        if old != new {
+            self.report(place, "the description changed", Breaks::NOBODY);
+        }
+        let [old, new] = notes.each_ref().map(|all| all.iter().find_map(|notes| notes.default.as_ref()));
+        if old != new {
+            let [old, new] = [old, new].map(|default| default.map_or("none".into(), Value::to_string));
+            self.report(place, format!("the default was {old}, and is now {new}"), Breaks::NOBODY);
+        }
+    }
+
+    /// Business rules and delegated keywords. Each only ever refuses, but there is no telling what.
+    fn outside_checks(&mut self, reaches: &[Reach<'a>; 2], place: Place) {
+        for side in Side::BOTH {
+            let [own, other] = side.order(reaches.each_ref());
+            let verb = if side == Side::Old { "was removed" } else { "was added" };
+            let known: HashSet<_> = other.notes().flat_map(|notes| &notes.rules).collect();
+            for rule in own.notes().flat_map(|notes| &notes.rules).filter(|rule| !known.contains(rule)) {
+                // No client runs a rule.
+                let breaks = if side == Side::New { Breaks::narrower(side).perhaps() } else { Breaks::NOBODY };
+                self.report(place, format!("the rule `{rule}` {verb}"), breaks);
+            }
+
+            let is_kept =
+                own.keywords_are_certain() && other.keywords_are_certain() && own.keywords().eq(other.keywords());
+            let known: HashSet<_> = other.keywords().map(|(keyword, _)| keyword).collect();
+            for (keyword, value) in own.keywords() {
+                self.work += value.to_string().len() / 16;
+                match known.contains(keyword) {
+                    _ if is_kept || self.is_exhausted() => break,
+                    true => self.doubt(place, format!("what `{keyword}` allows may have changed"), Breaks::UNKNOWN),
+                    false => self.doubt(place, format!("`{keyword}` {verb}"), Breaks::narrower(side)),
+                }
+            }
+        }
+    }
+
+    /// Where exactly one branch must fit, even a branch that allows more can make a value invalid.
+    fn exclusivity(&mut self, pair: Pair, reaches: &[Reach<'a>; 2], place: Place) {
+        let [old, new] = reaches.each_ref().map(Reach::may_be_ambiguous);
+        if (old || new) && !self.is_same {
+            self.work += (0..2).map(|side| self.graphs[side].nodes.reachable(pair[side]).len()).sum::<usize>();
+            let [before, after] = [0, 1].map(|side| digest(self.graphs[side], pair[side], Detail::Shape));
+            if before != after {
+                self.doubt(place, "a `oneOf` whose branches may overlap changed", Breaks::when(new, old));
+            }
+        }
+    }
+}
+
+/// A node, with the branches and targets that it leads to without going deeper into the value.
+struct Reach<'a> {
+    graph: &'a Graph,
+    nodes: Vec<NodeId>,
+}
+
+impl<'a> Reach<'a> {
+    fn new(graph: &'a Graph, id: NodeId) -> Self {
+        let (mut nodes, mut seen, mut stack) = (Vec::new(), HashSet::default(), vec![id]);
+        while let Some(id) = stack.pop() {
+            if seen.insert(id) {
+                nodes.push(id);
+                if let kind @ (Kind::Union(_) | Kind::Ref(_)) = graph.kind(id) {
+                    stack.extend(kind.children().into_iter().rev());
+                }
+            }
+        }
+        Self { graph, nodes }
+    }
+
+    fn notes(&self) -> impl Iterator<Item = &'a Notes> {
+        self.nodes.iter().map(|id| self.graph.notes(*id))
+    }
+
+    /// The delegated keywords, apart from `oneOf`, which the branches themselves tell more about.
+    fn keywords(&self) -> impl Iterator<Item = &'a (String, Value)> {
+        self.notes().flat_map(|notes| &notes.delegated).filter(|(keyword, _)| keyword != "oneOf")
+    }
+
+    /// Whether the text of the delegated keywords is all that they depend on, and they apply to every branch.
+    fn keywords_are_certain(&self) -> bool {
+        let is_local = |(keyword, value): &(String, Value)| {
+            let local = [
+                "not",
+                "if",
+                "then",
+                "else",
+                "contains",
+                "minContains",
+                "maxContains",
+                "format",
+                "pattern",
+                "dependentSchemas",
+            ];
+            let text = value.to_string();
+            local.contains(&&**keyword) && !text.contains("$ref\"") && !text.contains("Ref\"")
+        };
+        let outer = self.graph.aliases(self.nodes[0]).count();
+        self.keywords().all(is_local)
+            && self.notes().skip(outer).flat_map(|notes| &notes.delegated).all(|(keyword, _)| keyword == "oneOf")
+    }
+
+    fn may_be_ambiguous(&self) -> bool {
+        self.nodes.iter().any(|id| match self.graph.kind(*id) {
+            Kind::Union(union) => {
+                let is_delegated = self.graph.notes(*id).delegated.iter().any(|(keyword, _)| keyword == "oneOf");
+                (union.exclusive || is_delegated) && !self.graph.is_disjoint(union)
+            }
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! Prints one JSON Schema for a bundle.
+
+use serde_json::{Map, Value, json};
+
+use super::scribe::{self, Scribe};
+use super::{Bundle, Exported, Omission};
+use crate::contract::{Audience, DRAFT_2020_12, Definitions, Kind, NodeId, Printer};
+use crate::{Error, version};
+
+pub(super) fn document(bundle: &Bundle) -> Result<Exported, Error> {
+    let omissions = omissions(bundle)?;
+    let mut bodies = Printer::new(&bundle.graph, Audience::Export, Definitions::named(&bundle.graph)).bodies();
+    let mut references = Vec::new();
+    for (id, contract) in &bundle.roots {
+        let name = bundle.name(*id);
+        if let Some(Value::Object(body)) = bodies.get_mut(name) {
+            body.shift_insert(0, "$comment".into(), version::stamp(contract).into());
+        }
+        references.push(json!({ "$ref": format!("#/$defs/{name}") }));
+    }
+
+    let mut document = Map::from_iter([("$schema".into(), DRAFT_2020_12.into())]);
+    let remarks: String = omissions.iter().map(|omission| format!(" {omission}.")).collect();
+    document.insert("$comment".into(), format!("{}{remarks}", scribe::HEADER.trim_start_matches("// ")).into());
+    match &mut references[..] {
+        [Value::Object(only)] => document.append(only),
+        _ => drop(document.insert("anyOf".into(), references.into())),
+    }
+    document.insert("$defs".into(), bodies.into());
+    let text = format!("{:#}\n", Value::from(document));
+    scribe::check_size(text.len())?;
+    Ok(Exported { text, omissions })
+}
+
+/// Walks the bundle as the other printers do, which also refuses one that is too large before it is built.
+fn omissions(bundle: &Bundle) -> Result<Vec<Omission>, Error> {
+    let mut survey = Survey(Scribe::new(bundle));
+    for id in &bundle.order {
+        scribe::Printer::definition(&mut survey, *id);
+    }
+    survey.0.into_omissions()
+}
+
+struct Survey<'a>(Scribe<'a>);
+
+impl<'a> scribe::Printer<'a> for Survey<'a> {
+    type Code = ();
+
+    fn scribe(&mut self) -> &mut Scribe<'a> {
+        &mut self.0
+    }
+
+    fn reference(&mut self, _: NodeId) {}
+
+    fn plain(&mut self, id: NodeId) {
+        let kind = self.0.bundle.graph.kind(id);
+        kind.constraints().iter().for_each(|constraint| self.0.spend(constraint.value.to_string().len()));
+        match kind {
+            Kind::Text(text) if text.trim => self.0.omit("trimming".into()),
+            Kind::Enum(choices) => choices.values.iter().for_each(|value| self.0.spend(value.to_string().len())),
+            Kind::Array(_) => kind.children().into_iter().for_each(|item| self.child("[]", item)),
+            Kind::Object(object) => {
+                object.fields.iter().for_each(|field| drop(self.field(&field.name, field.node)));
+                object.patterns.iter().for_each(|(pattern, _)| self.0.spend(pattern.source().len()));
+                kind.children().into_iter().skip(object.fields.len()).for_each(|other| self.child(".*", other));
+            }
+            _ => kind.children().into_iter().for_each(|branch| self.node(branch)),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Prints TypeScript types. What a type cannot say, such as a length, goes in its comment.
+
+use foldhash::HashSet;
+
+use super::scribe::{HEADER, Printer, Scribe};
+use super::{Bundle, Exported, syntax};
+use crate::Error;
+use crate::contract::{Array, JsonType, Kind, NodeId, Object, Union, words};
+
+pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
+    let mut types = Types::new(bundle);
+    let mut paragraphs = vec![HEADER.into()];
+    paragraphs.extend(bundle.order.iter().map(|id| types.declaration(*id)));
+    paragraphs.push(types.scribe.stamps().collect::<Vec<_>>().join("\n"));
+    types.scribe.finish(&paragraphs)
+}
+
+pub(super) struct Types<'a> {
+    pub scribe: Scribe<'a>,
+    /// What follows an optional type. Zod's own types allow `undefined` there, so those that annotate it must too.
+    pub or_undefined: &'static str,
+    /// How many pairs of braces are around the type in hand.
+    depth: usize,
+}
+
+/// The alternatives of a type, each with its comment. With none it is `never`.
+pub(super) struct Type(Vec<(Vec<String>, String)>);
+
+impl<T: Into<String>> From<T> for Type {
+    fn from(text: T) -> Self {
+        Self(vec![(Vec::new(), text.into())])
+    }
+}
+
+impl Type {
+    /// On one line if it fits. Otherwise it starts with a line break, and has a line for each alternative.
+    fn text(self) -> String {
+        let is_bare = self.0.iter().all(|(comment, _)| comment.is_empty());
+        let texts: Vec<_> = self.0.iter().map(|(_, text)| text.clone()).collect();
+        let is_one_block = matches!(&texts[..], [_]) || matches!(&texts[..], [_, null] if null == "null");
+        match texts.len() {
+            0 => "never".into(),
+            _ if is_bare && (is_one_block || syntax::fits_a_line(&texts)) => texts.join(" | "),
+            _ => {
+                let line = |(comment, text): &(Vec<String>, String)| {
+                    let alternative = syntax::documented(comment, &format!("| {}", text.replace('\n', "\n  ")));
+                    format!("\n{}", syntax::indent(&alternative))
+                };
+                self.0.iter().map(line).collect()
+            }
+        }
+    }
+
+    /// `prefix` and then the type.
+    fn after(self, prefix: &str) -> String {
+        let text = self.text();
+        format!("{prefix}{}{text}", if text.starts_with('\n') { "" } else { " " })
+    }
+
+    /// The type between other tokens, or before a suffix such as `[]`.
+    fn operand(self, has_suffix: bool) -> String {
+        let is_union = self.0.len() > 1;
+        match self.text() {
+            text if text.starts_with('\n') => format!("({text}\n)"),
+            text if is_union && has_suffix => format!("({text})"),
+            text => text,
+        }
+    }
+}
+
+impl<'a> Printer<'a> for Types<'a> {
+    type Code = Type;
+
+    fn scribe(&mut self) -> &mut Scribe<'a> {
+        &mut self.scribe
+    }
+
+    fn reference(&mut self, id: NodeId) -> Type {
+        self.scribe.bundle.name(id).into()
+    }
+
+    fn plain(&mut self, id: NodeId) -> Type {
+        let kind = self.scribe.bundle.graph.kind(id);
+        self.describe(kind);
+        match kind {
+            Kind::Any | Kind::Ref(_) => "unknown".into(),
+            Kind::Never => Type(Vec::new()),
+            Kind::Null => "null".into(),
+            Kind::Boolean => "boolean".into(),
+            Kind::Number(_) => "number".into(),
+            Kind::Text(_) => "string".into(),
+            Kind::Enum(choices) => {
+                // A JSON value is spelt like the type that has only that value.
+                let literals: Vec<_> = choices.values.iter().map(|value| (Vec::new(), syntax::json(value))).collect();
+                literals.iter().for_each(|(_, literal)| self.scribe.spend(literal.len()));
+                Type(literals)
+            }
+            Kind::Array(array) => self.array(array).into(),
+            Kind::Object(object) => self.object(object).into(),
+            Kind::Union(union) => self.union(union),
+        }
+    }
+}
+
+impl<'a> Types<'a> {
+    pub fn new(bundle: &'a Bundle) -> Self {
+        Self { scribe: Scribe::new(bundle), or_undefined: "", depth: 0 }
+    }
+
+    /// `export interface …` or `export type …`.
+    pub fn declaration(&mut self, id: NodeId) -> String {
+        let bundle = self.scribe.bundle;
+        let (comment, body) = self.definition(id);
+        let (name, target) = (bundle.name(id), bundle.definitions.at_definition(&bundle.graph, id).1);
+        let is_interface = (target == id || !bundle.is_definition(target))
+            && matches!(bundle.graph.kind(target), Kind::Object(object) if !object.fields.is_empty());
+        let code = match is_interface {
+            true => body.after(&format!("export interface {name}")),
+            false => body.after(&format!("export type {name} =")) + ";",
+        };
+        syntax::documented(&comment, &code)
+    }
+
+    fn describe(&mut self, kind: &Kind) {
+        let mut constraints = kind.constraints();
+        constraints.retain(|constraint| !constraint.is_type_limit());
+        let lead = match kind {
+            Kind::Array(array) if array.items == NodeId::NEVER && array.length.min == array.prefix.len() => return,
+            Kind::Number(number) if number.is_integer() => "an integer",
+            Kind::Text(text) if text.trim => "trimmed",
+            _ => "",
+        };
+        let mut phrases = vec![lead.to_owned(), words(&constraints)];
+        phrases.retain(|phrase| !phrase.is_empty());
+        if !phrases.is_empty() {
+            self.scribe.remark_on_value(&phrases.join(", "));
+        }
+    }
+
+    fn array(&mut self, array: &Array) -> String {
+        let mut items = Vec::new();
+        for (index, id) in array.prefix.iter().enumerate() {
+            let item = self.child(&format!("[{index}]"), *id);
+            items.push(if index < array.length.min {
+                item.operand(false)
+            } else {
+                self.optional(item).operand(true) + "?"
+            });
+        }
+        if array.items != NodeId::NEVER {
+            let rest = self.child("[]", array.items).operand(true) + "[]";
+            if items.is_empty() {
+                return rest;
+            }
+            items.push(format!("...{rest}"));
+        }
+        syntax::list(&items)
+    }
+
+    fn optional(&self, mut type_: Type) -> Type {
+        type_.0.extend(Some((Vec::new(), self.or_undefined.into())).filter(|_| !self.or_undefined.is_empty()));
+        type_
+    }
+
+    fn object(&mut self, object: &Object) -> String {
+        if object.fields.is_empty() {
+            return self.map(object);
+        }
+        self.depth += 1;
+        let mut members = Vec::new();
+        for field in &object.fields {
+            let (comment, type_) = self.field(&field.name, field.node);
+            let key = syntax::key(&field.name);
+            let member = match field.is_required() {
+                true => type_.after(&format!("{key}:")),
+                false => self.optional(type_).after(&format!("{key}?:")),
+            };
+            members.push(syntax::documented(&comment, &member));
+        }
+        if !object.is_closed() {
+            // An index signature must cover the fields as well, so it cannot be the type of the other keys alone.
+            let (comment, _) = self.commented(|types| types.others(object));
+            members.push(syntax::documented(&comment, "[key: string]: unknown"));
+        }
+        self.depth -= 1;
+        if self.scribe.is_at_definition() { syntax::block(&members, ';') } else { syntax::braces(&members, ';') }
+    }
+
+    fn map(&mut self, object: &Object) -> String {
+        let bundle = self.scribe.bundle;
+        // `type Tree = Record<string, Tree>` is circular to the compiler, but the same in braces is not.
+        let needs_braces = self.depth == 0 && !bundle.recursive.is_empty();
+        let values = self.others(object).operand(false);
+        let strings = bundle.graph.route(object.keys, JsonType::String);
+        let keys = match bundle.graph.kind(strings) {
+            Kind::Enum(choices) if choices.values.iter().all(|key| key.is_string()) => {
+                Some(self.node(strings).operand(false))
+            }
+            _ => {
+                self.commented(|types| types.child("{key}", object.keys));
+                self.scribe.remark(&bundle.graph.key_words(strings));
+                None
+            }
+        };
+        match (keys, needs_braces) {
+            (Some(keys), true) => format!("{{ [key in {keys}]?: {values} }}"),
+            (Some(keys), false) => format!("Partial<Record<{keys}, {values}>>"),
+            (None, true) => format!("{{ [key: string]: {values} }}"),
+            (None, false) => format!("Record<string, {values}>"),
+        }
+    }
+
+    /// What the keys that are not declared hold.
+    fn others(&mut self, object: &Object) -> Type {
+        let nodes = object.patterns.iter().map(|(_, node)| *node).chain([object.extra]);
+        either(nodes.flat_map(|id| self.child(".*", id).0).collect())
+    }
+
+    fn union(&mut self, union: &Union) -> Type {
+        let mut alternatives = Vec::new();
+        for branch in &union.branches {
+            let (comment, Type(mut inner)) = self.branch(union, *branch);
+            if let Some((first, _)) = inner.first_mut() {
+                first.splice(..0, comment);
+            }
+            alternatives.append(&mut inner);
+        }
+        either(alternatives)
+    }
+}
+
+fn either(mut alternatives: Vec<(Vec<String>, String)>) -> Type {
+    let mut seen = HashSet::default();
+    alternatives.retain(|(comment, text)| seen.insert(text.clone()) || !comment.is_empty());
+    Type(alternatives)
+}

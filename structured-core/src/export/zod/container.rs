@@ -1,0 +1,180 @@
+//! Lists, objects and unions in Zod.
+
+use serde_json::Value;
+
+use super::{Helper, Schemas, scalar};
+use crate::contract::{Array, JsonType, Kind, Length, NodeId, Object, Union};
+use crate::export::scribe::Printer;
+use crate::export::syntax;
+
+/// What every JavaScript object inherits, and Zod therefore takes for present.
+const INHERITED: &str = "__defineGetter__ __defineSetter__ __lookupGetter__ __lookupSetter__ __proto__ constructor \
+    hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf";
+
+impl Schemas<'_> {
+    pub(super) fn array(&mut self, array: &Array) -> String {
+        let mut code = match array.prefix.len() {
+            0 => format!("z.array({}){}", self.child("[]", array.items), scalar::length(array.length)),
+            _ => self.tuple(array),
+        };
+        if array.unique {
+            code += &format!(".check({}())", self.helper(Helper::Unique));
+        }
+        code
+    }
+
+    fn tuple(&mut self, array: &Array) -> String {
+        let (Length { min, max }, count, has_rest) = (array.length, array.prefix.len(), array.items != NodeId::NEVER);
+        let item = |(index, id): (usize, &NodeId)| {
+            self.child(&format!("[{index}]"), *id) + if index < min { "" } else { ".optional()" }
+        };
+        let items: Vec<_> = array.prefix.iter().enumerate().map(item).collect();
+        let mut code = format!("z.tuple({})", syntax::list(&items));
+        if has_rest {
+            code += &format!(".rest({})", self.child("[]", array.items));
+        }
+        // With a rest, Zod fills a missing item with `undefined`, which `z.unknown()` takes.
+        let is_any =
+            |id: &NodeId| matches!(self.scribe.bundle.graph.kind(self.scribe.bundle.graph.resolve(*id)), Kind::Any);
+        if has_rest && array.prefix.iter().take(min).any(is_any) {
+            code = format!("z.array(z.unknown()).min({min}).pipe({code})");
+        } else if min > count {
+            code += &format!(".check(z.minLength({min}))");
+        }
+        if max < if has_rest { usize::MAX } else { count } {
+            code += &format!(".check(z.maxLength({max}))");
+        }
+        code
+    }
+
+    pub(super) fn object(&mut self, object: &Object) -> String {
+        let mut fields = Vec::new();
+        for field in &object.fields {
+            let (comment, mut code) = self.field(&field.name, field.node);
+            if !field.is_required() {
+                code = code
+                    .strip_suffix(".nullable()")
+                    .map_or_else(|| format!("{code}.optional()"), |code| format!("{code}.nullish()"));
+            }
+            fields.push(syntax::documented(&comment, &format!("{}: {code}", syntax::key(&field.name))));
+        }
+        let shape =
+            if self.scribe.is_at_definition() { syntax::block(&fields, ',') } else { syntax::braces(&fields, ',') };
+
+        let mut rules = self.key_rules(object);
+        let mut patterns = Vec::new();
+        for (pattern, id) in &object.patterns {
+            let (literal, code) = (self.pattern(pattern), self.child(".*", *id));
+            patterns.push(literal.map(|literal| format!("[{literal}, {code}]")));
+        }
+        let knows_patterns = patterns.iter().all(Option::is_some);
+        let code = match object.extra {
+            _ if object.is_closed() => format!("z.strictObject({shape})"),
+            _ if !patterns.is_empty() => {
+                rules.push(format!("patterns: {}", syntax::list(&patterns.into_iter().flatten().collect::<Vec<_>>())));
+                // A key that matches an omitted pattern must not be held against the rule for the others.
+                if object.extra != NodeId::ANY && knows_patterns {
+                    rules.push(format!("others: {}", self.child(".*", object.extra)));
+                }
+                format!("z.looseObject({shape})")
+            }
+            extra if fields.is_empty() => match self.listed_keys(object) {
+                Some(keys) => format!("z.partialRecord({}, {})", self.node(keys), self.child(".*", extra)),
+                None => format!("z.record(z.string(), {})", self.child(".*", extra)),
+            },
+            NodeId::ANY => format!("z.looseObject({shape})"),
+            extra => format!("z.object({shape}).catchall({})", self.child(".*", extra)),
+        };
+        match &rules[..] {
+            _ if is_plain(object) => code,
+            [] => format!("{}({code})", self.helper(Helper::Exact)),
+            _ => format!("{}({code}, {})", self.helper(Helper::Exact), syntax::braces(&rules, ',')),
+        }
+    }
+
+    /// The enum of a map's keys, if they are one.
+    fn listed_keys(&self, object: &Object) -> Option<NodeId> {
+        let graph = &self.scribe.bundle.graph;
+        let keys = graph.route(object.keys, JsonType::String);
+        let is_map = object.fields.is_empty() && object.patterns.is_empty() && !object.is_closed();
+        matches!(graph.kind(keys), Kind::Enum(choices) if is_map && choices.values.iter().all(Value::is_string))
+            .then_some(keys)
+    }
+
+    fn key_rules(&mut self, object: &Object) -> Vec<String> {
+        let mut rules = Vec::new();
+        let graph = &self.scribe.bundle.graph;
+        let keys = match graph.kind(object.keys) {
+            // A schema with no `type` allows every other type too, which means nothing for a key.
+            Kind::Union(union) if union.tolerated > 0 && graph.notes(object.keys).delegated.is_empty() => {
+                graph.route(object.keys, JsonType::String)
+            }
+            _ => object.keys,
+        };
+        if self.listed_keys(object).is_some() {
+            self.commented(|schemas| schemas.child("{key}", keys));
+        } else if keys != NodeId::ANY {
+            rules.push(format!("keys: {}", self.child("{key}", keys)));
+        }
+        rules.extend((object.size.min > 0).then(|| format!("min: {}", object.size.min)));
+        rules.extend((object.size.max < usize::MAX).then(|| format!("max: {}", object.size.max)));
+        if !object.dependencies.is_empty() {
+            let need = |(key, needs): &(String, Vec<String>)| {
+                let needs: Vec<_> = needs.iter().map(|needed| syntax::string(needed)).collect();
+                needs.iter().for_each(|needed| self.scribe.spend(needed.len()));
+                format!("{}: {}", syntax::key(key), syntax::list(&needs))
+            };
+            let needs: Vec<_> = object.dependencies.iter().map(need).collect();
+            rules.push(format!("needs: {}", syntax::braces(&needs, ',')));
+        }
+        rules
+    }
+
+    pub(super) fn union(&mut self, union: &Union) -> String {
+        let graph = &self.scribe.bundle.graph;
+        let is_xor = union.exclusive && !graph.is_disjoint(union);
+        let tag = self.tag(union).filter(|_| !is_xor);
+        let (mut tagged, mut others, mut is_nullable) = (Vec::new(), Vec::new(), false);
+        for &branch in &union.branches {
+            let (comment, code) = self.branch(union, branch);
+            match &*code {
+                "z.null()" if comment.is_empty() && !is_xor => is_nullable = true,
+                _ if tag.is_some() && graph.allows(branch, JsonType::Object) => {
+                    tagged.push(syntax::documented(&comment, &code))
+                }
+                _ => others.push(syntax::documented(&comment, &code)),
+            }
+        }
+        if let Some(tag) = tag {
+            others.insert(0, format!("z.discriminatedUnion({}, {})", syntax::string(tag), syntax::list(&tagged)));
+        }
+        let code = match &others[..] {
+            [] if is_nullable => return "z.null()".into(),
+            [only] if !only.starts_with("/**") => others.remove(0),
+            _ => format!("z.{}({})", if is_xor { "xor" } else { "union" }, syntax::list(&others)),
+        };
+        if is_nullable { code + ".nullable()" } else { code }
+    }
+
+    /// The key by which Zod can pick a branch. It must be able to look into each object.
+    fn tag<'u>(&self, union: &'u Union) -> Option<&'u str> {
+        let (bundle, selector) = (self.scribe.bundle, union.selector.as_ref()?);
+        let is_visible = |branch: &NodeId| {
+            bundle.graph.aliases(*branch).all(|id| !bundle.recursive.contains(&id))
+                && matches!(bundle.graph.kind(bundle.graph.resolve(*branch)), Kind::Object(object) if is_plain(object))
+        };
+        let mut objects = union.branches.iter().filter(|branch| bundle.graph.allows(**branch, JsonType::Object));
+        let is_usable = objects.all(is_visible) && selector.branches.values().all(|branches| branches.len() == 1);
+        selector.tag.as_deref().filter(|_| is_usable)
+    }
+}
+
+/// Whether Zod's own object is exact. Among the keys that it does not declare, it passes over `__proto__`.
+fn is_plain(object: &Object) -> bool {
+    matches!(object.extra, NodeId::ANY | NodeId::NEVER)
+        && object.patterns.is_empty()
+        && object.keys == NodeId::ANY
+        && object.size == Length::ANY
+        && object.dependencies.is_empty()
+        && !object.fields.iter().any(|field| INHERITED.split(' ').any(|name| name == field.name))
+}

@@ -1,0 +1,38 @@
+//! The functions of `helpers.ts`, which a module carries if it uses them.
+
+use foldhash::HashSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Helper {
+    Exact,
+    Unique,
+    Constant,
+    MultipleOf,
+    ShortDecimal,
+}
+
+impl Helper {
+    pub fn name(self) -> &'static str {
+        self.functions()[0]
+    }
+
+    /// Its own function, and those that it calls.
+    fn functions(self) -> &'static [&'static str] {
+        match self {
+            Self::Exact => &["exact"],
+            Self::Unique => &["unique", "canonical"],
+            Self::Constant => &["constant", "canonical"],
+            Self::MultipleOf => &["multipleOf", "decimal"],
+            Self::ShortDecimal => &["shortDecimal", "decimal"],
+        }
+    }
+}
+
+/// The functions that `used` needs, each with its comment and without its `export`.
+pub(super) fn source(used: &HashSet<Helper>) -> impl Iterator<Item = String> {
+    let is_needed = |code: &&str| {
+        used.iter().flat_map(|helper| helper.functions()).any(|name| code.contains(&format!("export function {name}")))
+    };
+    let functions = include_str!("../frontend/helpers.ts").split("\n\n/**").skip(1).filter(is_needed);
+    functions.map(|code| format!("/**{}", code.trim_end().replace("export function", "function")))
+}

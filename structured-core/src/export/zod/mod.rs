@@ -1,0 +1,102 @@
+//! Prints Zod 4 schemas that reach the reader's verdict.
+
+mod container;
+mod helpers;
+mod scalar;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::scribe::{HEADER, Printer, Scribe};
+use super::typescript::Types;
+use super::{Bundle, Exported, syntax};
+use crate::Error;
+use crate::contract::{Kind, NodeId};
+use helpers::Helper;
+
+/// An earlier Zod would load the module and reach other verdicts, in silence.
+const VERSION_GUARD: &str = r#"if (!z.string().length(1).safeParse("\u{1F600}").success) {
+  throw new Error("These schemas need Zod 4.5 or later, which counts characters as the server does.");
+}"#;
+
+pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
+    let (formats, helpers, declared) = Default::default();
+    let mut schemas = Schemas { scribe: Scribe::new(bundle), formats, helpers, declared };
+    let mut types = Types::new(bundle);
+    types.or_undefined = "undefined";
+
+    let mut declarations = Vec::new();
+    for &id in &bundle.order {
+        let (name, (comment, code)) = (bundle.name(id), schemas.definition(id));
+        schemas.declared.insert(id);
+        // TypeScript cannot infer a type from an expression that refers to itself.
+        declarations.push(if bundle.recursive.contains(&id) {
+            let schema = format!("export const {name}Schema: z.ZodType<{name}, {name}> = {code};");
+            format!("{}\n{}", syntax::documented(&comment, &schema), types.declaration(id))
+        } else {
+            let schema = syntax::documented(&comment, &format!("export const {name}Schema = {code};"));
+            format!("{schema}\nexport type {name} = z.infer<typeof {name}Schema>;")
+        });
+    }
+    types.scribe.into_omissions()?;
+
+    let mut paragraphs = vec![HEADER.into(), r#"import { z } from "zod";"#.into()];
+    if !schemas.formats.is_empty() {
+        let formats: Vec<_> = schemas.formats.iter().map(|(key, format)| format!("{key}: {format}")).collect();
+        let comment = ["The server's own patterns, which differ from Zod's in places.".into()];
+        paragraphs.push(syntax::documented(&comment, &format!("const formats = {};", syntax::block(&formats, ','))));
+    }
+    paragraphs.append(&mut declarations);
+    paragraphs.push(schemas.scribe.stamps().collect::<Vec<_>>().join("\n"));
+    paragraphs.extend(helpers::source(&schemas.helpers));
+    paragraphs.push(VERSION_GUARD.into());
+    schemas.scribe.finish(&paragraphs)
+}
+
+struct Schemas<'a> {
+    scribe: Scribe<'a>,
+    /// The code of each format that is used, by its key.
+    formats: BTreeMap<String, String>,
+    helpers: HashSet<Helper>,
+    /// The definitions that stand above the one in hand.
+    declared: HashSet<NodeId>,
+}
+
+impl<'a> Printer<'a> for Schemas<'a> {
+    type Code = String;
+
+    fn scribe(&mut self) -> &mut Scribe<'a> {
+        &mut self.scribe
+    }
+
+    fn reference(&mut self, id: NodeId) -> String {
+        let name = self.scribe.bundle.name(id);
+        if self.declared.contains(&id) { format!("{name}Schema") } else { format!("z.lazy(() => {name}Schema)") }
+    }
+
+    fn plain(&mut self, id: NodeId) -> String {
+        let leaf = match self.scribe.bundle.graph.kind(id) {
+            Kind::Array(array) => return self.array(array),
+            Kind::Object(object) => return self.object(object),
+            Kind::Union(union) => return self.union(union),
+            Kind::Any | Kind::Ref(_) => "z.unknown()".into(),
+            Kind::Never => "z.never()".into(),
+            Kind::Null => "z.null()".into(),
+            Kind::Boolean => "z.boolean()".into(),
+            Kind::Number(number) => self.number(number),
+            Kind::Text(text) => self.text(text),
+            Kind::Enum(choices) => self.choices(choices),
+        };
+        self.scribe.spend(leaf.len());
+        leaf
+    }
+}
+
+impl Schemas<'_> {
+    /// The name of `helper`, which the module will now define.
+    fn helper(&mut self, helper: Helper) -> &'static str {
+        self.helpers.insert(helper);
+        helper.name()
+    }
+}
