@@ -27,6 +27,7 @@ fn the_schema_has_descriptions_constraints_and_declaration_order() {
         json!({ "description": "How urgent it is.\nlow: It can wait.", "type": "string", "enum": ["low", "high"] });
     let expected = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$comment": "contract version 1, fingerprint c5c35c66fba5fff9",
         "title": "Ticket",
         "description": "A support ticket.",
         "type": "object",
