@@ -1,10 +1,9 @@
 //! The `structured` command. Results go to standard output, and everything else to standard error.
 
-#![expect(dead_code, reason = "the commands are still to come")]
-
 mod body;
 mod exit;
 mod models;
+mod serve;
 mod terminal;
 
 use std::process::ExitCode;
@@ -19,11 +18,16 @@ use crate::exit::{Exit, Stop};
 /// degraded result.
 #[derive(Parser)]
 #[command(name = "structured", version)]
-enum Command {}
+enum Command {
+    /// Serve the HTTP gateway and the playground
+    Serve(serve::Serve),
+}
 
 impl Command {
     fn run(self) -> Result<Exit, Stop> {
-        match self {}
+        match self {
+            Self::Serve(serve) => serve.run(),
+        }
     }
 }
 

@@ -4,3 +4,4 @@
 
 mod mock;
 mod sandbox;
+mod serve;

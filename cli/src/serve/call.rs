@@ -1,0 +1,185 @@
+//! `POST /v1/structured`: one call, answered whole or as server-sent events.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_lite::{future, stream};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use structured_core::{Call, Contract, Deltas, Error, ErrorKind, Event, Message, Role, WithFallback};
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
+
+use super::Gateway;
+use super::admission::Admitted;
+use super::rejection::Rejection;
+use crate::body::Body;
+
+const DEFAULT_ATTEMPTS: u32 = 3;
+/// How far the model may run ahead of a slow client.
+const EVENTS_AHEAD: usize = 16;
+
+/// An unknown field is refused, so that a client never believes that an option such as `base_url` took effect.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `messages` and `json_schema`")]
+pub(super) struct Request {
+    messages: Vec<Turn>,
+    json_schema: Box<RawValue>,
+    max_attempts: Option<u32>,
+    fallback: Option<Value>,
+    model: Option<String>,
+    stream: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `role` and `content`")]
+struct Turn {
+    role: Role,
+    content: String,
+}
+
+pub(super) async fn complete(
+    State(gateway): State<Arc<Gateway>>,
+    Admitted(request, slot): Admitted<Request>,
+) -> Result<Response, Rejection> {
+    let is_streamed = request.stream == Some(true);
+    let order = Order::new(request, &gateway).await?;
+    if is_streamed {
+        return Ok(events(order, gateway, slot));
+    }
+    let tally = gateway.metrics.begin_call();
+    let body = Body::from(aside(order.call(&gateway).into_future()).await);
+    tally.end(&body);
+    let (status, sent) = answer(&body);
+    Ok((status, Json(sent)).into_response())
+}
+
+/// A request that is within what the operator allows.
+struct Order {
+    contract: Contract,
+    messages: Vec<Message>,
+    attempts: u32,
+    fallback: Option<Value>,
+    /// Which of the gateway's models to fail over through.
+    models: std::ops::Range<usize>,
+}
+
+impl Order {
+    async fn new(request: Request, gateway: &Gateway) -> Result<Self, Rejection> {
+        let ceiling = gateway.ceilings.max_attempts;
+        let attempts = request.max_attempts.unwrap_or(DEFAULT_ATTEMPTS.min(ceiling));
+        if !(1..=ceiling).contains(&attempts) {
+            return Err(Rejection::bad_request(format_args!("`max_attempts` must be from 1 to {ceiling}")));
+        }
+        if request.messages.is_empty() {
+            return Err(Rejection::bad_request("`messages` is empty"));
+        }
+        let models = match request.model {
+            None => 0..gateway.models.len(),
+            Some(name) => {
+                let names: Vec<_> = gateway.models.iter().map(|model| model.name()).collect();
+                let unknown = || Rejection::bad_request(format_args!("`model` must be one of: {}", names.join(", ")));
+                names.iter().position(|known| *known == name).map(|index| index..index + 1).ok_or_else(unknown)?
+            }
+        };
+        let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
+        let contract = gateway.contracts.get(request.json_schema).await?;
+        Ok(Self { contract, messages, attempts, fallback: request.fallback, models })
+    }
+
+    fn call(self, gateway: &Gateway) -> Call<'_, Value, WithFallback<'_, Option<Value>>> {
+        self.contract
+            .complete(&gateway.models[self.models], self.messages)
+            .max_attempts(self.attempts)
+            .max_output_tokens(gateway.ceilings.max_output_tokens)
+            .max_total_tokens(gateway.ceilings.max_total_tokens)
+            .timeout(gateway.ceilings.deadline())
+            // Providers count tokens only at a reply's end, and both the client and the ceiling need the count.
+            .early_abort(false)
+            .fallback(self.fallback)
+    }
+}
+
+/// Between its waits, a call lowers a client's schema and checks replies against it. Meanwhile another thread takes
+/// over this one's connections.
+async fn aside<F: Future>(work: F) -> F::Output {
+    let mut work = pin!(work);
+    poll_fn(|context| tokio::task::block_in_place(|| work.as_mut().poll(context))).await
+}
+
+/// The call is a task of its own, so that its deadline holds even while the client reads nothing.
+fn events(order: Order, gateway: Arc<Gateway>, slot: OwnedSemaphorePermit) -> Response {
+    let (sender, mut receiver) = mpsc::channel(EVENTS_AHEAD);
+    tokio::spawn(async move {
+        let _slot = slot;
+        let work = future::or(sender.closed(), aside(relay(order, &gateway, &sender)));
+        tokio::time::timeout(gateway.ceilings.patience(), work).await
+    });
+    let events = Sse::new(stream::poll_fn(move |context| receiver.poll_recv(context))).keep_alive(KeepAlive::new());
+    // The header keeps nginx from holding events back.
+    ([("x-accel-buffering", "no")], events).into_response()
+}
+
+async fn relay(order: Order, gateway: &Gateway, client: &mpsc::Sender<Result<sse::Event, axum::Error>>) {
+    #[derive(Serialize)]
+    struct Last<'a> {
+        status: u16,
+        #[serde(flatten)]
+        sent: Sent<'a>,
+    }
+
+    let named = |name| sse::Event::default().event(name);
+    let (tally, mut deltas, mut call) = (gateway.metrics.begin_call(), Deltas::default(), order.call(gateway).stream());
+    let body = loop {
+        let event = match call.next().await {
+            Some(Event::Progress(partial)) => match deltas.update(&partial) {
+                changes if changes.is_empty() => continue,
+                changes => named("delta").json_data(changes),
+            },
+            Some(Event::Restart) => named("restart").json_data(json!({})),
+            Some(Event::End(result)) => break Body::from(result),
+            Some(_) => continue,
+            None => return,
+        };
+        let _ = client.send(event).await;
+    };
+    tally.end(&body);
+    let (status, sent) = answer(&body);
+    let last = named(if status.is_success() { "result" } else { "error" });
+    let _ = client.send(last.json_data(Last { status: status.as_u16(), sent })).await;
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Sent<'a> {
+    AsItIs(&'a Body),
+    Reworded(Value),
+}
+
+fn answer(body: &Body) -> (StatusCode, Sent<'_>) {
+    let Body::Failed(error) = body else { return (StatusCode::OK, Sent::AsItIs(body)) };
+    let (status, kind) = blame(error);
+    let mut sent = json!(body);
+    sent["error"]["kind"] = json!(kind);
+    (status, Sent::Reworded(sent))
+}
+
+/// The status of a failed call, and the kind of error that goes with that status.
+fn blame(error: &Error) -> (StatusCode, ErrorKind) {
+    match error.kind() {
+        ErrorKind::Timeout => (StatusCode::GATEWAY_TIMEOUT, ErrorKind::Timeout),
+        _ if error.provider_error().is_some() => (StatusCode::BAD_GATEWAY, ErrorKind::Provider),
+        // The last reply was invalid, and a ceiling left no room for another. The message names the ceiling.
+        ErrorKind::Budget => (StatusCode::UNPROCESSABLE_ENTITY, ErrorKind::Invalid),
+        kind @ (ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Truncated) => {
+            (StatusCode::UNPROCESSABLE_ENTITY, kind)
+        }
+        kind => (StatusCode::BAD_REQUEST, kind),
+    }
+}

@@ -1,0 +1,67 @@
+//! Compiles clients' schemas away from the threads that serve connections, and remembers the busiest ones.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{panic, thread};
+
+use quick_cache::Weighter;
+use quick_cache::unsync::Cache;
+use serde_json::value::RawValue;
+use structured_core::Contract;
+use tokio::sync::Semaphore;
+
+use super::rejection::Rejection;
+
+const MAX_CONTRACTS: u64 = 256;
+const MAX_SCHEMA_BYTES: u64 = 4 << 20;
+
+/// By the schema's exact text, so that a known schema is not even parsed.
+type Known = Cache<Box<str>, Contract, ByLength>;
+
+struct ByLength;
+
+impl Weighter<Box<str>, Contract> for ByLength {
+    fn weight(&self, schema: &Box<str>, _: &Contract) -> u64 {
+        (schema.len() as u64).max(MAX_SCHEMA_BYTES / MAX_CONTRACTS)
+    }
+}
+
+pub(super) struct Contracts {
+    known: Mutex<Known>,
+    cores: Arc<Semaphore>,
+}
+
+impl Contracts {
+    pub fn new() -> Self {
+        let cores = Semaphore::new(thread::available_parallelism().map_or(1, usize::from));
+        Self { known: Mutex::new(Cache::with_weighter(MAX_SCHEMA_BYTES, ByLength)), cores: Arc::new(cores) }
+    }
+
+    pub async fn get(&self, schema: Box<RawValue>) -> Result<Contract, Rejection> {
+        if let Some(contract) = self.known().get(schema.get()) {
+            return Ok(contract.clone());
+        }
+        let (contract, schema) = self.compute(|| (compile(&schema), schema)).await;
+        contract.inspect(|contract| self.known().insert(schema.into(), contract.clone()))
+    }
+
+    /// Runs work whose cost a client chooses. One job a core runs at a time, which bounds the memory that they take.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+        let core = self.cores.clone().acquire_owned().await;
+        let job = tokio::task::spawn_blocking(move || {
+            // The job holds it, since a job runs on after its client hangs up.
+            let _core = core;
+            work()
+        });
+        job.await.unwrap_or_else(|error| panic::resume_unwind(Box::new(error)))
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) fn compile(schema: &RawValue) -> Result<Contract, Rejection> {
+    let schema = serde_json::from_str(schema.get())
+        .map_err(|error| Rejection::bad_schema(format_args!("`json_schema` cannot be read: {error}")))?;
+    Contract::from_schema(schema).map_err(Rejection::bad_schema)
+}

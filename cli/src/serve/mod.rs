@@ -1,0 +1,137 @@
+//! `structured serve`: the gateway and its playground.
+//!
+//! A request passes the [`guard`], gets a slot and its body in [`admission`], and goes to [`call`] or [`schema`].
+
+mod admission;
+mod call;
+mod contracts;
+mod guard;
+mod metrics;
+mod model;
+mod playground;
+mod rejection;
+mod schema;
+mod server;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use clap::value_parser;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use self::contracts::Contracts;
+use self::guard::{Access, Guard};
+use self::metrics::Metrics;
+use self::model::Model;
+use self::rejection::Rejection;
+use crate::exit::{Exit, Stop};
+use crate::models::Models;
+
+/// Schemas and values are walked by recursion, so threads get as much stack as the main one.
+const STACK_BYTES: usize = 8 << 20;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    models: Models,
+    /// Where to listen. Any address but loopback needs a bearer token in STRUCTURED_GATEWAY_TOKEN
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    #[command(flatten)]
+    access: Access,
+    #[command(flatten)]
+    ceilings: Ceilings,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Ceilings")]
+struct Ceilings {
+    /// Requests in flight. One more is answered with 429
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    max_concurrent: u32,
+    /// The size of a request. A larger one is answered with 413
+    #[arg(long, value_name = "BYTES", default_value_t = 1 << 20, value_parser = value_parser!(u32).range(1..))]
+    max_body_bytes: u32,
+    /// The most attempts that a client may ask for
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=12))]
+    max_attempts: u32,
+    /// Tokens in each reply
+    #[arg(long, value_name = "N", default_value_t = 4096, value_parser = value_parser!(u32).range(1..))]
+    max_output_tokens: u32,
+    /// A call makes no further attempt once it has spent this many tokens
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
+    max_total_tokens: u64,
+    /// The deadline of each call
+    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = value_parser!(u32).range(1..))]
+    timeout: u32,
+}
+
+impl Ceilings {
+    fn deadline(&self) -> Duration {
+        Duration::from_secs(self.timeout.into())
+    }
+
+    /// When even a client that has stopped reading its response is let go.
+    fn patience(&self) -> Duration {
+        self.deadline() + Duration::from_secs(5)
+    }
+}
+
+/// What all requests share.
+struct Gateway {
+    models: Vec<Model>,
+    ceilings: Ceilings,
+    slots: Arc<Semaphore>,
+    guard: Guard,
+    contracts: Contracts,
+    metrics: Metrics,
+}
+
+impl Serve {
+    pub fn run(self) -> Result<Exit, Stop> {
+        let patience = self.ceilings.patience();
+        let gateway = Gateway {
+            guard: Guard::new(self.access, self.listen)?,
+            models: self.models.connect()?.into_iter().map(Model::new).collect(),
+            slots: Arc::new(Semaphore::new(self.ceilings.max_concurrent as usize)),
+            ceilings: self.ceilings,
+            contracts: Contracts::new(),
+            metrics: Metrics::new(),
+        };
+        let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {}: {error}", self.listen));
+        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
+        let runtime = runtime.map_err(cannot_serve)?;
+        let ending = runtime.block_on(server::serve(self.listen, routes(Arc::new(gateway)), patience));
+        runtime.shutdown_background();
+        ending.map_err(cannot_serve)
+    }
+}
+
+fn routes(gateway: Arc<Gateway>) -> Router {
+    let routes = Router::new()
+        .route("/v1/structured", post(call::complete))
+        .route("/v1/validate", post(schema::validate))
+        .route("/v1/inspect", post(schema::inspect))
+        .route("/v1/models", get(models))
+        .route("/metrics", get(metrics::report))
+        .route("/health", get(async || Json(json!({ "status": "ok" }))))
+        .merge(playground::routes())
+        .fallback(async || Rejection::new(StatusCode::NOT_FOUND, "not_found", "calls go to POST /v1/structured"))
+        .method_not_allowed_fallback(async || {
+            Rejection::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "see the Allow header")
+        })
+        .layer(middleware::from_fn_with_state(gateway.clone(), guard::protect));
+    gateway.guard.cors().into_iter().fold(routes, Router::layer).with_state(gateway)
+}
+
+/// `GET /v1/models`: what a client may ask for.
+async fn models(State(gateway): State<Arc<Gateway>>) -> Json<Value> {
+    let names: Vec<_> = gateway.models.iter().map(Model::name).collect();
+    Json(json!({ "models": names, "max_attempts": gateway.ceilings.max_attempts }))
+}

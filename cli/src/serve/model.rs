@@ -1,0 +1,61 @@
+//! A provider as clients may see it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures_lite::StreamExt;
+use structured_core::Provider;
+use structured_core::provider::{ChunkStream, Fault, Profile, ProviderError, ReplyFuture, Request};
+
+use crate::terminal;
+
+/// Rewords a provider's failures before the call sees them, so that no response can quote the operator's addresses
+/// and variables, or the provider's own error body.
+pub(super) struct Model {
+    provider: Arc<dyn Provider>,
+    profile: Profile,
+}
+
+impl Model {
+    pub fn new(provider: Arc<dyn Provider>) -> Self {
+        let mut profile = provider.profile().clone();
+        // Some servers' models, and the embedded one, can be named by where they are on the operator's disk.
+        let path = Path::new(&profile.model);
+        if let Some(name) = path.file_name().filter(|_| path.has_root() || profile.model.starts_with(['.', '~'])) {
+            profile.model = name.to_string_lossy().into_owned();
+        }
+        Self { provider, profile }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}:{}", self.profile.provider, self.profile.model)
+    }
+
+    fn reword(&self, mut error: ProviderError) -> ProviderError {
+        terminal::note(format_args!("warning: {}", terminal::plain(&error.message)));
+        let what = match error.fault {
+            Fault::Unavailable => "is unavailable",
+            Fault::RateLimited => "is limiting the rate of requests",
+            Fault::Timeout => "did not answer in time",
+            Fault::BadRequest => "refused the request, which may be too long for the model",
+            Fault::BadResponse => "sent a response that cannot be used",
+            _ => "cannot be used as the gateway has it set up",
+        };
+        (error.message, error.detail) = (format!("{} {what}; the gateway's log has the cause", self.name()), None);
+        error
+    }
+}
+
+impl Provider for Model {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    fn send(&self, request: Request) -> ReplyFuture<'_> {
+        Box::pin(async { self.provider.send(request).await.map_err(|error| self.reword(error)) })
+    }
+
+    fn stream(&self, request: Request) -> ChunkStream<'_> {
+        Box::pin(self.provider.stream(request).map(|chunk| chunk.map_err(|error| self.reword(error))))
+    }
+}

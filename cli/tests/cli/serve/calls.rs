@@ -1,0 +1,109 @@
+//! Each way that a call can end has its own status and body.
+
+use serde_json::json;
+
+use super::gateway::{Ask, Gateway};
+use super::{ADA, AGELESS, AN_HOUR, ask, eventually, slow};
+use crate::mock::{Mock, Reply};
+
+#[tokio::test]
+async fn a_repaired_value_comes_with_every_attempt_and_is_counted_by_stage() {
+    let mock = Mock::replying(&["no JSON here", AGELESS, ADA]);
+    let gateway = Gateway::start(&mock, "");
+    let body = gateway.call(ask(json!({}))).answer().await.ok();
+
+    assert_eq!(body["data"], json!({ "name": "Ada", "age": 36 }));
+    assert_eq!((&body["raw"], &body["attempts"], &body["degraded"]), (&json!(ADA), &json!(3), &json!(false)));
+    assert_eq!((&body["usage"]["input_tokens"], &body["usage"]["output_tokens"]), (&json!(30), &json!(15)));
+    assert_eq!(body["report"]["attempts"][1]["issues"][0]["path"], json!(["age"]));
+    for line in [
+        r#"structured_calls_total{outcome="generated"} 1"#,
+        r#"structured_attempts_total{model="llamacpp:mock",outcome="invalid",stage="syntax"} 1"#,
+        r#"structured_attempts_total{model="llamacpp:mock",outcome="invalid",stage="schema"} 1"#,
+        r#"structured_attempts_total{model="llamacpp:mock",outcome="accepted",stage="none"} 1"#,
+        r#"structured_tokens_total{model="llamacpp:mock",direction="input"} 30"#,
+        "structured_call_duration_seconds_count 1",
+        "structured_calls_in_flight 0",
+    ] {
+        assert!(gateway.counts(line).await, "{line}");
+    }
+}
+
+#[tokio::test]
+async fn an_invalid_value_is_a_422_or_the_fallback_marked_as_degraded() {
+    let mock = Mock::replying(&[AGELESS]);
+    let gateway = Gateway::start(&mock, "");
+
+    let answer = gateway.call(ask(json!({ "max_attempts": 2, "fallback": null }))).answer().await;
+    let body = answer.fails(422, "invalid", "required at age");
+    assert_eq!((&body["attempts"], body.get("data")), (&json!(2), None));
+    assert_eq!(body["error"]["issues"][0]["code"], "required");
+
+    let body = gateway.call(ask(json!({ "fallback": { "name": "?" } }))).answer().await.ok();
+    assert_eq!((&body["data"], &body["degraded"]), (&json!({ "name": "?" }), &json!(true)));
+    assert_eq!((&body["attempts"], &body["error"]["kind"]), (&json!(3), &json!("invalid")));
+}
+
+#[tokio::test]
+async fn a_refused_or_truncated_reply_is_a_422_of_its_own_kind() {
+    for (finish_reason, kind) in [("content_filter", "refused"), ("length", "truncated")] {
+        let mock = Mock::new(move |_| Reply { finish_reason, ..Reply::text(ADA) });
+        let body = Gateway::start(&mock, "").call(ask(json!({}))).answer().await.fails(422, kind, "");
+        assert_eq!((&body["attempts"], body.get("data")), (&json!(1), None));
+    }
+}
+
+#[tokio::test]
+async fn the_deadline_is_a_504() {
+    let mock = slow(AN_HOUR);
+    Gateway::start(&mock, "--timeout 1").call(ask(json!({}))).answer().await.fails(504, "timeout", "deadline");
+}
+
+#[tokio::test]
+async fn a_providers_failure_is_a_502_that_tells_nothing_of_the_operators_set_up() {
+    let mock = Mock::new(|asked| Reply {
+        headers: vec![("retry-after", "0")],
+        ..Reply::error(asked.prompt().parse().unwrap(), "account acme-42 with key sk-secret")
+    });
+    let gateway = Gateway::start_with(&mock, "", |command| command.env("LLAMACPP_API_KEY", "sk-secret"));
+    for status in ["400", "401", "402", "404", "429", "500"] {
+        let messages = json!([{ "role": "user", "content": status }]);
+        let plain = gateway.call(ask(json!({ "messages": messages }))).answer().await;
+        plain.fails(502, "provider", "the gateway's log has the cause");
+        let degraded = gateway.call(ask(json!({ "messages": messages, "fallback": {} }))).answer().await;
+        let streamed = gateway.call(ask(json!({ "messages": messages, "stream": true }))).answer().await;
+        for text in [plain.text, degraded.text, streamed.text] {
+            assert!(!["acme", "sk-secret", "LLAMACPP", "127.0.0.1"].iter().any(|word| text.contains(word)), "{text}");
+        }
+    }
+    eventually("the operator is told", async || gateway.log().contains("LLAMACPP_API_KEY")).await;
+    assert!(!gateway.log().contains("sk-secret"));
+}
+
+#[tokio::test]
+async fn the_ceilings_on_tokens_hold() {
+    let mock = Mock::replying(&[AGELESS]);
+    let gateway = Gateway::start(&mock, "--max-output-tokens 77 --max-total-tokens 20");
+    let body = gateway.call(ask(json!({}))).answer().await.fails(422, "invalid", "the ceiling of 20 tokens");
+    assert_eq!(body["attempts"], 2);
+    assert_eq!(mock.requests()[0].0["max_tokens"], 77);
+}
+
+#[tokio::test]
+async fn a_client_gets_the_whole_chain_or_one_of_its_models_and_no_other() {
+    let mock = Mock::new(|asked| Reply::text(if asked.0["model"] == "first" { AGELESS } else { ADA }));
+    let gateway = Gateway::start(&mock, "--model llamacpp:first --model llamacpp:/home/me/second.gguf");
+    let offer = gateway.get("/v1/models").answer().await.ok();
+    assert_eq!(offer, json!({ "models": ["llamacpp:first", "llamacpp:second.gguf"], "max_attempts": 5 }));
+
+    for model in ["llamacpp:third", "openai:first", "local:/home/me"] {
+        gateway.call(ask(json!({ "model": model }))).answer().await.fails(400, "bad_request", "llamacpp:first");
+    }
+    assert!(mock.requests().is_empty());
+
+    assert_eq!(gateway.call(ask(json!({}))).answer().await.ok()["attempts"], 4);
+    gateway.call(ask(json!({ "model": "llamacpp:first" }))).answer().await.fails(422, "invalid", "");
+    let answer = gateway.call(ask(json!({ "model": "llamacpp:second.gguf" }))).answer().await;
+    assert_eq!((&answer.ok()["attempts"], answer.text.contains("/home/me")), (&json!(1), false));
+    assert_eq!(mock.requests().last().unwrap().0["model"], "/home/me/second.gguf");
+}

@@ -1,0 +1,65 @@
+//! A bad request gets a clear error, and costs nothing.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::gateway::{Ask, Gateway};
+use super::{ADA, ask};
+use crate::mock::Mock;
+
+#[tokio::test]
+async fn a_malformed_body_is_a_400_that_names_the_cause() {
+    let mock = Mock::replying(&[ADA]);
+    let gateway = Gateway::start(&mock, "");
+    let cases = [
+        (json!({ "messages": [] }), "`messages` is empty"),
+        (json!({ "messages": [{ "role": "tool", "content": "" }] }), "messages[0].role"),
+        (json!({ "messages": [{ "role": "user", "content": [{ "image_url": "a.png" }] }] }), "messages[0].content"),
+        (json!({ "max_attempts": 0 }), "from 1 to 5"),
+        (json!({ "max_attempts": 6 }), "from 1 to 5"),
+        (json!({ "max_attempts": -1 }), "max_attempts"),
+        (json!({ "base_url": mock.url }), "unknown field `base_url`"),
+        (json!({ "api_key": "mine" }), "unknown field `api_key`"),
+    ];
+    for (fields, words) in cases {
+        gateway.call(ask(fields)).answer().await.fails(400, "bad_request", words);
+    }
+    let deep = format!(r#"{{"fallback":{}"#, "[".repeat(100_000));
+    for (text, words) in [("", "EOF"), ("{}", "`messages`"), ("7", "an object with"), (&deep, "recursion limit")] {
+        gateway.call(text).answer().await.fails(400, "bad_request", words);
+    }
+    gateway.call("").body(&b"{\"\xff\":1}"[..]).answer().await.fails(400, "bad_request", "UTF-8");
+    assert!(mock.requests().is_empty());
+    assert!(gateway.counts(r#"structured_rejections_total{kind="bad_request"} 13"#).await);
+}
+
+#[tokio::test]
+async fn a_body_saved_with_a_byte_order_mark_and_crlf_is_read() {
+    let mock = Mock::replying(&[ADA]);
+    let body = format!("\u{feff}{:#}\n\n", ask(json!({}))).replace('\n', "\r\n");
+    let gateway = Gateway::start(&mock, "");
+    let request = gateway.request(Method::POST, "/v1/structured").body(body);
+    let answer = request.header("content-type", "Application/JSON; charset=UTF-8").answer().await;
+    assert_eq!(answer.ok()["data"]["age"], 36);
+}
+
+#[tokio::test]
+async fn a_body_over_the_ceiling_is_a_413() {
+    let mock = Mock::replying(&[ADA]);
+    let gateway = Gateway::start(&mock, "");
+    let request = ask(json!({})).to_string();
+    let padded = |bytes: usize| request.clone() + &" ".repeat(bytes - request.len());
+    gateway.call(padded(1 << 20)).answer().await.ok();
+    for bytes in [(1 << 20) + 1, 8 << 20] {
+        gateway.call(padded(bytes)).answer().await.fails(413, "too_large", "1048576 bytes");
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_path_or_method_gets_a_json_error() {
+    let gateway = Gateway::start(&Mock::replying(&[ADA]), "");
+    gateway.get("/v1/chat/completions").answer().await.fails(404, "not_found", "/v1/structured");
+    let answer = gateway.get("/v1/structured").answer().await;
+    answer.fails(405, "method_not_allowed", "");
+    assert_eq!(answer.headers["allow"], "POST");
+}
