@@ -92,7 +92,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     #[inline]
     fn from_json_with(text: &str, context: &C) -> Result<Self, Error> {
         let contract = Self::contract()?;
-        rules::apply(contract, reader::from_json(contract, text)?, context)
+        rules::apply(contract, reader::from_json(contract, text), context)
     }
 
     /// Checks a model's reply, which may have fences, prose or reasoning around the JSON.
@@ -114,7 +114,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     /// As for `from_reply`.
     fn from_reply_with(text: &str, context: &C) -> Result<Self, Error> {
         let contract = Self::contract()?;
-        rules::apply(contract, reader::from_reply(contract, text)?, context)
+        rules::apply(contract, reader::from_reply(contract, text), context)
     }
 
     /// The value as JSON to store, stamped with its version: `{"schemaVersion": 2, "data": ...}`.

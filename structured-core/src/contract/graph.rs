@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use foldhash::{HashMap, HashSet};
 
+use super::glance::Glance;
 use super::{JsonType, Kind, Node, NodeId, Notes, Object, Selector, Union};
 use crate::reader::Identity;
 
@@ -67,6 +68,7 @@ pub(crate) struct Graph {
     pub nodes: Nodes,
     pub root: NodeId,
     routes: Vec<[NodeId; 6]>,
+    glances: Vec<Glance>,
     /// Every declared key. Any other key in a path is the model's text.
     declared: HashSet<String>,
 }
@@ -78,17 +80,14 @@ impl Graph {
         let routes = ids().map(|id| Ok(router.routes(id, 0)?.0)).collect::<Result<_, String>>()?;
         let mut declared = HashSet::default();
         for node in &mut nodes.0 {
-            match &mut node.kind {
-                Kind::Number(number) => number.index(),
-                Kind::Object(object) => {
-                    object.index();
-                    declared.extend(object.fields.iter().map(|field| field.name.clone()));
-                }
-                _ => {}
+            if let Kind::Object(object) = &mut node.kind {
+                object.index();
+                declared.extend(object.fields.iter().map(|field| field.name.clone()));
             }
         }
-        let mut graph = Self { nodes, root, routes, declared };
+        let mut graph = Self { nodes, root, routes, glances: Vec::new(), declared };
         for id in (0..graph.nodes.len() as u32).map(NodeId) {
+            graph.glances.push(Glance::new(&graph, id));
             let Kind::Union(union) = graph.kind(id) else { continue };
             let selector = graph.selector(union);
             if let Kind::Union(union) = &mut graph.nodes[id].kind {
@@ -114,6 +113,12 @@ impl Graph {
         self.routes[id.index()][json as usize]
     }
 
+    #[inline(always)]
+    pub fn glance(&self, id: NodeId) -> &Glance {
+        &self.glances[id.index()]
+    }
+
+    #[inline]
     pub fn allows(&self, id: NodeId, json: JsonType) -> bool {
         self.route(id, json) != NodeId::NEVER
     }

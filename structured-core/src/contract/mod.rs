@@ -3,6 +3,7 @@
 mod constraint;
 mod definitions;
 mod format;
+mod glance;
 mod graph;
 pub(crate) mod import;
 mod node;

@@ -173,7 +173,7 @@ impl Text {
     pub fn has_length(&self, text: &str) -> bool {
         // A character takes one to four bytes, so most strings need no counting.
         (text.len() <= self.length.max && text.len().div_ceil(4) >= self.length.min)
-            || self.length.contains(text.chars().count())
+            || self.length.contains(bytecount::num_chars(text.as_bytes()))
     }
 
     /// Whether `text` passes just as it is.
@@ -204,7 +204,7 @@ impl Enum {
     pub fn has_string(&self, text: &str) -> bool {
         match &self.strings {
             Some(strings) => strings.contains(text),
-            None => self.values.iter().any(|value| value.as_str() == Some(text)),
+            None => self.values.iter().filter_map(Value::as_str).any(|value| is_same_word(value, text)),
         }
     }
 }
@@ -262,4 +262,10 @@ pub(crate) struct Selector {
     pub branches: HashMap<String, Vec<NodeId>>,
     /// The names, in the order declared.
     pub names: Vec<String>,
+}
+
+/// Equality that looks at the first byte before it pays for a call to compare them all.
+#[inline]
+pub(super) fn is_same_word(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().next() == b.bytes().next() && a == b
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
@@ -163,23 +162,11 @@ pub(crate) struct Number {
     pub min: Option<Bound>,
     pub max: Option<Bound>,
     pub multiples: Vec<Num>,
-    /// Values that surely pass, for the reader to accept at a glance. Kept by [`index`](Self::index).
-    pub safe_ints: RangeInclusive<i64>,
-    pub safe_floats: RangeInclusive<f64>,
 }
 
 impl Number {
     pub fn new(precision: Precision) -> Self {
-        let (safe_ints, safe_floats) = (RangeInclusive::new(1, 0), RangeInclusive::new(1.0, 0.0));
-        Self {
-            precision,
-            needs_plain_digits: false,
-            min: None,
-            max: None,
-            multiples: Vec::new(),
-            safe_ints,
-            safe_floats,
-        }
+        Self { precision, needs_plain_digits: false, min: None, max: None, multiples: Vec::new() }
     }
 
     pub fn between(precision: Precision, min: Num, max: Num) -> Self {
@@ -211,22 +198,5 @@ impl Number {
 
     pub fn is_below_max(&self, value: Num) -> bool {
         self.max.is_none_or(|max| value < max.value || (value == max.value && !max.exclusive))
-    }
-
-    pub(super) fn index(&mut self) {
-        let fresh = Self::new(self.precision);
-        (self.safe_ints, self.safe_floats) = (fresh.safe_ints, fresh.safe_floats);
-        // Within this range every integer is a float too, so the conversions below are exact.
-        const EXACT: f64 = 9e15;
-        let low = self.min.map_or(-EXACT, |min| min.value.to_f64().max(-EXACT));
-        let high = self.max.map_or(EXACT, |max| max.value.to_f64().min(EXACT));
-        let low = if self.is_above_min(Num::Float(low)) { low } else { low.next_up() };
-        let high = if self.is_below_max(Num::Float(high)) { high } else { high.next_down() };
-        if self.multiples.is_empty() && low <= high {
-            self.safe_ints = low.ceil() as i64..=high.floor() as i64;
-            if matches!(self.precision, Precision::Json | Precision::Float) {
-                self.safe_floats = low..=high;
-            }
-        }
     }
 }

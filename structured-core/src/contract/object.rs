@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::node::is_same_word;
 use super::{Length, NodeId, Pattern};
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,9 @@ impl Object {
         if self.is_closed() {
             self.fields.retain(|field| field.node != NodeId::NEVER || field.is_required());
         }
+        for (position, field) in self.fields.iter_mut().enumerate() {
+            field.bit = if position < 64 { 1 << position } else { 0 };
+        }
         self.required = self.fields.iter().filter(|field| field.is_required()).count();
         *self.positions = self.fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at)).collect();
     }
@@ -47,7 +51,7 @@ impl Object {
     #[inline]
     pub fn position(&self, key: &str) -> Option<usize> {
         if self.fields.len() <= 8 {
-            self.fields.iter().position(|field| field.name == key)
+            self.fields.iter().position(|field| is_same_word(&field.name, key))
         } else {
             self.positions.get(key).copied()
         }
@@ -85,12 +89,14 @@ pub(crate) struct Field {
     pub node: NodeId,
     pub presence: Presence,
     pub probe: Probe,
+    /// Its place in a set of fields, if it is among the first 64 of its object.
+    pub bit: u64,
 }
 
 impl Field {
     pub fn new(name: impl Into<String>, node: NodeId, presence: Presence) -> Self {
         let name = name.into();
-        Self { probe: Probe::new(&name), name, node, presence }
+        Self { probe: Probe::new(&name), bit: 0, name, node, presence }
     }
 
     #[inline]
@@ -107,7 +113,7 @@ pub(crate) struct Probe {
 }
 
 impl Probe {
-    pub const WIDTH: usize = 16;
+    const WIDTH: usize = 16;
 
     fn new(name: &str) -> Self {
         if name.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
@@ -121,11 +127,14 @@ impl Probe {
         Self { head: u128::from_le_bytes(head), mask: u128::from_le_bytes(mask) }
     }
 
-    /// Whether `text`, which follows an opening quote, starts with `name":`.
-    #[inline]
-    pub fn matches(&self, name: &str, text: &[u8]) -> bool {
-        text.first_chunk().is_some_and(|head| u128::from_le_bytes(*head) & self.mask == self.head)
-            && (name.len() + 2 <= Self::WIDTH
-                || text.strip_prefix(name.as_bytes()).is_some_and(|rest| rest.starts_with(b"\":")))
+    /// Whether `text`, which follows an opening quote and begins with `head`, starts with `name":`.
+    #[inline(always)]
+    pub fn matches(&self, name: &str, head: u128, text: &[u8]) -> bool {
+        head & self.mask == self.head && (name.len() + 2 <= Self::WIDTH || is_long_match(name, text))
     }
+}
+
+#[inline(never)]
+fn is_long_match(name: &str, text: &[u8]) -> bool {
+    text.strip_prefix(name.as_bytes()).is_some_and(|rest| rest.starts_with(b"\":"))
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use jsonschema_regex::Sequence;
 use regex_automata::meta::Regex;
 
 /// The most memory that one compiled pattern may take.
@@ -12,7 +13,14 @@ const MAX_SOURCE_BYTES: usize = 32 << 10;
 
 /// An ECMA-262 pattern: unanchored, with ASCII `\d` and `\w`.
 #[derive(Clone)]
-pub(crate) struct Pattern(Arc<(String, Regex)>);
+pub(crate) struct Pattern(Arc<Compiled>);
+
+struct Compiled {
+    source: String,
+    regex: Regex,
+    /// Most patterns are a row of character classes, which needs no engine for ASCII text.
+    sequence: Option<Sequence>,
+}
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum PatternError {
@@ -31,7 +39,9 @@ impl Pattern {
         }
         let translated = jsonschema_regex::to_standard_regex(source).map_err(|()| PatternError::Invalid)?;
         match Regex::builder().configure(Regex::config().nfa_size_limit(Some(MAX_BYTES))).build(&translated) {
-            Ok(regex) => Ok(Self(Arc::new((source.into(), regex)))),
+            Ok(regex) => {
+                Ok(Self(Arc::new(Compiled { source: source.into(), regex, sequence: Sequence::compile(&translated) })))
+            }
             Err(error) if error.size_limit().is_some() => Err(PatternError::TooLarge),
             Err(_) if jsonschema_regex::is_valid_ecma_regex(source) => Err(PatternError::Backtracks),
             Err(_) => Err(PatternError::Invalid),
@@ -39,16 +49,20 @@ impl Pattern {
     }
 
     pub fn source(&self) -> &str {
-        &self.0.0
+        &self.0.source
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_match(&self, text: &str) -> bool {
-        self.0.1.is_match(text)
+        self.0
+            .sequence
+            .as_ref()
+            .and_then(|sequence| sequence.is_match(text.as_bytes()))
+            .unwrap_or_else(|| self.0.regex.is_match(text))
     }
 
     pub fn memory_usage(&self) -> usize {
-        self.0.1.memory_usage()
+        self.0.regex.memory_usage()
     }
 }
 

@@ -118,7 +118,7 @@ impl<T: DeserializeOwned + Rules<C>, C: ?Sized> Reader<T, C> {
         if !self.carry.is_empty() {
             reading.fail(not_utf8(&reading));
         }
-        let value = reading.finish().map_err(Error::invalid)?;
+        let value = reading.finish().map_err(Error::invalid);
         rules::apply(reading.contract(), value, context)
     }
 }

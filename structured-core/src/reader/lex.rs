@@ -1,5 +1,7 @@
 //! JSON's scalars, from bytes. Nothing here knows about contracts.
 
+use wide::u8x16;
+
 use super::{Tag, Token};
 
 /// The longest number. An unfinished number is read again from its start, so this also bounds that work.
@@ -16,51 +18,83 @@ pub(super) enum Halt {
     TooBlank,
 }
 
-/// The index of the first quote, backslash or control character from `start` on, or the end of `bytes`.
+/// A bit for each quote, backslash and control character.
 #[inline(always)]
-pub(super) fn plain_end(bytes: &[u8], start: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let is_special = |byte: u8| byte < b' ' || byte == b'"' || byte == b'\\';
-    let mut at = start;
-    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        let word = u64::from_le_bytes(*word);
-        // Flipping one bit puts the quote right above the control characters, so one comparison finds both.
-        let low = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
-        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-        let found = (low | backslash) & !word & (ONES << 7);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-        if at == start + 16 {
-            // A long string. With no early exit, this test compiles to vector instructions.
-            while let Some(block) = bytes.get(at..).and_then(<[u8]>::first_chunk::<32>)
-                && !block.iter().fold(false, |found, byte| found | is_special(*byte))
-            {
-                at += 32;
-            }
-        }
-    }
-    while bytes.get(at).is_some_and(|byte| !is_special(*byte)) {
-        at += 1;
-    }
-    at
+fn specials(block: &[u8; 16]) -> u32 {
+    let block = u8x16::from_array(*block);
+    let is = |byte| block.simd_eq(u8x16::splat(byte));
+    (is(b'"') | is(b'\\') | block.min(u8x16::splat(0x1f)).simd_eq(block)).to_bitmask()
 }
 
-/// The character that the escape at the start of `bytes` stands for, and the escape's length.
-#[inline]
-pub(super) fn escape(bytes: &[u8]) -> Result<(char, usize), Halt> {
-    let character = match *bytes.get(1).ok_or(Halt::Starved)? {
-        byte @ (b'"' | b'\\' | b'/') => char::from(byte),
-        b'n' => '\n',
-        b't' => '\t',
-        b'r' => '\r',
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        b'u' => return unicode_escape(bytes),
-        _ => return Err(Halt::Expected(&"a valid escape after the backslash")),
+/// The index of the first quote, backslash or control character from `at` on, or the end of `bytes`.
+#[inline(always)]
+pub(super) fn plain_end(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(found) = bytes.get(at..).and_then(<[u8]>::first_chunk).map(specials) {
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += 16;
+    }
+    // The last block overlaps bytes that are behind us. Only a very short text has none.
+    let rest = bytes.get(at..).unwrap_or_default();
+    let found = bytes.last_chunk().map(|block| (specials(block) | 1 << 16) >> (16 - rest.len()));
+    at + found.map_or_else(
+        || rest.iter().take_while(|byte| !matches!(byte, ..b' ' | b'"' | b'\\')).count(),
+        |found| found.trailing_zeros() as usize,
+    )
+}
+
+/// [`plain_end`] for a string with many escapes: it looks at 64 bytes once, however many of them are special.
+#[derive(Default)]
+pub(super) struct Window {
+    end: usize,
+    found: u64,
+}
+
+impl Window {
+    const BYTES: usize = 64;
+
+    #[inline(always)]
+    pub fn plain_end(&mut self, bytes: &[u8], mut at: usize) -> usize {
+        loop {
+            if at < self.end {
+                let ahead = self.found >> (at + Self::BYTES - self.end);
+                if ahead != 0 {
+                    return at + ahead.trailing_zeros() as usize;
+                }
+                at = self.end;
+            }
+            let Some(window) = bytes.get(at..at + Self::BYTES) else { return plain_end(bytes, at) };
+            self.found =
+                window.as_chunks().0.iter().rev().fold(0, |found, block| found << 16 | u64::from(specials(block)));
+            self.end = at + Self::BYTES;
+        }
+    }
+}
+
+/// Adds the character of the escape at the start of `bytes` to `decoded`, and gives the escape's length.
+#[inline(always)]
+pub(super) fn unescape(bytes: &[u8], decoded: &mut String) -> Result<usize, Halt> {
+    /// What follows the backslash, and what it stands for. A table spares a branch that cannot be predicted.
+    const ESCAPES: [u8; 256] = {
+        let mut all = [0; 256];
+        (all[b'"' as usize], all[b'\\' as usize], all[b'/' as usize]) = (b'"', b'\\', b'/');
+        (all[b'n' as usize], all[b't' as usize], all[b'r' as usize]) = (b'\n', b'\t', b'\r');
+        (all[b'b' as usize], all[b'f' as usize]) = (0x08, 0x0c);
+        all
     };
-    Ok((character, 2))
+    let letter = *bytes.get(1).ok_or(Halt::Starved)?;
+    match ESCAPES[usize::from(letter)] {
+        0 if letter == b'u' => unicode_escape(bytes).map(|(character, length)| {
+            decoded.push(character);
+            length
+        }),
+        0 => Err(Halt::Expected(&"a valid escape after the backslash")),
+        ascii => {
+            decoded.push(char::from(ascii & 0x7f));
+            Ok(2)
+        }
+    }
 }
 
 #[inline]
@@ -96,21 +130,22 @@ fn hex(bytes: &[u8], start: usize) -> Result<u16, Halt> {
     u16::try_from(unit).map_err(|_| Halt::Expected(&"four hexadecimal digits after \\u"))
 }
 
-/// Checks that `bytes` start with `word`.
-#[inline]
-pub(super) fn literal(bytes: &[u8], word: &[u8]) -> Result<(), Halt> {
-    match bytes.starts_with(word) {
-        true => Ok(()),
-        false if word.starts_with(bytes) => Err(Halt::Starved),
-        false => Err(Halt::Expected(&"a value")),
+/// The `true`, `false` or `null` that `bytes` start with, and its length.
+#[inline(always)]
+pub(super) fn literal(bytes: &[u8]) -> Result<(Tag, usize), Halt> {
+    match bytes {
+        [b't', b'r', b'u', b'e', ..] => Ok((Tag::True, 4)),
+        [b'f', b'a', b'l', b's', b'e', ..] => Ok((Tag::False, 5)),
+        [b'n', b'u', b'l', b'l', ..] => Ok((Tag::Null, 4)),
+        _ if ["true", "false", "null"].iter().any(|word| word.as_bytes().starts_with(bytes)) => Err(Halt::Starved),
+        _ => Err(Halt::Expected(&"a value")),
     }
 }
 
-/// The number at `start`, and where it ends. Unless the text `is_final`, more digits may follow its end.
+/// The number at `start` and where it ends, if it is a short one with no exponent.
 #[inline(always)]
-pub(super) fn number(text: &str, start: usize, is_final: bool) -> Result<(Token, usize), Halt> {
+pub(super) fn plain_number(bytes: &[u8], start: usize) -> Option<(Token, usize)> {
     const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let bytes = text.as_bytes();
     let is_negative = bytes.get(start) == Some(&b'-');
     let first = start + usize::from(is_negative);
     let (mut mantissa, point) = digits(bytes, first, 0);
@@ -125,14 +160,14 @@ pub(super) fn number(text: &str, start: usize, is_final: bool) -> Result<(Token,
         && (point == first + 1 || bytes.get(first) != Some(&b'0'))
         && bytes.get(end).is_some_and(|next| next | 0x20 != b'e');
     if !is_plain || (is_negative && mantissa == 0) {
-        return unusual_number(text, start, is_final);
+        return None;
     }
     let signed = if is_negative { -(mantissa as i64) } else { mantissa as i64 };
     let token = match end - point {
         0 => Token::new(Tag::Int, start, signed as u64),
         decimals => Token::new(Tag::Float, start, (signed as f64 / POWERS[(decimals - 1) % POWERS.len()]).to_bits()),
     };
-    Ok((token, end))
+    Some((token, end))
 }
 
 #[inline(always)]
@@ -151,8 +186,9 @@ pub(super) fn number_literal(text: &str, start: usize) -> &str {
     &rest[..rest.bytes().take(MAX_NUMBER_BYTES + 1).take_while(is_numeric).count()]
 }
 
+/// Any number at `start`, and where it ends. Unless the text `is_final`, more digits may follow its end.
 #[inline(never)]
-fn unusual_number(text: &str, start: usize, is_final: bool) -> Result<(Token, usize), Halt> {
+pub(super) fn number(text: &str, start: usize, is_final: bool) -> Result<(Token, usize), Halt> {
     const MALFORMED: Halt = Halt::Expected(&"a valid number");
     let literal = number_literal(text, start);
     let end = start + literal.len();

@@ -40,24 +40,42 @@ thread_local! {
 /// The syntax and schema stages on a whole, borrowed text.
 #[inline]
 pub(crate) fn from_json<T: DeserializeOwned>(contract: &Contract, text: &str) -> Result<T, Error> {
-    let graph = contract.graph();
-    let mut machine = read(contract, text)?;
-    let result = reading::conclude(contract, text, &mut machine.tape, machine.needs_review, &mut Vec::new())
-        .map_err(|findings| Error::invalid(locate::defects(graph, findings, machine.tape.root(text), None)));
+    let machine = check(contract, text)?;
+    let root = machine.tape.root(text);
+    let result = deserialize(root).map_err(|finding| invalid(contract, vec![*finding], root));
+    keep(machine, text);
+    result
+}
+
+/// All of that which does not depend on the type.
+fn check(contract: &Contract, text: &str) -> Result<Box<Machine>, Error> {
+    Limits::default().check_size(text.len()).map_err(|defect| Error::invalid(vec![defect]))?;
+    let spare = SPARE.try_with(Cell::take).ok().flatten();
+    let mut machine = spare.unwrap_or_else(|| Box::new(Machine::new(Options::default())));
+    machine.start(contract.graph().root, 0);
+    machine.read_alone(contract.graph(), text, true).map_err(|broken| Error::invalid(vec![broken.defect(text)]))?;
+    if machine.needs_review || !contract.is_native() {
+        let reviewed = reading::review(contract, text, &mut machine.tape, machine.needs_review, &mut Vec::new());
+        if let Err(findings) = reviewed {
+            let error = invalid(contract, findings, machine.tape.root(text));
+            keep(machine, text);
+            return Err(error);
+        }
+    }
+    Ok(machine)
+}
+
+#[inline]
+fn keep(machine: Box<Machine>, text: &str) {
     if text.len() <= MAX_REUSED_BYTES {
         // This fails only while the thread is ending.
         let _ = SPARE.try_with(|spare| spare.set(Some(machine)));
     }
-    result
 }
 
-fn read(contract: &Contract, text: &str) -> Result<Box<Machine>, Error> {
-    Limits::default().check_size(text.len()).map_err(|defect| Error::invalid(vec![defect]))?;
-    let mut machine =
-        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Box::new(Machine::new(Options::default())));
-    machine.start(contract.graph().root, 0);
-    machine.read_alone(contract.graph(), text, true).map_err(|broken| Error::invalid(vec![broken.defect(text)]))?;
-    Ok(machine)
+#[cold]
+fn invalid(contract: &Contract, findings: Vec<Finding>, root: View<'_>) -> Error {
+    Error::invalid(locate::defects(contract.graph(), findings, root, None))
 }
 
 /// The same after extraction.

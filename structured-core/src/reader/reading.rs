@@ -48,6 +48,7 @@ impl Reading {
     }
 
     /// Takes more text without reading it yet.
+    #[inline]
     pub fn append(&mut self, piece: &str) {
         match self.options.limits.check_size(self.text.len() + piece.len()) {
             Ok(()) => self.text.push_str(piece),
@@ -66,10 +67,12 @@ impl Reading {
         self.failure.get_or_insert(defect);
     }
 
+    #[inline]
     pub fn failure(&self) -> Option<&Defect> {
         self.failure.as_ref()
     }
 
+    #[inline]
     fn read(&mut self, is_final: bool) {
         if self.failure.is_some() {
             return;
@@ -87,11 +90,13 @@ impl Reading {
         }
     }
 
+    #[inline]
     fn has_begun(&self) -> bool {
         self.extractor.as_ref().is_none_or(|extractor| extractor.is_committed(&self.machine))
     }
 
     /// The value so far, in the contract's own form.
+    #[inline]
     pub fn value(&self) -> View<'_> {
         let tape = self.raiser.as_ref().map_or(&self.machine.tape, |raiser| &raiser.tape);
         // Past the end of the tape, a view is of a value that has not begun.
@@ -103,12 +108,19 @@ impl Reading {
     }
 
     /// What is wrong with the text so far, if no further text can put it right.
+    #[inline]
     pub fn doom(&self) -> Option<Vec<Defect>> {
+        if self.failure.is_none() && !(self.machine.is_violated && self.has_begun()) {
+            None
+        } else {
+            self.certain_defects()
+        }
+    }
+
+    #[cold]
+    fn certain_defects(&self) -> Option<Vec<Defect>> {
         if let Some(defect) = &self.failure {
             return Some(vec![defect.clone()]);
-        }
-        if !self.machine.is_violated || !self.has_begun() {
-            return None;
         }
         let (graph, view) = self.wire().unwrap_or((self.contract.graph(), self.value()));
         let findings = Inspector::inspect(graph, graph.root, view).findings;
@@ -120,12 +132,13 @@ impl Reading {
         if let Some(defect) = &self.failure {
             return Err(vec![defect.clone()]);
         }
-        self.conclude().map_err(|findings| self.defects(findings))
+        let value = self.review().and_then(|()| deserialize(self.value()).map_err(|finding| vec![*finding]));
+        value.map_err(|findings| self.defects(findings))
     }
 
-    fn conclude<T: DeserializeOwned>(&mut self) -> Result<T, Vec<Finding>> {
+    fn review(&mut self) -> Result<(), Vec<Finding>> {
         let Some(raiser) = &mut self.raiser else {
-            return conclude(
+            return review(
                 &self.contract,
                 &self.text,
                 &mut self.machine.tape,
@@ -141,7 +154,7 @@ impl Reading {
         if !findings.is_empty() {
             return Err(findings);
         }
-        conclude(&self.contract, &self.text, &mut raiser.tape, true, &mut self.trimmed)
+        review(&self.contract, &self.text, &mut raiser.tape, true, &mut self.trimmed)
     }
 
     fn defects(&self, mut findings: Vec<Finding>) -> Vec<Defect> {
@@ -185,22 +198,8 @@ impl Reading {
     }
 }
 
-/// The last steps, on a finished tape in the contract's own form.
-#[inline]
-pub(super) fn conclude<T: DeserializeOwned>(
-    contract: &Contract,
-    text: &str,
-    tape: &mut Tape,
-    needs_review: bool,
-    trimmed: &mut Vec<usize>,
-) -> Result<T, Vec<Finding>> {
-    if needs_review || !contract.is_native() {
-        review(contract, text, tape, needs_review, trimmed)?;
-    }
-    deserialize(tape.root(text)).map_err(|finding| vec![*finding])
-}
-
-fn review(
+/// Settles what the machine left in doubt, on a finished tape in the contract's own form.
+pub(super) fn review(
     contract: &Contract,
     text: &str,
     tape: &mut Tape,

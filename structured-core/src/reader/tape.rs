@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::contract::{JsonType, Num};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u16)] // With `Progress`, it leaves no padding in a token, which would be copied with care.
 pub(crate) enum Tag {
     /// A value that has not begun, after a key that has been read.
     Pending,
@@ -27,6 +28,7 @@ pub(crate) enum Tag {
 
 /// How much of a string or a container has arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u16)]
 pub(crate) enum Progress {
     Done,
     Open,
@@ -110,6 +112,11 @@ impl Tape {
         source.get(token.low()..token.high()).unwrap_or_default()
     }
 
+    #[inline]
+    pub fn last_string<'a>(&'a self, text: &'a str) -> &'a str {
+        self.tokens.last().map_or("", |token| self.string(text, *token))
+    }
+
     /// Ends the container at `index`, which holds all that follows it.
     #[inline]
     pub fn close(&mut self, index: usize, count: usize) {
@@ -120,6 +127,7 @@ impl Tape {
     }
 
     /// Records how much an open container holds so far.
+    #[inline]
     pub fn count(&mut self, index: usize, count: usize) {
         if let Some(token) = self.tokens.get_mut(index) {
             token.data = (count as u64) << 32;

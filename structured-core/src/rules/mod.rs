@@ -172,14 +172,18 @@ pub(crate) fn defects(violations: Vec<Violation>, stage: Stage) -> Vec<Defect> {
     violations.into_iter().take(MAX_ISSUES).map(|violation| violation.into_defect(stage)).collect()
 }
 
-/// `value`, if it passes its rules.
+/// Takes a `result` of the schema stage through the business stage.
 #[inline]
-pub(crate) fn apply<T: Rules<C>, C: ?Sized>(contract: &Contract, value: T, context: &C) -> Result<T, Error> {
-    if contract.0.has_rules {
-        let defects = check(&value, context);
+pub(crate) fn apply<T: Rules<C>, C: ?Sized>(
+    contract: &Contract,
+    mut result: Result<T, Error>,
+    context: &C,
+) -> Result<T, Error> {
+    if let Some(value) = result.as_ref().ok().filter(|_| contract.0.has_rules) {
+        let defects = check(value, context);
         if !defects.is_empty() {
-            return Err(Error::invalid(defects));
+            result = Err(Error::invalid(defects));
         }
     }
-    Ok(value)
+    result
 }

@@ -98,6 +98,7 @@ impl<'a, T> Partial<'a, T> {
     }
 
     /// What the latest piece of the reply added to this string. On a list or an object, to the unfinished string in it.
+    #[inline]
     pub fn added_text(&self) -> &'a str {
         let last = self.view.to(self.view.end().saturating_sub(1));
         let is_in_open_container =

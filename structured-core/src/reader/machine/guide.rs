@@ -3,11 +3,43 @@
 //! This is only the quick yes. Whatever it cannot accept at a glance goes to the inspector, which alone
 //! decides and words the issues.
 
-use super::{Cursor, Frame, Machine, State};
-use crate::contract::{Graph, JsonType, Kind, NodeId, Object, Selector};
+use super::scan::Scan;
+use super::{Frame, Machine};
+use crate::contract::{Field, Graph, JsonType, Kind, NodeId, Object, Selector};
 use crate::reader::identity::{repeated_items, repeated_keys};
 use crate::reader::inspect::{Fit, Inspector};
-use crate::reader::{Tag, Token};
+use crate::reader::{Progress, Tag, Token, View};
+
+/// Up to this many fields, trying each one's probe beats reading the key and looking it up.
+const MAX_PROBED_FIELDS: usize = 12;
+
+impl Scan<'_> {
+    #[inline(always)]
+    pub(super) fn check_scalar(&mut self, token: Token) {
+        let glance = self.graph.glance(self.machine.expected);
+        let fits = match token.tag {
+            Tag::Int => glance.int(token.data as i64),
+            Tag::Float => glance.float(f64::from_bits(token.data)),
+            Tag::Null => glance.null,
+            Tag::False | Tag::True => glance.boolean,
+            _ => false,
+        };
+        if !fits {
+            self.machine.doubt_last(self.graph, self.text);
+        }
+    }
+
+    /// Checks the string that is last on the tape, which has this many `bytes`.
+    #[inline(always)]
+    pub(super) fn check_string(&mut self, bytes: usize) {
+        if self.machine.deferred == 1 && self.machine.frame.count == 1 {
+            self.machine.follow_tag(self.graph, self.text);
+            self.fields = self.machine.frame.fields(self.graph);
+        } else if !self.graph.glance(self.machine.expected).string(bytes) {
+            self.machine.check_string_closely(self.graph, self.text);
+        }
+    }
+}
 
 impl Machine {
     #[cold]
@@ -18,7 +50,7 @@ impl Machine {
     /// Asks the inspector about the value at `index`.
     #[inline(never)]
     fn doubt(&mut self, graph: &Graph, text: &str, node: NodeId, index: usize) {
-        if self.is_violated || (self.needs_review && !self.options.watch) {
+        if self.deferred > 0 || self.is_violated || (self.needs_review && !self.options.watch) {
             return;
         }
         match Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.effort) {
@@ -28,190 +60,148 @@ impl Machine {
         }
     }
 
-    #[inline(always)]
-    fn doubt_last(&mut self, cursor: Cursor<'_>, node: NodeId) {
-        self.doubt(cursor.graph, cursor.text, node, self.tape.tokens.len() - 1);
+    #[inline(never)]
+    fn doubt_last(&mut self, graph: &Graph, text: &str) {
+        self.doubt(graph, text, self.expected, self.tape.tokens.len() - 1);
     }
 
-    #[inline(always)]
-    pub(super) fn check_string(&mut self, cursor: Cursor<'_>, token: Token) {
-        let node = cursor.graph.route(self.expected, JsonType::String);
-        let fits = match cursor.graph.kind(node) {
-            Kind::Text(text) => text.accepts(self.tape.string(cursor.text, token)),
-            Kind::Enum(choices) => choices.has_string(self.tape.string(cursor.text, token)),
-            Kind::Any => {
-                if self.deferred == 1 {
-                    self.follow_tag(cursor.graph, cursor.text, token);
-                }
-                true
-            }
-            _ => false,
-        };
-        if !fits {
-            self.doubt_last(cursor, node);
+    #[inline(never)]
+    fn check_string_closely(&mut self, graph: &Graph, text: &str) {
+        let string = self.tape.last_string(text);
+        match graph.kind(graph.route(self.expected, JsonType::String)) {
+            Kind::Text(rule) if rule.accepts(string) => {}
+            Kind::Enum(choices) if choices.has_string(string) => {}
+            _ => self.doubt_last(graph, text),
         }
     }
 
-    #[inline(always)]
-    pub(super) fn check_number(&mut self, cursor: Cursor<'_>, token: Token) {
-        let node = cursor.graph.route(self.expected, JsonType::Number);
-        let fits = match (cursor.graph.kind(node), token.tag) {
-            (Kind::Number(number), Tag::Int) => number.safe_ints.contains(&(token.data as i64)),
-            (Kind::Number(number), Tag::Float) => number.safe_floats.contains(&f64::from_bits(token.data)),
-            (Kind::Any, tag) => {
-                self.deferred > 0 || tag == Tag::Int || (tag == Tag::Float && f64::from_bits(token.data).is_finite())
-            }
-            _ => false,
-        };
-        if !fits {
-            self.doubt_last(cursor, node);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn check_literal(&mut self, cursor: Cursor<'_>, tag: Tag) {
-        let node = cursor.graph.route(self.expected, if tag == Tag::Null { JsonType::Null } else { JsonType::Boolean });
-        if !matches!(cursor.graph.kind(node), Kind::Null | Kind::Boolean | Kind::Any) {
-            self.doubt_last(cursor, node);
-        }
-    }
-
-    /// Whether the open string can be shown as it grows.
-    pub(super) fn is_free_text(&self, graph: &Graph) -> bool {
-        self.deferred == 0
-            && matches!(graph.kind(graph.route(self.expected, JsonType::String)), Kind::Text(_) | Kind::Any)
-    }
-
-    pub(super) fn check_open_string(&mut self, graph: &Graph, text: &str) {
-        if !self.options.watch {
-            return;
-        }
-        let (node, token) = (graph.route(self.expected, JsonType::String), self.string_so_far());
+    /// Puts the unfinished string on the tape, and says whether it may be shown. One that may be an enum value may not.
+    #[inline]
+    pub(super) fn show_open_string(&mut self, graph: &Graph, text: &str) -> bool {
+        let token = self.string_so_far();
         let bytes = token.high() - token.low();
-        let is_doubtful = match graph.kind(node) {
-            Kind::Any => false,
-            Kind::Text(text) => bytes > text.length.max,
-            _ => true,
+        let (is_free_text, is_doubtful) = match graph.kind(graph.route(self.expected, JsonType::String)) {
+            Kind::Any => (self.deferred == 0, false),
+            Kind::Text(text) => (true, bytes > text.length.max),
+            _ => (false, true),
         };
-        // A look costs the string's length, so looks get rarer as it grows.
-        if is_doubtful && bytes >= self.string.look_again_at {
+        self.tape.tokens.push(Token { progress: if is_free_text { Progress::Open } else { Progress::Held }, ..token });
+        if is_doubtful && self.options.watch && bytes >= self.string.look_again_at {
+            // A look costs the string's length, so looks get rarer as it grows.
             self.string.look_again_at = bytes + bytes / 16 + 1;
-            self.doubt(graph, text, node, self.tape.tokens.len() - 1);
+            self.doubt_last(graph, text);
         }
+        is_free_text
+    }
+
+    /// Gives the frame that has just opened its node. Returns its fields.
+    #[inline(always)]
+    pub(super) fn guide_frame<'g>(&mut self, graph: &'g Graph) -> &'g [Field] {
+        self.frame.node =
+            graph.route(self.expected, if self.frame.closer == b'}' { JsonType::Object } else { JsonType::Array });
+        match graph.kind(self.frame.node) {
+            Kind::Object(object) if object.patterns.is_empty() => return &object.fields,
+            Kind::Array(_) | Kind::Any => return &[],
+            Kind::Never => self.violate(),
+            _ => {}
+        }
+        self.frame.is_deferred = true;
+        self.deferred += 1;
+        &[]
     }
 
     #[inline(always)]
-    pub(super) fn open(&mut self, graph: &Graph, is_object: bool) {
-        let node = graph.route(self.expected, if is_object { JsonType::Object } else { JsonType::Array });
-        let is_deferred = match graph.kind(node) {
-            Kind::Array(_) | Kind::Any => false,
-            Kind::Object(object) => !object.patterns.is_empty(),
-            _ => true,
-        };
-        if node == NodeId::NEVER {
-            self.violate();
-        }
-        self.deferred += usize::from(is_deferred);
-        let token = self.tape.tokens.len() as u32;
-        let (count, next_field, furthest_field, required, seen, may_repeat) = Default::default();
-        self.frames.push(Frame {
-            token,
-            node,
-            count,
-            is_object,
-            is_deferred,
-            may_repeat,
-            next_field,
-            furthest_field,
-            required,
-            seen,
-        });
-    }
-
-    #[inline(always)]
-    pub(super) fn next_item(&mut self, graph: &Graph) -> State {
-        let Some(frame) = self.frames.last_mut() else { return State::Done };
-        let index = frame.count as usize;
-        frame.count += 1;
-        self.expected = match graph.kind(frame.node) {
+    pub(super) fn expect_item(&mut self, graph: &Graph) {
+        let index = self.frame.count as usize;
+        self.frame.count += 1;
+        self.expected = match graph.kind(self.frame.node) {
             // Nothing fits there, so the item is a violation from its first byte.
             Kind::Array(array) if index >= array.length.max => NodeId::NEVER,
             Kind::Array(array) => array.item(index),
             _ => NodeId::ANY,
         };
-        State::Value
     }
 
-    /// If `rest` starts with the next declared key and its colon, takes it and gives the key's length.
+    /// If `rest` starts with a declared key and its colon, takes it and gives the key's length. The next
+    /// declared one is the likeliest.
     #[inline(always)]
-    pub(super) fn guess_key(&mut self, graph: &Graph, rest: &[u8]) -> Option<usize> {
-        let frame = self.frames.last_mut().filter(|frame| !frame.is_deferred)?;
-        let Kind::Object(object) = graph.kind(frame.node) else { return None };
-        let position = frame.next_field as usize;
-        let field = object.fields.get(position).filter(|field| field.probe.matches(&field.name, rest))?;
-        frame.count += 1;
-        self.expected = field.node;
-        if !frame.mark(position, field.is_required()) {
-            self.violate();
+    pub(super) fn guess_key(&mut self, fields: &[Field], rest: &[u8]) -> Option<usize> {
+        let head = u128::from_le_bytes(*rest.first_chunk()?);
+        let is_match = |field: &Field| field.probe.matches(&field.name, head, rest);
+        let mut position = self.frame.next_field as usize;
+        if !fields.get(position).is_some_and(is_match) {
+            position = fields.iter().take(MAX_PROBED_FIELDS).position(is_match)?;
+            self.frame.jump_to(position, fields);
         }
+        let field = fields.get(position)?;
+        self.frame.count += 1;
+        self.take_field(position, field);
         Some(field.name.len())
     }
 
+    #[inline(always)]
+    fn take_field(&mut self, position: usize, field: &Field) {
+        if self.frame.seen & field.bit != 0 {
+            self.violate();
+        }
+        self.frame.seen |= field.bit;
+        self.frame.next_field = position as u32 + 1;
+        self.frame.required += u32::from(field.is_required());
+        self.expected = field.node;
+    }
+
+    /// Takes a key that was not guessed. Returns the frame's fields, which the key may have settled.
     #[inline(never)]
-    pub(super) fn look_up_key(&mut self, graph: &Graph, text: &str, token: Token) {
-        self.expected = NodeId::ANY;
-        let key = self.tape.string(text, token);
-        let Some(frame) = self.frames.last_mut() else { return };
-        frame.count += 1;
-        if let Some(selector @ Selector { tag: None, .. }) = frame.selector(graph)
-            && frame.adopt(graph, selector, key).is_some()
+    pub(super) fn look_up_key<'g>(&mut self, graph: &'g Graph, text: &str) -> &'g [Field] {
+        let key = self.tape.last_string(text);
+        self.frame.count += 1;
+        if let Some(selector @ Selector { tag: None, .. }) = self.frame.selector(graph)
+            && self.frame.adopt(graph, selector, key).is_some()
         {
             self.deferred -= 1;
         }
-        let is_allowed = match graph.kind(frame.node) {
-            Kind::Object(object) if !frame.is_deferred => match object.position(key) {
-                Some(position) => {
-                    self.expected = object.fields[position].node;
-                    frame.mark(position, object.fields[position].is_required())
-                }
-                None => {
-                    (self.expected, frame.may_repeat) = (object.extra, true);
-                    object.extra != NodeId::NEVER
-                }
-            },
+        let object = match graph.kind(self.frame.node) {
+            Kind::Object(object) if !self.frame.is_deferred => object,
             _ => {
-                frame.may_repeat = true;
-                true
+                (self.expected, self.frame.may_repeat) = (NodeId::ANY, true);
+                return &[];
             }
         };
-        if !is_allowed {
-            self.violate();
+        if let Some(position) = object.position(key) {
+            self.frame.jump_to(position, &object.fields);
+            self.take_field(position, &object.fields[position]);
+        } else {
+            (self.expected, self.frame.may_repeat) = (object.extra, true);
+            if object.extra == NodeId::NEVER {
+                self.violate();
+            }
         }
+        &object.fields
     }
 
     /// If this string is the tag that opens a union, checks the rest of the object in passing after all.
     #[inline(never)]
-    fn follow_tag(&mut self, graph: &Graph, text: &str, token: Token) {
-        let Some(frame) = self.frames.last_mut() else { return };
-        let Some(selector @ Selector { tag: Some(tag), .. }) = frame.selector(graph) else { return };
-        if self.tape.root(text).to(frame.token as usize + 1).string() != Some(tag) {
+    fn follow_tag(&mut self, graph: &Graph, text: &str) {
+        let Some(selector @ Selector { tag: Some(tag), .. }) = self.frame.selector(graph) else { return };
+        if self.tape.root(text).to(self.frame.token as usize + 1).string() != Some(tag) {
             return;
         }
-        let name = self.tape.string(text, token);
-        if let Some(position) = frame.adopt(graph, selector, name).and_then(|object| object.position(tag)) {
-            frame.mark(position, true);
+        let name = self.tape.last_string(text);
+        if let Some(object) = self.frame.adopt(graph, selector, name) {
             self.deferred -= 1;
+            object.position(tag).into_iter().for_each(|position| self.take_field(position, &object.fields[position]));
         } else if !selector.branches.contains_key(name) {
             self.violate();
         }
     }
 
+    /// Checks the frame that has just closed.
     #[inline(always)]
-    pub(super) fn check_container(&mut self, cursor: Cursor<'_>, frame: &Frame) {
-        self.deferred -= usize::from(frame.is_deferred);
-        let view = self.tape.root(cursor.text).to(frame.token as usize);
-        let count = frame.count as usize;
-        let fits = match cursor.graph.kind(frame.node) {
+    pub(super) fn check_container(&mut self, graph: &Graph, text: &str) {
+        let frame = &self.frame;
+        self.deferred -= u32::from(frame.is_deferred);
+        let (view, count) = (self.tape.root(text).to(frame.token as usize), frame.count as usize);
+        let fits = match graph.kind(frame.node) {
             _ if frame.is_deferred => false,
             Kind::Object(object) => {
                 frame.required as usize == object.required
@@ -224,13 +214,13 @@ impl Machine {
             _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
         };
         if !fits {
-            self.doubt(cursor.graph, cursor.text, frame.node, frame.token as usize);
+            self.doubt(graph, text, frame.node, frame.token as usize);
         }
     }
 }
 
 #[inline(never)]
-fn has_repeats(container: crate::reader::View<'_>) -> bool {
+fn has_repeats(container: View<'_>) -> bool {
     match container.token().tag {
         Tag::Object => repeated_keys(container).next().is_some(),
         _ => repeated_items(container).next().is_some(),
@@ -238,24 +228,26 @@ fn has_repeats(container: crate::reader::View<'_>) -> bool {
 }
 
 impl Frame {
-    /// Notes that the field at `position` is present. False if that is sure to be a repeat.
+    /// The fields to guess keys from.
     #[inline(always)]
-    fn mark(&mut self, position: usize, is_required: bool) -> bool {
-        let bit = if position < 64 { 1 << position } else { 0 };
-        let is_new = self.seen & bit == 0;
-        // Past the bits, keys that only ever move forward cannot repeat.
-        self.may_repeat |= bit == 0 && position < self.furthest_field as usize;
-        self.seen |= bit;
-        self.next_field = position as u32 + 1;
-        self.furthest_field = self.furthest_field.max(self.next_field);
-        self.required += u32::from(is_required);
-        is_new
+    pub(super) fn fields<'g>(&self, graph: &'g Graph) -> &'g [Field] {
+        match graph.kind(self.node) {
+            Kind::Object(object) if !self.is_deferred => &object.fields,
+            _ => &[],
+        }
+    }
+
+    /// Past the fields that have a bit, only keys that always move forward are sure not to repeat.
+    #[inline(always)]
+    fn jump_to(&mut self, position: usize, fields: &[Field]) {
+        self.may_repeat |= position < self.next_field as usize && fields.len() > u64::BITS as usize;
     }
 
     /// The union's selector, while the object's first member is being read.
+    #[inline]
     fn selector<'g>(&self, graph: &'g Graph) -> Option<&'g Selector> {
         match graph.kind(self.node) {
-            Kind::Union(union) if self.is_object && self.count == 1 => union.selector.as_ref(),
+            Kind::Union(union) if self.closer == b'}' && self.count == 1 => union.selector.as_ref(),
             _ => None,
         }
     }

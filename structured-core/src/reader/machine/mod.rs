@@ -1,14 +1,20 @@
-//! The one resumable pass over JSON text. It follows the grammar and writes the tape; [`guide`] holds
-//! each value against the contract as it goes by.
+//! The one resumable pass over JSON text.
+//!
+//! The [`Machine`] is what lasts between two pieces of text. Each piece gets a [`scan::Scan`], which follows the
+//! grammar and writes the tape, while [`guide`] holds each value against the contract as it goes by.
 
+mod broken;
 mod guide;
+mod scan;
+mod string;
 
 use std::ops::Range;
 
-use super::lex::{self, Halt};
-use super::{Limits, Progress, Tag, Tape, Token};
+pub(crate) use broken::Broken;
+
+use super::lex::Halt;
+use super::{Limits, Tape};
 use crate::contract::{Graph, NodeId};
-use crate::issue::Defect;
 
 /// The longest run of white space in a model's reply. Models in JSON mode can emit it without end.
 pub(super) const MAX_BLANK_RUN: usize = 4096;
@@ -23,9 +29,8 @@ pub(crate) struct Options {
 }
 
 /// What comes next.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
-    #[default]
     Value,
     /// The first item or key, or the end of an empty container.
     First,
@@ -38,36 +43,37 @@ enum State {
     Done,
 }
 
-/// An open container.
+/// An open container, or the document around them all.
 #[derive(Clone, Copy, Debug)]
 struct Frame {
-    token: u32,
-    node: NodeId,
-    count: u32,
-    is_object: bool,
+    /// The byte that ends it. None ends the document.
+    closer: u8,
     /// Its node can only be checked from the tape, once it closes.
     is_deferred: bool,
     /// It has keys that `seen` cannot vouch for.
     may_repeat: bool,
+    token: u32,
+    node: NodeId,
+    count: u32,
     /// The field to try first for the next key.
     next_field: u32,
-    /// One past the highest field so far.
-    furthest_field: u32,
     required: u32,
     /// Which of the first 64 fields it has.
     seen: u64,
 }
 
-/// The string being read.
-#[derive(Clone, Copy, Debug, Default)]
-struct OpenString {
-    quote: usize,
-    /// Where it starts in the tape's buffer, once it has had an escape.
-    decoded: Option<usize>,
-    /// Its token so far is the last on the tape.
-    is_on_tape: bool,
-    /// How long it must be before it is worth another look.
-    look_again_at: usize,
+impl Frame {
+    const DOCUMENT: Self = Self {
+        closer: 0,
+        is_deferred: false,
+        may_repeat: false,
+        token: u32::MAX,
+        node: NodeId::ANY,
+        count: 0,
+        next_field: 0,
+        required: 0,
+        seen: 0,
+    };
 }
 
 #[derive(Debug)]
@@ -80,22 +86,24 @@ pub(crate) struct Machine {
     /// The value is wrong, whatever follows.
     pub is_violated: bool,
     /// The inspector's steps so far.
-    pub effort: usize,
+    effort: usize,
     options: Options,
     state: State,
-    frames: Vec<Frame>,
+    /// The innermost frame, and those around it.
+    frame: Frame,
+    outer: Vec<Frame>,
     /// The node of the next value, or of the string being read.
     expected: NodeId,
     /// How many open containers are deferred. Inside one, nothing is checked in passing.
-    deferred: usize,
-    string: OpenString,
+    deferred: u32,
+    string: string::OpenString,
     blank_run: Range<usize>,
 }
 
 impl Machine {
     pub fn new(options: Options) -> Self {
-        let (tape, state, frames, string, blank_run) = Default::default();
-        let (needs_review, is_violated, expected) = (false, false, NodeId::ANY);
+        let (tape, outer, string, blank_run, needs_review, is_violated) = Default::default();
+        let (state, frame, expected) = (State::Value, Frame::DOCUMENT, NodeId::ANY);
         Self {
             tape,
             position: 0,
@@ -104,7 +112,8 @@ impl Machine {
             effort: 0,
             options,
             state,
-            frames,
+            frame,
+            outer,
             expected,
             deferred: 0,
             string,
@@ -116,12 +125,13 @@ impl Machine {
     #[inline]
     pub fn start(&mut self, root: NodeId, position: usize) {
         self.tape.clear();
-        self.frames.clear();
-        (self.position, self.expected, self.state) = (position, root, State::Value);
+        self.outer.clear();
+        (self.position, self.expected, self.state, self.frame) = (position, root, State::Value, Frame::DOCUMENT);
         (self.needs_review, self.is_violated, self.effort, self.deferred) = (false, false, 0, 0);
-        (self.string.is_on_tape, self.blank_run) = (false, 0..0);
+        self.blank_run = 0..0;
     }
 
+    #[inline]
     pub fn is_done(&self) -> bool {
         self.state == State::Done
     }
@@ -129,10 +139,7 @@ impl Machine {
     /// Reads on to the end of the value or of `text`, which is all the text so far.
     #[inline]
     pub fn read(&mut self, graph: &Graph, text: &str, is_final: bool) -> Result<(), Broken> {
-        let mut cursor = Cursor { graph, text, at: self.position, is_final };
-        let halt = self.run(&mut cursor);
-        self.position = cursor.at;
-        match halt {
+        match scan::run(self, graph, text, is_final) {
             Ok(()) => Ok(()),
             Err(Halt::Starved) if !is_final => {
                 self.pause(graph, text);
@@ -152,305 +159,40 @@ impl Machine {
         if !self.is_done() || self.position == text.len() {
             return Ok(());
         }
-        let mut cursor = Cursor { graph, text, at: self.position, is_final };
-        let next = self.peek(&mut cursor);
-        self.position = cursor.at;
-        match next {
-            Err(Halt::Starved) => Ok(()),
-            Err(halt) => Err(self.broken(halt)),
-            Ok(_) => Err(self.broken(Halt::Expected(&"nothing after the value"))),
-        }
+        self.position = self.skip_blank(text.as_bytes(), self.position).map_err(|halt| self.broken(halt))?;
+        if self.position == text.len() { Ok(()) } else { Err(self.broken(Halt::Expected(&"nothing after the value"))) }
     }
 
-    #[inline(never)]
-    fn run(&mut self, outer: &mut Cursor<'_>) -> Result<(), Halt> {
-        // Locals, so that they can live in registers.
-        let (mut cursor, mut state) = (*outer, self.state);
-        let result = self.steps(&mut cursor, &mut state);
-        (outer.at, self.state) = (cursor.at, state);
-        result
-    }
-
+    /// Where the white space at `start` ends.
     #[inline(always)]
-    fn steps(&mut self, cursor: &mut Cursor<'_>, state: &mut State) -> Result<(), Halt> {
-        if matches!(state, State::RestOfKey | State::RestOfString) {
-            if std::mem::take(&mut self.string.is_on_tape) {
-                self.tape.tokens.pop();
-            }
-            let (token, end) =
-                self.rest_of_string(cursor.text, cursor.at).map_err(|halt| self.stop_in_string(cursor, halt))?;
-            cursor.at = end;
-            *state =
-                if *state == State::RestOfKey { self.end_key(*cursor, token) } else { self.end_string(*cursor, token) };
-        }
-        // In the order that they follow each other in a document, so that the usual path falls through.
-        loop {
-            if *state == State::First {
-                let byte = self.peek(cursor)?;
-                *state = self.first(cursor, byte);
-            }
-            if *state == State::Key {
-                self.key(cursor, state)?;
-            }
-            if *state == State::Colon {
-                if self.peek(cursor)? != b':' {
-                    return Err(Halt::Expected(&"`:` after the key"));
-                }
-                (cursor.at, *state) = (cursor.at + 1, State::Value);
-            }
-            if *state == State::Value {
-                self.value(cursor, state)?;
-            }
-            while *state == State::Separator {
-                *state = self.separator(cursor)?;
-            }
-            if *state == State::Done {
-                return Ok(());
-            }
-        }
-    }
-
-    /// The next byte that is not white space.
-    #[inline(always)]
-    fn peek(&mut self, cursor: &mut Cursor<'_>) -> Result<u8, Halt> {
-        let bytes = cursor.text.as_bytes();
-        if let Some(&byte) = bytes.get(cursor.at).filter(|byte| **byte > b' ') {
-            return Ok(byte);
-        }
-        let start = cursor.at;
-        while let Some(b' ' | b'\n' | b'\r' | b'\t') = bytes.get(cursor.at) {
-            cursor.at += 1;
+    fn skip_blank(&mut self, bytes: &[u8], start: usize) -> Result<usize, Halt> {
+        let mut end = start;
+        while let Some(b' ' | b'\n' | b'\r' | b'\t') = bytes.get(end) {
+            end += 1;
         }
         if self.options.is_reply {
-            self.blank_run = if self.blank_run.end == start { self.blank_run.start } else { start }..cursor.at;
+            self.blank_run = if self.blank_run.end == start { self.blank_run.start } else { start }..end;
             if self.blank_run.len() > MAX_BLANK_RUN {
-                cursor.at = self.blank_run.start;
                 return Err(Halt::TooBlank);
             }
         }
-        bytes.get(cursor.at).copied().ok_or(Halt::Starved)
-    }
-
-    #[inline(always)]
-    fn first(&mut self, cursor: &mut Cursor<'_>, byte: u8) -> State {
-        match (self.frames.last().is_some_and(|frame| frame.is_object), byte) {
-            (true, b'}') | (false, b']') => self.close(cursor),
-            (true, _) => State::Key,
-            (false, _) => self.next_item(cursor.graph),
-        }
-    }
-
-    #[inline(always)]
-    fn separator(&mut self, cursor: &mut Cursor<'_>) -> Result<State, Halt> {
-        let Some(is_object) = self.frames.last().map(|frame| frame.is_object) else { return Ok(State::Done) };
-        match (is_object, self.peek(cursor)?) {
-            (_, b',') => {
-                cursor.at += 1;
-                Ok(if is_object { State::Key } else { self.next_item(cursor.graph) })
-            }
-            (true, b'}') | (false, b']') => Ok(self.close(cursor)),
-            (true, _) => Err(Halt::Expected(&"`,` or `}`")),
-            (false, _) => Err(Halt::Expected(&"`,` or `]`")),
-        }
-    }
-
-    #[inline(always)]
-    fn key(&mut self, cursor: &mut Cursor<'_>, state: &mut State) -> Result<(), Halt> {
-        if self.peek(cursor)? != b'"' {
-            return Err(Halt::Expected(&"a key in double quotes"));
-        }
-        let start = cursor.at + 1;
-        if let Some(length) = self.guess_key(cursor.graph, cursor.text.as_bytes().get(start..).unwrap_or_default()) {
-            self.tape.tokens.push(Token::pair(Tag::Text, cursor.at, start, start + length));
-            (cursor.at, *state) = (start + length + 2, State::Value);
-            return Ok(());
-        }
-        *state = State::RestOfKey;
-        let token = self.string(cursor)?;
-        *state = self.end_key(*cursor, token);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn value(&mut self, cursor: &mut Cursor<'_>, state: &mut State) -> Result<(), Halt> {
-        let byte = self.peek(cursor)?;
-        let (at, rest) = (cursor.at, cursor.text.as_bytes().get(cursor.at..).unwrap_or_default());
-        let (word, tag): (&[u8], _) = match byte {
-            b'"' => {
-                *state = State::RestOfString;
-                let token = self.string(cursor)?;
-                *state = self.end_string(*cursor, token);
-                return Ok(());
-            }
-            b'0'..=b'9' | b'-' => {
-                let (token, end) = lex::number(cursor.text, at, cursor.is_final)?;
-                self.tape.tokens.push(token);
-                self.check_number(*cursor, token);
-                (cursor.at, *state) = (end, State::Separator);
-                return Ok(());
-            }
-            b'{' | b'[' => {
-                if self.frames.len() >= self.options.limits.depth() {
-                    return Err(Halt::TooDeep);
-                }
-                self.open(cursor.graph, byte == b'{');
-                self.tape.tokens.push(Token::open(if byte == b'{' { Tag::Object } else { Tag::Array }, at));
-                (cursor.at, *state) = (at + 1, State::First);
-                return Ok(());
-            }
-            b't' => (b"true", Tag::True),
-            b'f' => (b"false", Tag::False),
-            _ => (b"null", Tag::Null),
-        };
-        lex::literal(rest, word)?;
-        self.tape.tokens.push(Token::new(tag, at, 0));
-        self.check_literal(*cursor, tag);
-        (cursor.at, *state) = (at + word.len(), State::Separator);
-        Ok(())
-    }
-
-    /// Reads the string whose opening quote is next.
-    #[inline(always)]
-    fn string(&mut self, cursor: &mut Cursor<'_>) -> Result<Token, Halt> {
-        let quote = cursor.at;
-        let end = lex::plain_end(cursor.text.as_bytes(), quote + 1);
-        if cursor.text.as_bytes().get(end) == Some(&b'"') {
-            cursor.at = end + 1;
-            return Ok(Token::pair(Tag::Text, quote, quote + 1, end));
-        }
-        self.string = OpenString { quote, ..OpenString::default() };
-        let (token, end) = self.rest_of_string(cursor.text, end).map_err(|halt| self.stop_in_string(cursor, halt))?;
-        cursor.at = end;
-        Ok(token)
-    }
-
-    #[inline(always)]
-    fn stop_in_string(&self, cursor: &mut Cursor<'_>, halt: Halt) -> Halt {
-        cursor.at = self.position;
-        halt
-    }
-
-    /// Reads on inside the open string. If it halts, `position` is where to go on.
-    #[inline(never)]
-    fn rest_of_string(&mut self, text: &str, mut at: usize) -> Result<(Token, usize), Halt> {
-        let bytes = text.as_bytes();
-        loop {
-            let end = if bytes.get(at) == Some(&b'\\') { at } else { lex::plain_end(bytes, at) };
-            if self.string.decoded.is_some() && end > at {
-                self.tape.decoded.push_str(text.get(at..end).unwrap_or_default());
-            }
-            self.position = end;
-            match bytes.get(end) {
-                Some(b'\\') => {}
-                Some(b'"') => return Ok((self.string_so_far(), end + 1)),
-                Some(_) => {
-                    return Err(Halt::Expected(&"a line break or other control character in a string to be escaped"));
-                }
-                None => return Err(Halt::Starved),
-            }
-            let (character, length) = lex::escape(bytes.get(end..).unwrap_or_default())?;
-            if self.string.decoded.is_none() {
-                self.string.decoded = Some(self.tape.decoded.len());
-                self.tape.decoded.push_str(text.get(self.string.quote + 1..end).unwrap_or_default());
-            }
-            self.tape.decoded.push(character);
-            at = end + length;
-        }
-    }
-
-    fn string_so_far(&self) -> Token {
-        let OpenString { quote, decoded, .. } = self.string;
-        match decoded {
-            Some(start) => Token::pair(Tag::Decoded, quote, start, self.tape.decoded.len()),
-            None => Token::pair(Tag::Text, quote, quote + 1, self.position),
-        }
-    }
-
-    #[inline(always)]
-    fn end_key(&mut self, cursor: Cursor<'_>, token: Token) -> State {
-        self.tape.tokens.push(token);
-        self.look_up_key(cursor.graph, cursor.text, token);
-        State::Colon
-    }
-
-    #[inline(always)]
-    fn end_string(&mut self, cursor: Cursor<'_>, token: Token) -> State {
-        self.tape.tokens.push(token);
-        self.check_string(cursor, token);
-        State::Separator
-    }
-
-    #[inline(always)]
-    fn close(&mut self, cursor: &mut Cursor<'_>) -> State {
-        cursor.at += 1;
-        if let Some(frame) = self.frames.pop() {
-            self.tape.close(frame.token as usize, frame.count as usize);
-            self.check_container(*cursor, &frame);
-        }
-        State::Separator
+        Ok(end)
     }
 
     /// Brings the tape up to date, so that it can be looked at before more text comes.
+    #[inline]
     fn pause(&mut self, graph: &Graph, text: &str) {
-        let is_held = self.state == State::RestOfString && !self.is_free_text(graph);
-        let is_in_array = self.frames.last().is_some_and(|frame| !frame.is_object);
-        // The newest item is counted from its comma, but may have nothing to show yet.
-        let mut awaited = usize::from(is_in_array && (is_held || self.state == State::Value));
-        for frame in self.frames.iter().rev() {
-            self.tape.count(frame.token as usize, frame.count as usize - std::mem::take(&mut awaited));
-        }
+        let mut is_hidden = self.state == State::Value;
         if self.state == State::RestOfString {
-            let progress = if is_held { Progress::Held } else { Progress::Open };
-            self.tape.tokens.push(Token { progress, ..self.string_so_far() });
-            self.string.is_on_tape = true;
-            self.check_open_string(graph, text);
+            is_hidden = !self.show_open_string(graph, text);
         }
+        // The newest item is counted from its comma, but may have nothing to show yet.
+        let awaited = usize::from(is_hidden && self.frame.closer == b']');
+        self.tape.count(self.frame.token as usize, self.frame.count as usize - awaited);
     }
 
     fn broken(&self, halt: Halt) -> Broken {
-        Broken { halt, at: self.position, depth_limit: self.options.limits.depth() }
+        let at = if halt == Halt::TooBlank { self.blank_run.start } else { self.position };
+        Broken { halt, at, depth_limit: self.options.limits.depth() }
     }
-}
-
-/// Where the text stopped being JSON. Cheap to make, since prose can hold any number of false starts.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Broken {
-    halt: Halt,
-    at: usize,
-    depth_limit: usize,
-}
-
-impl Broken {
-    pub fn too_blank(at: usize) -> Self {
-        Self { halt: Halt::TooBlank, at, depth_limit: 0 }
-    }
-
-    /// Whether the text passed a limit, rather than just not being JSON.
-    pub fn is_past_limit(self) -> bool {
-        matches!(self.halt, Halt::TooDeep | Halt::TooBlank)
-    }
-
-    #[cold]
-    pub fn defect(self, text: &str) -> Defect {
-        let (code, problem, offset) = match self.halt {
-            Halt::Starved => ("invalid_json", "the text ends before the JSON does".into(), text.len()),
-            Halt::Expected(expected) => ("invalid_json", format!("expected {expected}"), self.at),
-            Halt::TooDeep => ("too_deep", format!("nested over {} deep", self.depth_limit), self.at),
-            Halt::TooBlank => ("invalid_json", format!("over {MAX_BLANK_RUN} characters of white space"), self.at),
-        };
-        let before = text.get(..offset).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
-        let column = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}').chars().count() + 1;
-        Defect::syntax(code, format!("{problem} at line {line}, column {column}"), Some(offset))
-    }
-}
-
-/// What one run of the machine reads, and how far it is.
-#[derive(Clone, Copy)]
-struct Cursor<'a> {
-    graph: &'a Graph,
-    text: &'a str,
-    at: usize,
-    /// No more text will come.
-    is_final: bool,
 }

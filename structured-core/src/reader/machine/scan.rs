@@ -1,0 +1,234 @@
+//! JSON's grammar, as a loop that can stop after any byte.
+
+use super::{Frame, MAX_BLANK_RUN, Machine, State};
+use crate::contract::{Field, Graph};
+use crate::reader::lex::{self, Halt};
+use crate::reader::{Tag, Token};
+
+/// The machine at work on one text. It is a local, so that its fields can live in registers.
+pub(super) struct Scan<'a> {
+    pub machine: &'a mut Machine,
+    pub graph: &'a Graph,
+    pub text: &'a str,
+    /// The fields of the innermost object, if it is checked in passing.
+    pub fields: &'a [Field],
+    at: usize,
+    /// No more text will come.
+    is_final: bool,
+}
+
+#[inline(never)]
+pub(super) fn run(machine: &mut Machine, graph: &Graph, text: &str, is_final: bool) -> Result<(), Halt> {
+    let (at, fields) = (machine.position, machine.frame.fields(graph));
+    let mut scan = Scan { machine, graph, text, fields, at, is_final };
+    let result = scan.steps();
+    scan.machine.position = scan.at;
+    result
+}
+
+/// Each step reads on to where the next value starts, and says whether there is one.
+type Step = Result<bool, Halt>;
+
+impl Scan<'_> {
+    #[inline(always)]
+    fn steps(&mut self) -> Result<(), Halt> {
+        let mut has_value = self.resume()?;
+        while has_value {
+            let is_container = self.value()?;
+            has_value = self.between_values(is_container)?;
+        }
+        self.machine.state = State::Done;
+        Ok(())
+    }
+
+    /// Goes on from where the last text ran out.
+    #[inline(always)]
+    fn resume(&mut self) -> Step {
+        match self.machine.state {
+            State::Done => Ok(false),
+            State::Value => Ok(true),
+            State::Key => self.key(),
+            State::Colon => self.colon(),
+            State::RestOfKey => self.rest_of_key(self.at),
+            state @ (State::First | State::Separator | State::RestOfString) => {
+                if state == State::RestOfString {
+                    self.machine.tape.tokens.pop();
+                    self.rest_of_value(self.at)?;
+                }
+                self.between_values(state == State::First)
+            }
+        }
+    }
+
+    /// The next byte that is not white space, or 0 if there is none to read.
+    #[inline(always)]
+    fn peek(&mut self) -> u8 {
+        let bytes = self.text.as_bytes();
+        match bytes.get(self.at) {
+            Some(&byte) if byte > b' ' => byte,
+            _ => self.machine.skip_blank(bytes, self.at).map_or(0, |end| {
+                self.at = end;
+                bytes.get(end).copied().unwrap_or(0)
+            }),
+        }
+    }
+
+    /// Stops in `state`, where the next byte is not the `expected` one.
+    #[inline(always)]
+    fn halt(&mut self, state: State, expected: &'static &'static str) -> Step {
+        self.machine.state = state;
+        Err(match self.at >= self.text.len() {
+            _ if self.machine.blank_run.len() > MAX_BLANK_RUN => Halt::TooBlank,
+            true => Halt::Starved,
+            false => Halt::Expected(expected),
+        })
+    }
+
+    /// Reads closing brackets, a comma and a key. `is_first` if a container has just opened.
+    #[inline(always)]
+    fn between_values(&mut self, mut is_first: bool) -> Step {
+        let closer = loop {
+            let closer = self.machine.frame.closer;
+            if closer == Frame::DOCUMENT.closer {
+                return Ok(false);
+            }
+            match self.peek() {
+                b',' if !is_first => {
+                    self.at += 1;
+                    break closer;
+                }
+                byte if byte == closer => self.close(),
+                0 if is_first => return self.halt(State::First, &"a value"),
+                _ if is_first => break closer,
+                _ => return self.halt(State::Separator, if closer == b'}' { &"`,` or `}`" } else { &"`,` or `]`" }),
+            }
+            is_first = false;
+        };
+        if closer == b'}' {
+            return self.key();
+        }
+        self.machine.expect_item(self.graph);
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn key(&mut self) -> Step {
+        if self.peek() != b'"' {
+            return self.halt(State::Key, &"a key in double quotes");
+        }
+        let start = self.at + 1;
+        if let Some(length) = self.machine.guess_key(self.fields, self.text.as_bytes().get(start..).unwrap_or_default())
+        {
+            self.machine.tape.tokens.push(Token::pair(Tag::Text, self.at, start, start + length));
+            self.at = start + length + 2;
+            return Ok(true);
+        }
+        self.machine.open_string(self.at);
+        self.rest_of_key(start)
+    }
+
+    #[inline(always)]
+    fn rest_of_key(&mut self, from: usize) -> Step {
+        self.rest_of_string(from, State::RestOfKey)?;
+        self.fields = self.machine.look_up_key(self.graph, self.text);
+        self.colon()
+    }
+
+    #[inline(always)]
+    fn colon(&mut self) -> Step {
+        if self.peek() != b':' {
+            return self.halt(State::Colon, &"`:` after the key");
+        }
+        self.at += 1;
+        Ok(true)
+    }
+
+    /// Reads a scalar, or opens a container and says so.
+    #[inline(always)]
+    fn value(&mut self) -> Result<bool, Halt> {
+        let byte = self.peek();
+        let (at, bytes) = (self.at, self.text.as_bytes());
+        if byte == b'"' {
+            let end = lex::plain_end(bytes, at + 1);
+            if bytes.get(end) == Some(&b'"') {
+                self.machine.tape.tokens.push(Token::pair(Tag::Text, at, at + 1, end));
+                self.check_string(end - at - 1);
+                self.at = end + 1;
+            } else {
+                self.machine.open_string(at);
+                self.rest_of_value(end)?;
+            }
+            return Ok(false);
+        }
+        // Any other value that the text cuts short is read again from its start.
+        self.machine.state = State::Value;
+        if byte.is_ascii_digit() || byte == b'-' {
+            if let Some((token, end)) = lex::plain_number(bytes, at) {
+                self.scalar(token, end);
+            } else {
+                let (token, end) = lex::number(self.text, at, self.is_final)?;
+                self.scalar(token, end);
+            }
+        } else if byte == b'{' || byte == b'[' {
+            return self.open(byte).map(|()| true);
+        } else if byte == 0 {
+            return self.halt(State::Value, &"a value");
+        } else {
+            let (tag, length) = lex::literal(bytes.get(at..).unwrap_or_default())?;
+            self.scalar(Token::new(tag, at, 0), at + length);
+        }
+        Ok(false)
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, token: Token, end: usize) {
+        self.machine.tape.tokens.push(token);
+        self.check_scalar(token);
+        self.at = end;
+    }
+
+    #[inline(always)]
+    fn rest_of_value(&mut self, from: usize) -> Result<(), Halt> {
+        self.rest_of_string(from, State::RestOfString).map(|bytes| self.check_string(bytes))
+    }
+
+    /// Puts the open string on the tape and gives its size, or stops in `state`.
+    #[inline(always)]
+    fn rest_of_string(&mut self, from: usize, state: State) -> Result<usize, Halt> {
+        self.machine.state = state;
+        let result = self.machine.read_string(self.text, from);
+        self.at = self.machine.position;
+        result?;
+        self.at += 1;
+        let token = self.machine.string_so_far();
+        self.machine.tape.tokens.push(token);
+        Ok(token.high() - token.low())
+    }
+
+    #[inline(always)]
+    fn open(&mut self, opener: u8) -> Result<(), Halt> {
+        let machine = &mut *self.machine;
+        if machine.outer.len() >= machine.options.limits.depth() {
+            return Err(Halt::TooDeep);
+        }
+        // The count of a frame cannot change while another is inside it, so a pause need not look at the outer ones.
+        machine.tape.count(machine.frame.token as usize, machine.frame.count as usize);
+        machine.outer.push(machine.frame);
+        let (tag, closer) = if opener == b'{' { (Tag::Object, b'}') } else { (Tag::Array, b']') };
+        machine.frame = Frame { closer, token: machine.tape.tokens.len() as u32, ..Frame::DOCUMENT };
+        machine.tape.tokens.push(Token::open(tag, self.at));
+        self.fields = machine.guide_frame(self.graph);
+        self.at += 1;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn close(&mut self) {
+        let machine = &mut *self.machine;
+        machine.tape.close(machine.frame.token as usize, machine.frame.count as usize);
+        machine.check_container(self.graph, self.text);
+        machine.frame = machine.outer.pop().unwrap_or(Frame::DOCUMENT);
+        self.fields = machine.frame.fields(self.graph);
+        self.at += 1;
+    }
+}
