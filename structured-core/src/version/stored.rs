@@ -103,7 +103,7 @@ fn contract<T: Shape>() -> Result<&'static Contract, Error> {
 fn check<T: Versioned<C>, C: ?Sized>(json: &str, context: &C) -> Result<T, Error> {
     let contract = contract::<T>()?;
     // An offset in `json` is none in the stored text.
-    let value = reader::from_json(contract, json).map_err(|error| invalid(error.issues().to_vec()))?;
+    let value = reader::from_json(contract, json).map_err(|error| invalid(error.issues().to_vec()));
     rules::apply(contract, value, context)
 }
 

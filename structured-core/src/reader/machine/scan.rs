@@ -49,11 +49,14 @@ impl Scan<'_> {
             State::Value => Ok(true),
             State::Key => self.key(),
             State::Colon => self.colon(),
-            State::RestOfKey => self.rest_of_key(self.at),
+            State::RestOfKey => {
+                self.rest_of_string(self.at, State::RestOfKey)?;
+                self.after_key()
+            }
             state @ (State::First | State::Separator | State::RestOfString) => {
                 if state == State::RestOfString {
                     self.machine.tape.tokens.pop();
-                    self.rest_of_value(self.at)?;
+                    self.rest_of_string(self.at, state).map(|bytes| self.check_string(bytes))?;
                 }
                 self.between_values(state == State::First)
             }
@@ -123,13 +126,12 @@ impl Scan<'_> {
             self.at = start + length + 2;
             return Ok(true);
         }
-        self.machine.open_string(self.at);
-        self.rest_of_key(start)
+        self.string(State::RestOfKey)?;
+        self.after_key()
     }
 
     #[inline(always)]
-    fn rest_of_key(&mut self, from: usize) -> Step {
-        self.rest_of_string(from, State::RestOfKey)?;
+    fn after_key(&mut self) -> Step {
         self.fields = self.machine.look_up_key(self.graph, self.text);
         self.colon()
     }
@@ -149,15 +151,7 @@ impl Scan<'_> {
         let byte = self.peek();
         let (at, bytes) = (self.at, self.text.as_bytes());
         if byte == b'"' {
-            let end = lex::plain_end(bytes, at + 1);
-            if bytes.get(end) == Some(&b'"') {
-                self.machine.tape.tokens.push(Token::pair(Tag::Text, at, at + 1, end));
-                self.check_string(end - at - 1);
-                self.at = end + 1;
-            } else {
-                self.machine.open_string(at);
-                self.rest_of_value(end)?;
-            }
+            self.string(State::RestOfString).map(|bytes| self.check_string(bytes))?;
             return Ok(false);
         }
         // Any other value that the text cuts short is read again from its start.
@@ -187,12 +181,21 @@ impl Scan<'_> {
         self.at = end;
     }
 
+    /// Puts the string whose quote is next on the tape and gives its size, or stops in `state`.
     #[inline(always)]
-    fn rest_of_value(&mut self, from: usize) -> Result<(), Halt> {
-        self.rest_of_string(from, State::RestOfString).map(|bytes| self.check_string(bytes))
+    fn string(&mut self, state: State) -> Result<usize, Halt> {
+        let (quote, bytes) = (self.at, self.text.as_bytes());
+        let end = lex::plain_end(bytes, quote + 1);
+        if bytes.get(end) != Some(&b'"') {
+            self.machine.open_string(quote);
+            return self.rest_of_string(end, state);
+        }
+        self.machine.tape.tokens.push(Token::pair(Tag::Text, quote, quote + 1, end));
+        self.at = end + 1;
+        Ok(end - quote - 1)
     }
 
-    /// Puts the open string on the tape and gives its size, or stops in `state`.
+    /// The same for the open string.
     #[inline(always)]
     fn rest_of_string(&mut self, from: usize, state: State) -> Result<usize, Halt> {
         self.machine.state = state;
