@@ -5,13 +5,17 @@ mod call;
 mod conformance;
 mod derive;
 mod dialect_check;
+mod diff;
+mod export;
 mod extraction;
+mod frontend_node;
 mod limits;
 mod lowering;
 mod rules;
 mod run_time;
 mod streaming;
 mod tracing;
+mod versions;
 
 use structured_core::Error;
 

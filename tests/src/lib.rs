@@ -4,6 +4,7 @@
 
 pub mod corpus;
 pub mod generate;
+pub mod schemas;
 pub mod types;
 
 macro_rules! pages {
@@ -16,5 +17,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    frontends: "docs/frontends.md",
+    versions: "docs/versions.md",
     providers: "docs/providers.md",
 }

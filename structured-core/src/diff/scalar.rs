@@ -49,7 +49,11 @@ impl Walk<'_> {
     }
 
     pub(super) fn numbers(&mut self, [old, new]: [&Number; 2], place: Place) {
-        let holds = |wide: &Number, narrow: &Number| class(wide) == class(narrow) || class(wide) == "a number";
+        let holds = |wide: &Number, narrow: &Number| {
+            class(wide) == class(narrow)
+                || class(wide) == "a number"
+                || (class(wide) == "an integer" && narrow.is_integer())
+        };
         self.changed(place, "", [old, new].map(|number| class(number).into()), !holds(new, old), !holds(old, new));
 
         let range = |number: &Number| Kind::Number(Number { multiples: Vec::new(), ..number.clone() });
@@ -139,6 +143,7 @@ fn surely_allows(kind: &Kind, value: &Value) -> bool {
 
 fn class(number: &Number) -> &'static str {
     match number.precision {
+        Precision::Integer if number.needs_plain_digits => "an integer in plain digits",
         Precision::Integer => "an integer",
         Precision::Json | Precision::Float => "a number",
         Precision::Decimal => "a decimal",

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Root, syntax};
-use crate::contract::{Array, Definitions, Graph, Kind, NodeId, Nodes, identifier};
+use crate::contract::{Array, Definitions, Graph, Kind, NodeId, Nodes, Object, identifier};
 use crate::version::fingerprint::{Detail, digest};
 use crate::{Contract, Error, ErrorKind};
 
@@ -44,6 +44,22 @@ impl Bundle {
 
     pub fn is_definition(&self, id: NodeId) -> bool {
         self.definitions.name(id).is_some()
+    }
+
+    /// Whether `object` is a map whose keys are an enum of strings.
+    pub fn has_listed_keys(&self, object: &Object) -> bool {
+        let is_map = object.fields.is_empty() && object.patterns.is_empty() && !object.is_closed();
+        let keys = self.graph.kind(self.graph.resolve(object.keys));
+        is_map && matches!(keys, Kind::Enum(choices) if choices.values.iter().all(|key| key.is_string()))
+    }
+
+    /// The recursive definitions, and all that they lead to.
+    pub fn within_recursive(&self) -> HashSet<NodeId> {
+        let (mut found, mut stack) = (self.recursive.clone(), Vec::from_iter(self.recursive.iter().copied()));
+        while let Some(id) = stack.pop() {
+            stack.extend(self.graph.kind(id).children().into_iter().filter(|child| found.insert(*child)));
+        }
+        found
     }
 
     fn sort(&mut self) {

@@ -98,6 +98,14 @@ pub(super) fn list(items: &[String]) -> String {
     if fits_a_line(items) { format!("[{}]", items.join(", ")) } else { format!("[\n{}]", lines(items, ',')) }
 }
 
+/// `function(a, b)`, or an argument on each line.
+pub(super) fn call(function: &str, arguments: &[String]) -> String {
+    match fits_a_line(arguments) {
+        true => format!("{function}({})", arguments.join(", ")),
+        false => format!("{function}(\n{})", lines(arguments, ',')),
+    }
+}
+
 /// `{ a, b }`, or a [`block`].
 pub(super) fn braces(members: &[String], separator: char) -> String {
     match members.len() {

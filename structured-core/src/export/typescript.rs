@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::scribe::{HEADER, Printer, Scribe};
-use super::{Bundle, Exported, syntax};
+use super::{Bundle, Exported, regex, syntax};
 use crate::Error;
 use crate::contract::{Array, JsonType, Kind, NodeId, Object, Union, words};
 
@@ -132,29 +132,40 @@ impl<'a> Types<'a> {
         };
         let mut phrases = vec![lead.to_owned(), words(&constraints)];
         phrases.retain(|phrase| !phrase.is_empty());
-        if !phrases.is_empty() {
-            self.scribe.remark_on_value(&phrases.join(", "));
-        }
+        self.scribe.remark_on_value(&phrases.join(", "));
     }
 
     fn array(&mut self, array: &Array) -> String {
+        // The compiler finds a cycle through an optional item or a rest circular, unless the items have labels.
+        let is_fixed = array.items == NodeId::NEVER && array.length.min >= array.prefix.len();
+        let has_labels = self.may_be_circular() && !is_fixed;
         let mut items = Vec::new();
         for (index, id) in array.prefix.iter().enumerate() {
             let item = self.child(&format!("[{index}]"), *id);
-            items.push(if index < array.length.min {
-                item.operand(false)
-            } else {
-                self.optional(item).operand(true) + "?"
+            items.push(match (index < array.length.min, has_labels) {
+                (true, false) => item.operand(false),
+                (true, true) => item.after(&format!("item{index}:")),
+                (false, false) => self.optional(item).operand(true) + "?",
+                (false, true) => self.optional(item).after(&format!("item{index}?:")),
             });
         }
-        if array.items != NodeId::NEVER {
-            let rest = self.child("[]", array.items).operand(true) + "[]";
+        if array.items != NodeId::NEVER || items.is_empty() {
+            let rest = self.child("[]", array.items);
+            // With a rest that names a type outright, it is the other way round.
+            let is_name = |text: &str| syntax::is_identifier(text) && !syntax::is_reserved(text);
+            let label = if has_labels && !rest.0.iter().any(|(_, text)| is_name(text)) { "rest: " } else { "" };
+            let rest = rest.operand(true) + "[]";
             if items.is_empty() {
                 return rest;
             }
-            items.push(format!("...{rest}"));
+            items.push(format!("...{label}{rest}"));
         }
         syntax::list(&items)
+    }
+
+    /// Whether the type in hand may lead back to its own alias with no braces in between.
+    fn may_be_circular(&self) -> bool {
+        self.depth == 0 && !self.scribe.bundle.recursive.is_empty()
     }
 
     fn optional(&self, mut type_: Type) -> Type {
@@ -189,19 +200,13 @@ impl<'a> Types<'a> {
     fn map(&mut self, object: &Object) -> String {
         let bundle = self.scribe.bundle;
         // `type Tree = Record<string, Tree>` is circular to the compiler, but the same in braces is not.
-        let needs_braces = self.depth == 0 && !bundle.recursive.is_empty();
+        let needs_braces = self.may_be_circular();
         let values = self.others(object).operand(false);
-        let strings = bundle.graph.route(object.keys, JsonType::String);
-        let keys = match bundle.graph.kind(strings) {
-            Kind::Enum(choices) if choices.values.iter().all(|key| key.is_string()) => {
-                Some(self.node(strings).operand(false))
-            }
-            _ => {
-                self.commented(|types| types.child("{key}", object.keys));
-                self.scribe.remark(&bundle.graph.key_words(strings));
-                None
-            }
-        };
+        let keys = self.keys(object.keys).operand(false);
+        let keys = bundle.has_listed_keys(object).then_some(keys);
+        if keys.is_none() {
+            self.scribe.remark_on_value(&bundle.graph.key_words(bundle.graph.route(object.keys, JsonType::String)));
+        }
         match (keys, needs_braces) {
             (Some(keys), true) => format!("{{ [key in {keys}]?: {values} }}"),
             (Some(keys), false) => format!("Partial<Record<{keys}, {values}>>"),
@@ -212,7 +217,12 @@ impl<'a> Types<'a> {
 
     /// What the keys that are not declared hold.
     fn others(&mut self, object: &Object) -> Type {
-        let nodes = object.patterns.iter().map(|(_, node)| *node).chain([object.extra]);
+        // Under a pattern that Zod leaves out, any value passes, and the type must hold what Zod gives.
+        object.patterns.iter().for_each(|(pattern, _)| self.scribe.spend(pattern.source().len()));
+        let is_lenient = !self.or_undefined.is_empty()
+            && object.patterns.iter().any(|(pattern, _)| regex::literal(pattern.source()).is_none());
+        let nodes =
+            object.patterns.iter().map(|(_, node)| *node).chain([if is_lenient { NodeId::ANY } else { object.extra }]);
         either(nodes.flat_map(|id| self.child(".*", id).0).collect())
     }
 

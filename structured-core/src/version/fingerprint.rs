@@ -97,6 +97,7 @@ fn own(kind: &Kind) -> u64 {
         Kind::Null => "null",
         Kind::Boolean => "boolean",
         Kind::Number(number) => match number.precision {
+            Precision::Integer if number.needs_plain_digits => "plain integer",
             Precision::Integer => "integer",
             Precision::Json | Precision::Float => "number",
             Precision::Decimal => "decimal",

@@ -7,7 +7,10 @@ export type Checked<Value> = { valid: true; value: Value } | { valid: false; iss
 export function check<Value>(schema: z.ZodType<Value>, input: unknown): Checked<Value> {
   const result = schema.safeParse(input);
   if (result.success) return { valid: true, value: result.data };
-  return { valid: false, issues: convert(result.error.issues, [], input) };
+  // A number can be past Zod's limit as well as the contract's, which comes last and says more.
+  const issues = convert(result.error.issues, [], input);
+  const distinct = new Map(issues.map((issue) => [JSON.stringify([issue.code, issue.path]), issue]));
+  return { valid: false, issues: [...distinct.values()] };
 }
 
 function convert(found: z.core.$ZodIssue[], base: Path, input: unknown): Issue[] {
@@ -25,7 +28,11 @@ function convert(found: z.core.$ZodIssue[], base: Path, input: unknown): Issue[]
     if (issue.code === "unrecognized_keys") return issue.keys.map((key) => at("unknown_field", [...path, key]));
     if (issue.code !== "invalid_union" || issue.errors.length === 0) return [at(code(issue, value))];
     const branches = issue.errors.map((branch) => convert(branch, path, input));
-    return meant(branches, path.length) ?? [at(branches.some(isOfType(path.length)) ? "no_matching_variant" : "invalid_type")];
+    return (
+      meant(branches, path.length) ?? [
+        at(branches.some(isOfType(path.length)) ? "no_matching_variant" : "invalid_type"),
+      ]
+    );
   });
 }
 

@@ -64,6 +64,16 @@ export function exact<Schema extends z.ZodObject | z.ZodRecord>(
   return checked as z.ZodType as z.ZodType<z.output<Schema>, z.input<Schema>>;
 }
 
+/** A map whose values depend on the patterns that their keys match. A key that matches none holds `others`. */
+export function patterned<Parts extends [RegExp, z.ZodType][], Others extends z.ZodType>(
+  patterns: [...Parts],
+  others: Others,
+  rules: Parameters<typeof exact>[1] = {},
+): z.ZodType<Record<string, z.output<Parts[number][1] | Others>>, Record<string, z.input<Parts[number][1] | Others>>> {
+  const checked: z.ZodType = exact(z.record(z.string(), others), { ...rules, patterns });
+  return checked as ReturnType<typeof patterned<Parts, Others>>;
+}
+
 /** No item may repeat an earlier one. */
 export function unique(): z.core.$ZodCheck<readonly unknown[]> {
   return z.superRefine((items: readonly unknown[], context) => {

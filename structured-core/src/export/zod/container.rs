@@ -1,7 +1,5 @@
 //! Lists, objects and unions in Zod.
 
-use serde_json::Value;
-
 use super::{Helper, Schemas, scalar};
 use crate::contract::{Array, JsonType, Kind, Length, NodeId, Object, Union};
 use crate::export::scribe::Printer;
@@ -62,43 +60,43 @@ impl Schemas<'_> {
             if self.scribe.is_at_definition() { syntax::block(&fields, ',') } else { syntax::braces(&fields, ',') };
 
         let mut rules = self.key_rules(object);
-        let mut patterns = Vec::new();
-        for (pattern, id) in &object.patterns {
-            let (literal, code) = (self.pattern(pattern), self.child(".*", *id));
-            patterns.push(literal.map(|literal| format!("[{literal}, {code}]")));
-        }
-        let knows_patterns = patterns.iter().all(Option::is_some);
         let code = match object.extra {
             _ if object.is_closed() => format!("z.strictObject({shape})"),
-            _ if !patterns.is_empty() => {
-                rules.push(format!("patterns: {}", syntax::list(&patterns.into_iter().flatten().collect::<Vec<_>>())));
-                // A key that matches an omitted pattern must not be held against the rule for the others.
-                if object.extra != NodeId::ANY && knows_patterns {
-                    rules.push(format!("others: {}", self.child(".*", object.extra)));
+            _ if !object.patterns.is_empty() => {
+                let (patterns, others) = self.patterns(object);
+                if fields.is_empty() {
+                    let rules = (!rules.is_empty()).then(|| syntax::braces(&rules, ','));
+                    let arguments: Vec<_> = [patterns, others].into_iter().chain(rules).collect();
+                    return syntax::call(self.helper(Helper::Patterned), &arguments);
                 }
+                rules.extend([format!("patterns: {patterns}"), format!("others: {others}")]);
                 format!("z.looseObject({shape})")
             }
-            extra if fields.is_empty() => match self.listed_keys(object) {
-                Some(keys) => format!("z.partialRecord({}, {})", self.node(keys), self.child(".*", extra)),
-                None => format!("z.record(z.string(), {})", self.child(".*", extra)),
-            },
+            extra if self.scribe.bundle.has_listed_keys(object) => {
+                format!("z.partialRecord({}, {})", self.keys(object.keys), self.child(".*", extra))
+            }
+            extra if fields.is_empty() => format!("z.record(z.string(), {})", self.child(".*", extra)),
             NodeId::ANY => format!("z.looseObject({shape})"),
             extra => format!("z.object({shape}).catchall({})", self.child(".*", extra)),
         };
         match &rules[..] {
             _ if is_plain(object) => code,
             [] => format!("{}({code})", self.helper(Helper::Exact)),
-            _ => format!("{}({code}, {})", self.helper(Helper::Exact), syntax::braces(&rules, ',')),
+            _ => syntax::call(self.helper(Helper::Exact), &[code, syntax::braces(&rules, ',')]),
         }
     }
 
-    /// The enum of a map's keys, if they are one.
-    fn listed_keys(&self, object: &Object) -> Option<NodeId> {
-        let graph = &self.scribe.bundle.graph;
-        let keys = graph.route(object.keys, JsonType::String);
-        let is_map = object.fields.is_empty() && object.patterns.is_empty() && !object.is_closed();
-        matches!(graph.kind(keys), Kind::Enum(choices) if is_map && choices.values.iter().all(Value::is_string))
-            .then_some(keys)
+    /// The list of patterns with their values, and what a key holds that matches none.
+    fn patterns(&mut self, object: &Object) -> (String, String) {
+        let mut patterns = Vec::new();
+        for (pattern, id) in &object.patterns {
+            if let Some(literal) = self.pattern(pattern) {
+                patterns.push(syntax::list(&[literal, self.child(".*", *id)]));
+            }
+        }
+        // A key that matches an omitted pattern must not be held against the rule for the others.
+        let others = if patterns.len() == object.patterns.len() { object.extra } else { NodeId::ANY };
+        (syntax::list(&patterns), self.child(".*", others))
     }
 
     fn key_rules(&mut self, object: &Object) -> Vec<String> {
@@ -111,10 +109,8 @@ impl Schemas<'_> {
             }
             _ => object.keys,
         };
-        if self.listed_keys(object).is_some() {
-            self.commented(|schemas| schemas.child("{key}", keys));
-        } else if keys != NodeId::ANY {
-            rules.push(format!("keys: {}", self.child("{key}", keys)));
+        if keys != NodeId::ANY && !self.scribe.bundle.has_listed_keys(object) {
+            rules.push(format!("keys: {}", self.keys(keys)));
         }
         rules.extend((object.size.min > 0).then(|| format!("min: {}", object.size.min)));
         rules.extend((object.size.max < usize::MAX).then(|| format!("max: {}", object.size.max)));

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Helper {
     Exact,
+    Patterned,
     Unique,
     Constant,
     MultipleOf,
@@ -20,6 +21,7 @@ impl Helper {
     fn functions(self) -> &'static [&'static str] {
         match self {
             Self::Exact => &["exact"],
+            Self::Patterned => &["patterned", "exact"],
             Self::Unique => &["unique", "canonical"],
             Self::Constant => &["constant", "canonical"],
             Self::MultipleOf => &["multipleOf", "decimal"],

@@ -26,17 +26,18 @@ pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
     let mut types = Types::new(bundle);
     types.or_undefined = "undefined";
 
+    // TypeScript cannot infer a type from an expression that leads back to itself.
+    let spelt_out = bundle.within_recursive();
     let mut declarations = Vec::new();
     for &id in &bundle.order {
         let (name, (comment, code)) = (bundle.name(id), schemas.definition(id));
         schemas.declared.insert(id);
-        // TypeScript cannot infer a type from an expression that refers to itself.
-        declarations.push(if bundle.recursive.contains(&id) {
-            let schema = format!("export const {name}Schema: z.ZodType<{name}, {name}> = {code};");
-            format!("{}\n{}", syntax::documented(&comment, &schema), types.declaration(id))
-        } else {
-            let schema = syntax::documented(&comment, &format!("export const {name}Schema = {code};"));
-            format!("{schema}\nexport type {name} = z.infer<typeof {name}Schema>;")
+        let annotation =
+            if bundle.recursive.contains(&id) { format!(": z.ZodType<{name}, {name}>") } else { String::new() };
+        let schema = syntax::documented(&comment, &format!("export const {name}Schema{annotation} = {code};"));
+        declarations.push(match spelt_out.contains(&id) {
+            true => format!("{schema}\n{}", types.declaration(id)),
+            false => format!("{schema}\nexport type {name} = z.infer<typeof {name}Schema>;"),
         });
     }
     types.scribe.into_omissions()?;
