@@ -48,7 +48,6 @@ async fn run() -> Result<(), Error> {
             Event::Item { value, .. } => println!("{REDRAW}✓ {}: {}", printable(&value.name), printable(&value.note)),
             Event::Restart => println!("{REDRAW}(that attempt failed, so the list starts again)"),
             Event::End(result) => println!("{REDRAW}{} items, all checked", result?.items.len()),
-            _ => {}
         }
         let _ = std::io::stdout().flush();
     }

@@ -373,8 +373,3 @@ fn a_missing_patch_is_never_a_clear_and_keep_never_serialises_as_null() {
     assert!(serde_json::from_str::<Change>(r#"{"op":"Rename","to":1}"#).is_err());
     assert!(serde_json::to_string(&keep).unwrap_err().to_string().contains("skip_serializing_if"));
 }
-
-#[test]
-fn misuse_fails_to_compile_and_names_the_fix() {
-    trybuild::TestCases::new().compile_fail("ui/*/*.rs");
-}

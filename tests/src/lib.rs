@@ -3,6 +3,7 @@
 //! The manual's pages are included here, so that `cargo test` compiles and runs their examples.
 
 pub mod corpus;
+pub mod fuzz;
 pub mod generate;
 pub mod schemas;
 pub mod types;
@@ -19,5 +20,11 @@ pages! {
     readme: "README.md",
     frontends: "docs/frontends.md",
     versions: "docs/versions.md",
+    attributes: "docs/attributes.md",
+    calls: "docs/calls.md",
+    rules: "docs/rules.md",
+    schemas: "docs/schemas.md",
+    streaming: "docs/streaming.md",
+    testing: "docs/testing.md",
     providers: "docs/providers.md",
 }

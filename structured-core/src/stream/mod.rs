@@ -16,7 +16,6 @@ use crate::{Ending, Error, ErrorKind, Plain, Report, StructuredOutput};
 
 /// What a [`Stream`] tells. `O` is what the plain call gives, and `I` the type of its [`items`](Stream::items).
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum Event<'s, T, O = T, I = Infallible> {
     /// More of the value has arrived. It has not been checked.
     Progress(Partial<'s, T>),

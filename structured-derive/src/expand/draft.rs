@@ -1,9 +1,10 @@
 //! The type's twin for snapshots: the same shape, with every field optional.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr::TagType;
+use syn::spanned::Spanned;
 use syn::{Generics, Member};
 
 use super::declaration::{is_plain_enum, tagging};
@@ -109,7 +110,10 @@ impl Twin {
         let (mut declared, mut values) = (Vec::new(), Vec::new());
         for (index, field) in fields.iter().enumerate() {
             let (ty, name, member) = (field.described(), field.name(), &field.serde.member);
-            let ty = if field.attrs.has("opaque") { quote!(__private::Value) } else { quote!(#ty) };
+            let shape = match field.attrs.has("opaque") {
+                true => quote!(<__private::Value as __private::Shape>),
+                false => quote_spanned!(ty.span()=> <#ty as __private::Shape>),
+            };
             let part = match style {
                 Style::Struct if !field.serde.attrs.flatten() => quote!(__partial.get(#name)),
                 Style::Tuple => quote!(__partial.items().nth(#index)),
@@ -117,11 +121,8 @@ impl Twin {
             };
             let (vis, label) =
                 (has_visibility.then_some(&field.serde.original.vis), is_named.then(|| quote!(#member:)));
-            declared.push(quote!(#vis #label ::core::option::Option<<#ty as __private::Shape>::Draft>));
-            values.push((
-                if is_named { member.clone() } else { index.into() },
-                quote!(#part.and_then(<#ty as __private::Shape>::draft)),
-            ));
+            declared.push(quote_spanned!(ty.span()=> #vis #label ::core::option::Option<#shape::Draft>));
+            values.push((if is_named { member.clone() } else { index.into() }, quote!(#part.and_then(#shape::draft))));
         }
         let label = is_named.then(|| quote!(__marker:));
         declared.extend(marker.as_ref().map(|marker| quote!(#label #marker)));

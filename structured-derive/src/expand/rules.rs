@@ -12,10 +12,10 @@ use crate::model::{Container, Data, Field, Variant};
 
 /// The type's context, and the generics of an impl for it. A type that needs none has the impl for every context.
 pub fn context(container: &Container) -> (TokenStream, Generics) {
-    let context = container.attrs.context.as_ref().map_or(quote!(__Context), |context| quote!(#context));
+    let context = container.attrs.context.as_ref().map_or(quote!(__AnyContext), |context| quote!(#context));
     let mut generics = super::bounded(container, quote!(__private::Shape + __private::Rules<#context>));
     if container.attrs.context.is_none() {
-        generics.params.push(parse_quote!(__Context: ?::core::marker::Sized));
+        generics.params.push(parse_quote!(__AnyContext: ?::core::marker::Sized));
     }
     (context, generics)
 }
@@ -28,9 +28,9 @@ pub fn expand(container: &Container) -> TokenStream {
     let arms = match &container.data {
         _ if container.source().is_some() => Vec::new(),
         Data::Struct(_) if container.inner().is_some() => {
-            vec![arm(quote!(Self), &container.fields(), Style::Newtype, None)]
+            vec![arm(container, quote!(Self), &container.fields(), Style::Newtype, None)]
         }
-        Data::Struct(fields) => vec![arm(quote!(Self), &container.fields(), fields.style, None)],
+        Data::Struct(fields) => vec![arm(container, quote!(Self), &container.fields(), fields.style, None)],
         Data::Enum(_) => container.variants().map(|variant| variant_arm(container, variant)).collect(),
     };
     let renames = container.fields().into_iter().filter_map(|field| {
@@ -62,16 +62,17 @@ fn variant_arm(container: &Container, variant: &Variant) -> TokenStream {
         TagType::Adjacent { content, .. } => Some(&**content),
         TagType::Internal { .. } | TagType::None => None,
     };
-    arm(quote!(Self::#ident), &variant.fields.read().collect::<Vec<_>>(), variant.fields.style, key)
+    arm(container, quote!(Self::#ident), &variant.fields.read().collect::<Vec<_>>(), variant.fields.style, key)
 }
 
 /// `key` is what the fields stand under in JSON.
-fn arm(pattern: TokenStream, fields: &[&Field], style: Style, key: Option<&str>) -> TokenStream {
+fn arm(container: &Container, pattern: TokenStream, fields: &[&Field], style: Style, key: Option<&str>) -> TokenStream {
+    let (context, _) = context(container);
     let members = fields.iter().map(|field| &field.serde.member);
     let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
     let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
         let (ty, name) = (field.serde.ty, field.name());
-        let function = quote_spanned!(ty.span()=> <#ty as __private::Rules<_>>::check);
+        let function = quote_spanned!(ty.span()=> <#ty as __private::Rules<#context>>::check);
         let nested = field.is_direct().then(|| quote!(#function(#binding, __context, __scope);));
         let own = field.attrs.rules.iter().map(|rule| run(rule, &quote!(#binding), &quote!(&[])));
         let check = quote!(#nested #(#own)*);

@@ -1,0 +1,4 @@
+#[test]
+fn misuse_fails_to_compile_and_names_the_fix() {
+    trybuild::TestCases::new().compile_fail("*/*.rs");
+}
