@@ -5,13 +5,20 @@ use std::sync::Arc;
 
 use structured_core::{Error, Provider};
 
-/// The model that `STRUCTURED_MODEL` names.
+/// The model that `STRUCTURED_MODEL` names or, with the `local` feature, the embedded one.
 ///
 /// # Errors
 ///
 /// If there is none, or it is not set up. The message says what to set.
 pub fn model() -> Result<Arc<dyn Provider>, Error> {
-    Ok(structured_providers::connect_default()?)
+    let provider = structured_providers::connect_default()?;
+    if std::env::var("STRUCTURED_MODEL").unwrap_or_default().trim().is_empty() {
+        let name = &provider.profile().model;
+        eprintln!(
+            "Using the small embedded model {name}; for a stronger one, set STRUCTURED_MODEL=ollama:qwen3 or the like."
+        );
+    }
+    Ok(provider)
 }
 
 /// Shows a person what went wrong, if anything did.

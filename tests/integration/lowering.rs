@@ -230,7 +230,7 @@ fn examples_are_shown_in_wire_form() {
         .blocking()
         .unwrap();
     let turns: Vec<_> = provider.requests()[0].messages.iter().map(|message| message.content.clone()).collect();
-    assert_eq!(turns, ["two teas", r#"{"value":[{"key":"tea","value":2}]}"#, "no tea"]);
+    assert_eq!(turns, ["two teas", r#"{"value": [{"key": "tea", "value": 2}]}"#, "no tea"]);
 }
 
 #[test]

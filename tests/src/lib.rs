@@ -26,5 +26,6 @@ pages! {
     schemas: "docs/schemas.md",
     streaming: "docs/streaming.md",
     testing: "docs/testing.md",
+    local: "docs/local.md",
     providers: "docs/providers.md",
 }

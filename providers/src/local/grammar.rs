@@ -26,6 +26,9 @@ pub(super) const DIALECT: Dialect = Dialect {
         "minItems",
         "maxItems",
     ],
+    // An object that stays open invites a small model to invent keys, and to repeat them.
+    maps: false,
+    pattern_assertions: false,
     ..Dialect::JSON_SCHEMA
 };
 

@@ -2,7 +2,7 @@ use futures_lite::StreamExt;
 use futures_lite::future::block_on;
 use serde_json::{Value, json};
 use structured_core::provider::{Chunk, Fault, Request, Stop};
-use structured_core::{Attachment, Message, Mode, Provider};
+use structured_core::{Attachment, Contract, Message, Mode, Provider};
 
 use super::tiny::{CONTEXT, TEMPLATE, Tiny};
 use super::{assert_fails, free, reply, request};
@@ -41,6 +41,19 @@ fn even_random_weights_keep_to_the_schema() {
         drinks.insert(value["café"].as_str().unwrap().to_owned());
     }
     assert_eq!(Vec::from_iter(drinks), ["<|end|>", "café", "thé"]);
+}
+
+#[test]
+fn a_pattern_that_the_engine_lacks_is_left_to_the_reader() {
+    let tiny = Tiny::llama();
+    let provider = tiny.provider();
+    let patterns = [(r"^\d[^$]\$$", true), ("a+", true), ("^a|b$", true), (r"\bword\b", false), ("x?^a$y?", false)];
+    for (pattern, is_enforced) in patterns {
+        let contract = Contract::from_schema(json!({ "type": "string", "pattern": pattern })).unwrap();
+        let wire = contract.lower(&provider.profile().dialect).unwrap();
+        assert_eq!(wire.explain()[0].by_provider, is_enforced, "{pattern}");
+        reply(&provider, request(Mode::Native, "Go.", wire.schema().clone(), 5));
+    }
 }
 
 #[test]

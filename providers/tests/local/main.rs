@@ -2,9 +2,16 @@
 
 mod architectures;
 mod bad_models;
+mod corpus;
 mod downloads;
 mod generation;
 mod live;
+// Its unit test runs from here, which spares a second release build of the crate.
+#[allow(dead_code)]
+#[path = "../../src/local/network/matrix.rs"]
+mod matrix;
+#[path = "../../../tests/src/corpus.rs"]
+mod shared_corpus;
 mod tiny;
 
 use futures_lite::future::block_on;

@@ -44,11 +44,18 @@ pub(super) fn instruct(
     }
     if mode != Mode::Tool {
         conversation.extend(
-            examples.iter().flat_map(|(input, output)| [Message::user(input), Message::assistant(output.to_string())]),
+            examples.iter().flat_map(|(input, output)| [Message::user(input), Message::assistant(spaced(output))]),
         );
     }
     conversation.extend_from_slice(rest);
     conversation
+}
+
+/// One line with a space after each colon and comma, which small models imitate better than compact JSON.
+fn spaced(value: &Value) -> String {
+    // A line break inside a string is escaped, so these are all between tokens.
+    let pretty = format!("{value:#}").replace(",\n", ", \n");
+    pretty.lines().map(|line| line.trim_start_matches(' ')).collect()
 }
 
 /// The issues, at the paths where the model wrote them.

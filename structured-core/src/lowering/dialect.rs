@@ -34,6 +34,8 @@ pub struct Dialect {
     pub fraction_bounds: bool,
     /// Only plain patterns work: anchored at both ends, with no `\b`, no class such as `\d` and no large count.
     pub plain_patterns: bool,
+    /// A pattern may have `\b`, or an anchor that is not at its start or end.
+    pub pattern_assertions: bool,
     /// Upper bounds, and minimum lengths above 100, are sent as keywords. Off in every built-in dialect: a
     /// provider that masks tokens would cut a sentence, a list or a number into validity, or pad it.
     pub upper_bounds: bool,
@@ -92,6 +94,7 @@ impl Dialect {
         formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"],
         fraction_bounds: true,
         plain_patterns: false,
+        pattern_assertions: true,
         upper_bounds: false,
         max_min_items: usize::MAX,
         max_properties: usize::MAX,
@@ -211,10 +214,28 @@ impl Dialect {
                 "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => self.upper_bounds,
                 "minItems" if count > self.max_min_items as u64 => false,
                 "minLength" | "minItems" | "minProperties" => count <= 100 || self.upper_bounds,
-                "pattern" => !self.plain_patterns || value.as_str().is_some_and(is_plain_pattern),
+                "pattern" => value.as_str().is_some_and(|pattern| {
+                    (!self.plain_patterns || is_plain_pattern(pattern))
+                        && (self.pattern_assertions || !has_inner_assertion(pattern))
+                }),
                 _ => true,
             }
     }
+}
+
+fn has_inner_assertion(pattern: &str) -> bool {
+    let mut in_class = false;
+    let mut letters = pattern.char_indices();
+    while let Some((index, letter)) = letters.next() {
+        match letter {
+            '\\' if matches!(letters.next(), Some((_, 'b' | 'B'))) => return true,
+            '[' | ']' => in_class = letter == '[',
+            '^' if !in_class && index > 0 => return true,
+            '$' if !in_class && index + 1 < pattern.len() => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Whether a simple grammar compiler reads the pattern as we do. A wildcard is out too: it would let a quote through.

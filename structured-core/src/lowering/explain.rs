@@ -17,7 +17,7 @@ use crate::issue::shorten;
 pub struct Enforcement {
     /// The first place where it applies, such as `items[*].sku`.
     pub path: String,
-    /// Its JSON Schema keyword, or `trim` or `rule`.
+    /// Its JSON Schema keyword, or `trim`, `rule` or `uniqueKeys`.
     pub keyword: String,
     /// The keyword's value.
     pub value: Value,
@@ -72,6 +72,10 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
                 add("propertyNames", contract.key_words(object.keys).into(), by_provider);
             }
             _ => {}
+        }
+        // Nothing in a schema keeps two pairs of a list from having one key.
+        if matches!((kind, lowered), (Kind::Object(_), Kind::Array(_))) {
+            add("uniqueKeys", true.into(), false);
         }
         contract.notes(id).delegated.iter().for_each(|(keyword, value)| add(keyword, value.clone(), false));
         contract.notes(id).rules.iter().for_each(|rule| add("rule", rule.as_str().into(), false));

@@ -87,7 +87,7 @@ impl<'a> Downloader<'a> {
                 have = 0;
                 part.set_len(0).and_then(|()| part.rewind()).map_err(&failed)?;
             }
-            let bar = progress_bar(format!("{} {file}", self.name), have, remote.size);
+            let bar = progress_bar(format!("Downloading {file}"), have, remote.size);
             let mut buffer = vec![0; 1 << 16];
             while have < remote.size {
                 self.caller.still_waits()?;
