@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use structured_core::testing::{Scripted, assert_versioned};
-use structured_core::{Contract, StructuredOutput, Violation};
+use structured_core::testing::{Scripted, assert_exported, assert_versioned};
+use structured_core::{Contract, Export, StructuredOutput, Violation};
 use structured_tests::types;
 
 use crate::issues;
@@ -205,4 +205,27 @@ fn a_change_without_a_new_version_fails_the_assertion() {
   summary: the length was unlimited, and is now at most 10 (breaks stored data)
 keep the old type as `previous` and raise `version`";
     assert!(failure().starts_with(expected), "{}", failure());
+}
+
+#[test]
+fn the_update_variable_writes_the_files_but_never_replaces_a_record() {
+    // The variable is set for a second run of this test, so that no other test sees it.
+    if let Some(folder) = std::env::var_os("UPDATED_FOLDER") {
+        assert_exported(&Export::new().with::<Ticket>(), &folder);
+        return assert_versioned::<Ticket>(&folder);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let update = || {
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        test.arg("the_update_variable").env("STRUCTURED_UPDATE", "1").env("UPDATED_FOLDER", folder.path());
+        test.output().unwrap().status.success()
+    };
+    assert!(update());
+    assert_exported(&Export::new().with::<Ticket>(), &folder);
+    assert_versioned::<Ticket>(&folder);
+
+    let (record, released) = (folder.path().join("Ticket.v4.json"), TicketV2::schema().to_string());
+    std::fs::write(&record, &released).unwrap();
+    assert!(!update());
+    assert_eq!(std::fs::read_to_string(&record).unwrap(), released);
 }

@@ -167,7 +167,8 @@ impl Graph {
                 _ if leaves.len() <= 1 => true,
                 Some(selector) if json == JsonType::Object => selector.branches.values().all(|named| named.len() == 1),
                 _ => leaves.iter().all(|leaf| match self.kind(*leaf) {
-                    Kind::Enum(choices) => {
+                    // Very many unions can share one long list.
+                    Kind::Enum(choices) if choices.values.len() <= 256 => {
                         let mut values = choices.values.iter().filter(|value| JsonType::of(value) == json);
                         values.all(|value| seen.insert(Identity::of_value(value)))
                     }

@@ -153,6 +153,7 @@ impl<'a> Walk<'a> {
             self.report(place, "the description changed", Breaks::NOBODY);
         }
         let [old, new] = notes.each_ref().map(|all| all.iter().find_map(|notes| notes.default.as_ref()));
+        self.work += old.iter().chain(&new).map(|default| default.to_string().len() / 16).sum::<usize>();
         if old != new {
             let [old, new] = [old, new].map(|default| default.map_or("none".into(), Value::to_string));
             self.report(place, format!("the default was {old}, and is now {new}"), Breaks::NOBODY);
@@ -171,11 +172,11 @@ impl<'a> Walk<'a> {
                 self.report(place, format!("the rule `{rule}` {verb}"), breaks);
             }
 
+            self.work += own.keywords().map(|(_, value)| 1 + value.to_string().len() / 4).sum::<usize>();
             let is_kept =
                 own.keywords_are_certain() && other.keywords_are_certain() && own.keywords().eq(other.keywords());
             let known: HashSet<_> = other.keywords().map(|(keyword, _)| keyword).collect();
-            for (keyword, value) in own.keywords() {
-                self.work += value.to_string().len() / 16;
+            for (keyword, _) in own.keywords() {
                 match known.contains(keyword) {
                     _ if is_kept || self.is_exhausted() => break,
                     true => self.doubt(place, format!("what `{keyword}` allows may have changed"), Breaks::UNKNOWN),

@@ -71,7 +71,8 @@ impl Bundle {
                 self.order.push(id);
             } else if self.is_definition(id) && !open.insert(id) {
                 self.recursive.extend(Some(id).filter(|id| !closed.contains(id)));
-            } else {
+            } else if self.is_definition(id) || matches!(self.graph.kind(id), Kind::Ref(_)) || open.insert(id) {
+                // Any other node that comes twice holds only leaves, so no cycle runs through it.
                 steps.extend(self.is_definition(id).then_some((id, true)));
                 steps.extend(self.graph.kind(id).children().into_iter().rev().map(|child| (child, false)));
             }

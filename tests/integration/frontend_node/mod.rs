@@ -58,7 +58,7 @@ fn is_respelt(contract: &Contract, value: &Value) -> bool {
 }
 
 fn place(issue: &Value) -> String {
-    format!("{} {}", issue["code"], issue["path"])
+    format!("{} {}", issue["code"].as_str().unwrap(), issue["path"])
 }
 
 /// Compiles each case's exports, and holds Zod against the reader. `inspect` sees each verdict that must agree.
@@ -135,7 +135,7 @@ fn zod_gives_the_readers_verdict_and_issues_on_derived_types() {
         let ours: Vec<_> = error.issues().iter().map(|issue| place(&json!(issue))).collect();
         let theirs: Vec<_> = zod.issues.iter().map(place).collect();
         // A union without a tag has no one right place for its issue.
-        let is_untagged = case.label == "Untagged" || case.contract.schema().to_string().contains("External");
+        let is_untagged = case.label == "Untagged";
         // Zod stops at a list's length, so it may have fewer.
         let is_same = theirs.iter().all(|issue| ours.contains(issue))
             && (ours.len() == theirs.len() || ours.iter().any(|issue| issue.contains("invalid_length")));

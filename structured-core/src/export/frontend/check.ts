@@ -27,25 +27,26 @@ function convert(found: z.core.$ZodIssue[], base: Path, input: unknown): Issue[]
     }
     if (issue.code === "unrecognized_keys") return issue.keys.map((key) => at("unknown_field", [...path, key]));
     if (issue.code !== "invalid_union" || issue.errors.length === 0) return [at(code(issue, value))];
-    const branches = issue.errors.map((branch) => convert(branch, path, input));
-    return (
-      meant(branches, path.length) ?? [
-        at(branches.some(isOfType(path.length)) ? "no_matching_variant" : "invalid_type"),
-      ]
-    );
+
+    // A union: blame the one branch that has the value's type, or else knows the most of its keys.
+    const isHere = (code: string, depth: number) => (found: Issue) =>
+      found.code === code && found.path.length === depth;
+    const strangers = (branch: Issue[]) => branch.filter(isHere("unknown_field", path.length + 1));
+    const branches = issue.errors
+      .map((branch) => convert(branch, path, input))
+      .filter((branch) => !branch.some(isHere("invalid_type", path.length)))
+      .sort((a, b) => strangers(a).length - strangers(b).length);
+    const [best, next] = branches;
+    if (!best) return [at("invalid_type")];
+    if (!next || strangers(best).length < strangers(next).length) return best;
+
+    // Branches that each lack their one key are the variants of an enum, and the value names none.
+    const keys = Object.keys(Object(value)).length;
+    const lacksItsKey = (branch: Issue[]) =>
+      strangers(branch).length === keys && branch.filter(isHere("required", path.length + 1)).length === 1;
+    if (!branches.every(lacksItsKey)) return [at("no_matching_variant")];
+    return keys > 0 ? strangers(best).slice(0, 1) : [at("required")];
   });
-}
-
-/** The issues of the one branch that has the value's type, or else knows the most of its keys. */
-function meant(branches: Issue[][], depth: number): Issue[] | undefined {
-  const strangers = (issues: Issue[]): number =>
-    issues.filter(({ code, path }) => code === "unknown_field" && path.length === depth + 1).length;
-  const [best, next] = branches.filter(isOfType(depth)).sort((a, b) => strangers(a) - strangers(b));
-  return best && next && strangers(best) === strangers(next) ? undefined : best;
-}
-
-function isOfType(depth: number): (issues: Issue[]) => boolean {
-  return (issues) => !issues.some(({ code, path }) => code === "invalid_type" && path.length === depth);
 }
 
 function code(issue: z.core.$ZodIssue, value: unknown): string {

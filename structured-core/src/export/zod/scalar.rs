@@ -50,6 +50,10 @@ impl Schemas<'_> {
     }
 
     pub(super) fn text(&mut self, text: &Text) -> String {
+        // Zod 4.5 throws on such limits.
+        if text.length.min > text.length.max {
+            return "z.never()".into();
+        }
         let mut code = match (text.trim, text.format.map(|format| self.format(format))) {
             (false, None) => "z.string()".into(),
             (true, None) => "z.string().trim()".into(),
