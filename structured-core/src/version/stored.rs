@@ -24,7 +24,7 @@ pub struct Loaded<T> {
 
 /// A type that has a `version`. A type that needs no context has this for every `C`.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no version for the context `{C}`",
+    message = "`{Self}` has no version",
     note = "give it one, such as `#[structured(version = 1)]`",
     note = "if an earlier version has a `context`, the later ones need the same"
 )]
