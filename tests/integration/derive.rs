@@ -90,6 +90,11 @@ fn nothing_repeats() {
     assert_eq!(issues(HashMap::<String, u8>::from_json(r#"{"a":1,"\u0061":2}"#)), ["duplicate_field a"]);
     assert_eq!(issues(BTreeSet::<u8>::from_json("[1,1.0]")), ["duplicate_item [1]"]);
     assert_eq!(issues(BTreeMap::<u8, u8>::from_json(r#"{"1":1,"01":2}"#)), ["invalid_key 01"]);
+    let upper_case = "123E4567-E89B-12D3-A456-426614174000";
+    assert_eq!(
+        issues(HashMap::<uuid::Uuid, u8>::from_json(&json!({ upper_case: 1 }).to_string())),
+        [format!("invalid_key {upper_case}")]
+    );
     derived! { struct Tags(#[structured(unique, each(trim))] Vec<String>); }
     assert_eq!(issues(Tags::from_json(r#"["a"," a"]"#)), ["duplicate_item [1]"]);
 }
@@ -132,6 +137,20 @@ fn a_flattened_option_is_all_or_nothing() {
     assert_eq!(Flat::from_json(r#"{"id":1}"#).unwrap().size, None);
     assert_eq!(issues(Flat::from_json(r#"{"id":1,"width":"2","height":3}"#)), ["invalid_type width"]);
     assert_eq!(issues(Flat::from_json(r#"{"id":1,"label":"a"}"#)), ["required width", "required height"]);
+
+    derived! {
+        #[serde(try_from = "u16")]
+        struct Byte(u8);
+        struct Inner { byte: Byte }
+        struct Outer { #[serde(flatten)] inner: Option<Inner> }
+    }
+    impl TryFrom<u16> for Byte {
+        type Error = std::num::TryFromIntError;
+        fn try_from(n: u16) -> Result<Self, Self::Error> {
+            n.try_into().map(Self)
+        }
+    }
+    assert!(refusal::<Outer>().contains("a failed conversion inside the flattened `Option`"));
 }
 
 #[test]

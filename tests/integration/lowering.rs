@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use structured_core::provider::{Fault, ProviderError};
 use structured_core::testing::Scripted;
 use structured_core::{Contract, Dialect, ErrorKind, Lowered, Mode, Patch, StructuredOutput};
 use structured_tests::corpus;
@@ -170,6 +171,21 @@ fn recursion_takes_a_mode_that_can_carry_it() {
     );
     assert!(report.attempts()[0].mode_reason.as_ref().unwrap().contains("recursive"));
     assert_eq!(Dir::complete(&provider, "x").mode(Mode::Native).blocking().unwrap_err().kind(), ErrorKind::Contract);
+}
+
+#[test]
+fn a_schema_that_the_provider_finds_too_complex_is_sent_again_unenforced() {
+    let mut refusal = ProviderError::new(Fault::BadRequest, "too complex");
+    refusal.is_schema_too_complex = true;
+    let provider = Scripted::new([refusal.clone()]).then(r#"{"value":[1]}"#).then(refusal).dialect(Dialect::ANTHROPIC);
+    assert_eq!(Vec::<u8>::complete(&provider, "x").blocking().unwrap(), [1]);
+    let formats: Vec<_> =
+        provider.requests().iter().map(|request| (request.format.mode, request.format.strict)).collect();
+    assert_eq!(formats, [(Mode::Native, true), (Mode::Tool, false)]);
+    assert_eq!(
+        Vec::<u8>::complete(&provider, "x").mode(Mode::Native).blocking().unwrap_err().kind(),
+        ErrorKind::Provider
+    );
 }
 
 #[test]

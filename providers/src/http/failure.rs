@@ -247,6 +247,7 @@ impl Complaint {
             Some(_) => provider.error(fault, format!("{what} [HTTP {status}{code}]")),
             None => provider.error(fault, format!("{what} [an error in its response{code}]")),
         };
+        error.is_schema_too_complex = status == 400 && message.starts_with("Schema is too complex");
         error.status = http_status.map(|status| status.as_u16());
         error.retry_after =
             self.details().find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?));

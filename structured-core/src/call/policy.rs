@@ -142,7 +142,7 @@ impl<'a> Policy<'a> {
             if self.stint.route.is_some() {
                 return Ok(provider);
             }
-            match Route::new(&self.contract, provider.profile(), &self.settings) {
+            match Route::new(&self.contract, provider.profile(), &self.settings, None) {
                 Ok(route) => self.stint.route = Some(route),
                 Err(error) if error.kind() == ErrorKind::Contract && self.providers.len() > 1 => {
                     self.providers.truncate(self.providers.len() - 1)
@@ -230,6 +230,12 @@ impl<'a> Policy<'a> {
     }
 
     fn after_fault(&mut self, error: ProviderError) -> Result<Duration, Error> {
+        if error.is_schema_too_complex
+            && let Some(route) = self.unenforced_route(&error)
+        {
+            (self.stint.route, self.stint.repair, self.failure) = (Some(route), None, Some(error.into()));
+            return Ok(Duration::ZERO);
+        }
         match error.fault {
             Fault::Credentials | Fault::BadRequest | Fault::Configuration => return Err(error.into()),
             Fault::OutOfCredit | Fault::BadResponse => return self.move_on(error.into()),
@@ -249,6 +255,12 @@ impl<'a> Policy<'a> {
         self.stint.retries += 1;
         self.failure = Some(error.into());
         Ok(wait)
+    }
+
+    /// Providers have limits on a strict schema that they do not publish.
+    fn unenforced_route(&self, refusal: &ProviderError) -> Option<Route> {
+        self.stint.route.as_ref().filter(|route| route.format.strict)?;
+        Route::new(&self.contract, self.providers.last()?.profile(), &self.settings, Some(&refusal.clone().into())).ok()
     }
 
     fn move_on(&mut self, error: Error) -> Result<Duration, Error> {

@@ -16,12 +16,18 @@ pub(super) struct Route {
 }
 
 impl Route {
-    pub fn new(contract: &Contract, profile: &Profile, settings: &Settings) -> Result<Self, Error> {
+    /// With `refusal`, the provider has turned the strict schema down for that reason.
+    pub fn new(
+        contract: &Contract,
+        profile: &Profile,
+        settings: &Settings,
+        refusal: Option<&Error>,
+    ) -> Result<Self, Error> {
         let dialect =
             Dialect { upper_bounds: profile.dialect.upper_bounds || settings.upper_bounds, ..profile.dialect };
-        let mut passed_over: Option<Error> = None;
+        let mut passed_over = refusal.cloned();
         for &mode in settings.mode.as_ref().map_or(&profile.modes[..], std::slice::from_ref) {
-            let (lowered, strict) = match lower(contract, mode, &dialect) {
+            let (lowered, strict) = match lower(contract, mode, refusal.map_or(Ok(&dialect), Err)) {
                 Ok(lowered) => lowered,
                 Err(error) => {
                     passed_over.get_or_insert(error);
@@ -48,12 +54,15 @@ impl Route {
 }
 
 /// The wire form for `mode`, and whether the provider can enforce it.
-fn lower(contract: &Contract, mode: Mode, dialect: &Dialect) -> Result<(Lowered, bool), Error> {
+fn lower(contract: &Contract, mode: Mode, dialect: Result<&Dialect, &Error>) -> Result<(Lowered, bool), Error> {
+    let dialect = dialect.map_err(Error::clone);
     let strict = |dialect: &Dialect| contract.lower(dialect).map(|lowered| (lowered, true));
     let loose = |dialect: &Dialect| contract.lower(dialect).map(|lowered| (lowered, false));
     match mode {
-        Mode::Native => strict(dialect),
-        Mode::Tool => strict(&Dialect { any_root: false, ..*dialect }).or_else(|_| loose(&Dialect::LOOSE)),
+        Mode::Native => strict(dialect?),
+        Mode::Tool => dialect
+            .and_then(|dialect| strict(&Dialect { any_root: false, ..*dialect }))
+            .or_else(|_| loose(&Dialect::LOOSE)),
         Mode::Json => loose(&Dialect::JSON_SCHEMA)
             .and_then(|plain| if plain.0.is_object() { Ok(plain) } else { loose(&Dialect::LOOSE) }),
         Mode::Prompt => loose(&Dialect::JSON_SCHEMA),

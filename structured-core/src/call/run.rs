@@ -166,25 +166,21 @@ impl<'a, T> Run<'a, T> {
     fn take_reply(&mut self, Reply { stop, text, usage, turn }: Reply) -> Option<Signal<T>> {
         (self.received.usage, self.received.turn, self.phase) = (usage, turn, Phase::Reading(stop));
         let reading = self.reading.as_mut()?;
-        let signal = match text.strip_prefix(reading.text()) {
-            _ if !matches!(stop, Stop::Complete | Stop::Malformed) => None,
-            Some(rest) if self.is_streaming && stop == Stop::Complete && !rest.is_empty() => {
-                self.mark = Mark::of(reading.value(), self.mark.generation);
-                reading.push(rest);
+        let (is_continued, has_more) = (text.starts_with(reading.text()), text.len() > reading.text().len());
+        if !is_continued {
+            self.reading = self.policy.reading();
+        }
+        let reading = self.reading.as_mut()?;
+        self.mark = Mark::of(reading.value(), self.mark.generation);
+        reading.complete(text);
+        match stop {
+            Stop::Complete if !is_continued => self.restart(),
+            Stop::Complete if self.is_streaming && has_more => {
+                reading.read_on();
                 reading.value().is_visible().then_some(Signal::Progress)
             }
-            Some(rest) => {
-                reading.append(rest);
-                None
-            }
-            None => {
-                self.reading = self.policy.reading();
-                self.reading.as_mut()?.append(&text);
-                self.restart()
-            }
-        };
-        self.received.raw = text;
-        signal
+            _ => None,
+        }
     }
 
     /// The syntax and schema stages.
@@ -241,9 +237,11 @@ impl<'a, T> Run<'a, T> {
         let (phase, mut received) =
             (std::mem::replace(&mut self.phase, Phase::Over), std::mem::take(&mut self.received));
         let is_accepted = matches!(verdict, Verdict::Accepted);
-        if let Some(reading) = self.reading.take_if(|_| !is_accepted).filter(|_| matches!(phase, Phase::Receiving(_))) {
-            received.raw = reading.into_text();
-        }
+        received.raw = match &self.reading {
+            // A stream may still have items to deliver from it.
+            Some(reading) if is_accepted && self.is_streaming => reading.text().into(),
+            _ => self.reading.take().map(Reading::into_text).unwrap_or_default(),
+        };
         match (self.policy.settle(verdict, received), phase) {
             (Ok(_), Phase::Judging { value, .. }) if is_accepted => self.end(Ok(value)),
             (Err(error), _) => self.end(Err(error)),

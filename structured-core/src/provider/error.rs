@@ -41,6 +41,9 @@ pub struct ProviderError {
     pub detail: Option<String>,
     /// The HTTP status, if there was one.
     pub status: Option<u16>,
+    /// The request was bad only in that the provider could not compile its schema. The call then takes a mode in
+    /// which the provider does not enforce it.
+    pub is_schema_too_complex: bool,
     /// How long the server asked the caller to wait.
     pub retry_after: Option<Duration>,
     /// Tokens that the failed request used, if the server said.
@@ -50,7 +53,15 @@ pub struct ProviderError {
 impl ProviderError {
     /// A failure with a message that is safe for any log. Set the other fields where they are known.
     pub fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into(), detail: None, status: None, retry_after: None, usage: None }
+        Self {
+            fault,
+            message: message.into(),
+            detail: None,
+            status: None,
+            is_schema_too_complex: false,
+            retry_after: None,
+            usage: None,
+        }
     }
 
     /// Adds what the server or another crate said.

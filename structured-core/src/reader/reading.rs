@@ -56,10 +56,21 @@ impl Reading {
         }
     }
 
+    /// Takes the whole text, which continues any that it has, without reading on yet.
+    pub fn complete(&mut self, text: String) {
+        self.options.limits.check_size(text.len()).unwrap_or_else(|defect| self.fail(defect));
+        self.text = text;
+    }
+
     /// Takes more text and reads as far as it goes.
     #[inline]
     pub fn push(&mut self, piece: &str) {
         self.append(piece);
+        self.read_on();
+    }
+
+    #[inline]
+    pub fn read_on(&mut self) {
         self.read(false);
     }
 

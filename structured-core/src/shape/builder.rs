@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Body, Declaration, Slot, Tagging, Variant, overlap};
@@ -22,6 +22,10 @@ pub struct Builder {
     untagged: Vec<(String, Vec<(&'static str, NodeId)>)>,
     /// The values that serde converts into another type, each with the name of the type that it is in.
     pub(super) converted: Vec<(String, NodeId)>,
+    /// The same for each flattened `Option`.
+    pub(super) flattened_options: Vec<(String, NodeId)>,
+    /// The converted values again, and each copy of one.
+    pub(super) fallible: HashSet<NodeId>,
     problems: Vec<String>,
 }
 
@@ -33,9 +37,14 @@ impl Builder {
         while let Some(&(id, _)) = builder.waiting.last() {
             builder.build(id);
         }
-        let Self { nodes, untagged, converted, mut problems, .. } = builder;
+        let Self { nodes, untagged, converted, flattened_options, fallible, mut problems, .. } = builder;
         let graph = Graph::new(nodes, root).map_err(Error::contract)?;
         problems.extend(untagged.iter().filter_map(|(name, variants)| overlap::problem(&graph, name, variants)));
+        for (name, id) in flattened_options {
+            if graph.nodes.reachable(id).iter().any(|id| fallible.contains(id)) {
+                problems.push(format!("in `{name}`: serde would turn a failed conversion inside the flattened `Option` into `None`; give the option a field of its own"));
+            }
+        }
         for (name, id) in converted {
             if let Some(rule) = graph.nodes.reachable(id).iter().find_map(|id| graph.notes(*id).rules.first()) {
                 problems.push(format!("in `{name}`: the rule `{rule}` cannot run, since serde converts its value into another type; move the rule to the type that is kept"));
@@ -78,6 +87,9 @@ impl Builder {
             self.build(target);
             if self.building.contains(&target) {
                 break;
+            }
+            if self.fallible.contains(&target) {
+                self.fallible.insert(copy);
             }
             let target = self.nodes[target].clone();
             let copy = &mut self.nodes[copy];

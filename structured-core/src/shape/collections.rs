@@ -189,11 +189,15 @@ impl Builder {
             Kind::Text(text) if !text.trim && node.kind.constraints().is_empty() && node.notes.rules.is_empty() => {
                 return NodeId::ANY;
             }
+            // One spelling for each key, here and for numbers, so that two keys never become one.
+            Kind::Text(text) if text.format.is_some_and(|format| format.name == "uuid") => {
+                let patterns = text.patterns.iter().cloned().chain(Pattern::new("^[0-9a-f-]+$")).collect();
+                Kind::Text(Text { patterns, ..text.clone() })
+            }
             Kind::Text(text) if !text.trim => return id,
             Kind::Enum(choices) if choices.values.iter().all(|value| value.is_string()) => return id,
             Kind::Boolean => Kind::Enum(Enum::new(vec!["true".into(), "false".into()])),
             Kind::Number(number) if super::overlap::is_whole_type(number) && number.is_integer() => {
-                // One spelling for each number, so that two keys never become one.
                 let source =
                     if number.is_above_min(Num::Int(-1)) { "^(0|-?[1-9][0-9]*)$" } else { "^(0|[1-9][0-9]*)$" };
                 Kind::Text(Text { patterns: Pattern::new(source).into_iter().collect(), ..Text::default() })

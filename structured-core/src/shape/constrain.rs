@@ -19,6 +19,7 @@ impl Builder {
                 Attr::Rule(name) => notes.rules.push(name.into()),
                 Attr::Converted => {
                     self.converted.push((self.current_name(), id));
+                    self.fallible.insert(id);
                     id = self.nodes.add(Kind::Ref(id));
                 }
                 constraint => id = self.constrain(id, &constraint),

@@ -85,6 +85,9 @@ impl Builder {
                 keys.map(|key| Object::closed(vec![Field::new(key, NodeId::NULL, Presence::Required)]).into()).collect()
             }
             Kind::Union(union) => {
+                if union.branches.last() == Some(&NodeId::NULL) {
+                    self.flattened_options.push((self.current_name(), id));
+                }
                 let mut all: Vec<_> = union.branches.iter().map(|branch| self.alternatives(*branch, rules)).collect();
                 match (&union.branches[..], &mut all[..]) {
                     ([_, NodeId::NULL], [only, _]) if only.len() == 1 => {
