@@ -23,7 +23,7 @@ pages! {
     attributes: "docs/attributes.md",
     calls: "docs/calls.md",
     rules: "docs/rules.md",
-    schemas: "docs/schemas.md",
+    schemas_page: "docs/schemas.md",
     streaming: "docs/streaming.md",
     testing: "docs/testing.md",
     local: "docs/local.md",
