@@ -7,7 +7,7 @@ import { chromium } from "playwright-core";
 import { startGateway, startModel } from "./servers.js";
 
 const CARD = { word: "curious", partOfSpeech: "adjective", definition: "Eager to learn.", example: "A curious cat." };
-const TICKET = { summary: "Charged $5 twice this month", category: "billing", priority: "normal", amountCents: 500 };
+const TICKET = { summary: "Charged $5 twice this month", category: "billing", priority: "normal", wantsRefund: true };
 const COLOURS = JSON.stringify({ colours: ["red", "yellow", "blue"] });
 const FOR_EVER = new Promise(() => {});
 
@@ -76,7 +76,7 @@ describe("the playground", () => {
 
   it("drafts the support ticket", async () => {
     await choose("Support ticket");
-    await run([{ ...TICKET, amountCents: -500 }, TICKET], "valid");
+    await run([{ ...TICKET, priority: "soon" }, TICKET], "valid");
     assert.deepEqual(await shownValue(), TICKET);
     assert.match(JSON.stringify(model.requests[0].body.messages), /charged \$5 twice/);
     await picture("ticket");

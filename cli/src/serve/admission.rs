@@ -26,7 +26,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<Gateway>> for Admitted<T> {
 
     async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Rejection> {
         // The slot comes first, so that the ceiling also bounds the memory that bodies take.
-        let slot = require_json(&request).and_then(|()| take_slot(gateway));
+        let take_slot = |()| gateway.slots.clone().try_acquire_owned().map_err(|_| Rejection::overloaded());
+        let slot = require_json(&request).and_then(take_slot);
         let mut body = request.into_body();
         let received = async { Ok((slot?, receive(&mut body, gateway.ceilings.max_body_bytes).await?)) };
         match received.await {
@@ -54,12 +55,6 @@ fn require_json(request: &Request) -> Result<(), Rejection> {
             "send the body with `Content-Type: application/json`",
         )),
     }
-}
-
-fn take_slot(gateway: &Gateway) -> Result<OwnedSemaphorePermit, Rejection> {
-    gateway.slots.clone().try_acquire_owned().map_err(|_| {
-        Rejection::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", "too many requests are in flight: try again soon")
-    })
 }
 
 async fn receive(body: &mut Body, max_bytes: u32) -> Result<Bytes, Rejection> {

@@ -1,7 +1,6 @@
 //! `POST /v1/structured`: one call, answered whole or as server-sent events.
 
-use std::future::poll_fn;
-use std::pin::pin;
+use std::ops::Range;
 use std::sync::Arc;
 
 use axum::Json;
@@ -18,6 +17,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use super::Gateway;
 use super::admission::Admitted;
+use super::pace::Pace;
 use super::rejection::Rejection;
 use crate::body::Body;
 
@@ -54,7 +54,7 @@ pub(super) async fn complete(
         return Ok(events(order, gateway, slot));
     }
     let tally = gateway.metrics.begin_call();
-    let body = Body::from(aside(order.call(&gateway).into_future()).await);
+    let body = Body::from(order.pace.clone().run(order.call(&gateway).into_future()).await);
     tally.end(&body);
     let (status, sent) = answer(&body);
     Ok((status, Json(sent)).into_response())
@@ -63,11 +63,12 @@ pub(super) async fn complete(
 /// A request that is within what the operator allows.
 struct Order {
     contract: Contract,
+    pace: Pace,
     messages: Vec<Message>,
     attempts: u32,
     fallback: Option<Value>,
     /// Which of the gateway's models to fail over through.
-    models: std::ops::Range<usize>,
+    models: Range<usize>,
 }
 
 impl Order {
@@ -89,8 +90,8 @@ impl Order {
             }
         };
         let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
-        let contract = gateway.contracts.get(request.json_schema).await?;
-        Ok(Self { contract, messages, attempts, fallback: request.fallback, models })
+        let (contract, pace) = gateway.contracts.get(request.json_schema).await?;
+        Ok(Self { contract, pace, messages, attempts, fallback: request.fallback, models })
     }
 
     fn call(self, gateway: &Gateway) -> Call<'_, Value, WithFallback<'_, Option<Value>>> {
@@ -106,19 +107,12 @@ impl Order {
     }
 }
 
-/// Between its waits, a call lowers a client's schema and checks replies against it. Meanwhile another thread takes
-/// over this one's connections.
-async fn aside<F: Future>(work: F) -> F::Output {
-    let mut work = pin!(work);
-    poll_fn(|context| tokio::task::block_in_place(|| work.as_mut().poll(context))).await
-}
-
 /// The call is a task of its own, so that its deadline holds even while the client reads nothing.
 fn events(order: Order, gateway: Arc<Gateway>, slot: OwnedSemaphorePermit) -> Response {
     let (sender, mut receiver) = mpsc::channel(EVENTS_AHEAD);
     tokio::spawn(async move {
-        let _slot = slot;
-        let work = future::or(sender.closed(), aside(relay(order, &gateway, &sender)));
+        let (_slot, pace) = (slot, order.pace.clone());
+        let work = future::or(sender.closed(), pace.run(relay(order, &gateway, &sender)));
         tokio::time::timeout(gateway.ceilings.patience(), work).await
     });
     let events = Sse::new(stream::poll_fn(move |context| receiver.poll_recv(context))).keep_alive(KeepAlive::new());

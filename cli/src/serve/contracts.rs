@@ -1,6 +1,7 @@
 //! Compiles clients' schemas away from the threads that serve connections, and remembers the busiest ones.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use std::{panic, thread};
 
 use quick_cache::Weighter;
@@ -9,18 +10,21 @@ use serde_json::value::RawValue;
 use structured_core::Contract;
 use tokio::sync::Semaphore;
 
+use super::pace::Pace;
 use super::rejection::Rejection;
 
 const MAX_CONTRACTS: u64 = 256;
 const MAX_SCHEMA_BYTES: u64 = 4 << 20;
+/// A request that finds no free core in this time is told to come back.
+const QUEUE_TIME: Duration = Duration::from_secs(10);
 
 /// By the schema's exact text, so that a known schema is not even parsed.
-type Known = Cache<Box<str>, Contract, ByLength>;
+type Known = Cache<Box<str>, (Contract, Pace), ByLength>;
 
 struct ByLength;
 
-impl Weighter<Box<str>, Contract> for ByLength {
-    fn weight(&self, schema: &Box<str>, _: &Contract) -> u64 {
+impl Weighter<Box<str>, (Contract, Pace)> for ByLength {
+    fn weight(&self, schema: &Box<str>, _: &(Contract, Pace)) -> u64 {
         (schema.len() as u64).max(MAX_SCHEMA_BYTES / MAX_CONTRACTS)
     }
 }
@@ -36,23 +40,26 @@ impl Contracts {
         Self { known: Mutex::new(Cache::with_weighter(MAX_SCHEMA_BYTES, ByLength)), cores: Arc::new(cores) }
     }
 
-    pub async fn get(&self, schema: Box<RawValue>) -> Result<Contract, Rejection> {
-        if let Some(contract) = self.known().get(schema.get()) {
-            return Ok(contract.clone());
+    pub async fn get(&self, schema: Box<RawValue>) -> Result<(Contract, Pace), Rejection> {
+        if let Some(known) = self.known().get(schema.get()) {
+            return Ok(known.clone());
         }
-        let (contract, schema) = self.compute(|| (compile(&schema), schema)).await;
-        contract.inspect(|contract| self.known().insert(schema.into(), contract.clone()))
+        let (contract, schema) = self.compute(|| (compile(&schema), schema)).await?;
+        let new = (contract?, Pace::default());
+        self.known().insert(schema.into(), new.clone());
+        Ok(new)
     }
 
     /// Runs work whose cost a client chooses. One job a core runs at a time, which bounds the memory that they take.
-    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        let core = self.cores.clone().acquire_owned().await;
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Rejection> {
+        let core = tokio::time::timeout(QUEUE_TIME, self.cores.clone().acquire_owned()).await;
+        let core = core.map_err(|_| Rejection::overloaded())?;
         let job = tokio::task::spawn_blocking(move || {
             // The job holds it, since a job runs on after its client hangs up.
             let _core = core;
             work()
         });
-        job.await.unwrap_or_else(|error| panic::resume_unwind(Box::new(error)))
+        Ok(job.await.unwrap_or_else(|error| panic::resume_unwind(Box::new(error))))
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {

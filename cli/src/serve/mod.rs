@@ -8,6 +8,7 @@ mod contracts;
 mod guard;
 mod metrics;
 mod model;
+mod pace;
 mod playground;
 mod rejection;
 mod schema;
@@ -35,6 +36,8 @@ use crate::models::Models;
 
 /// Schemas and values are walked by recursion, so threads get as much stack as the main one.
 const STACK_BYTES: usize = 8 << 20;
+/// Threads for costly work, beyond one for each core. A burst would otherwise start 512.
+const SPARE_THREADS: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -105,8 +108,12 @@ impl Serve {
             metrics: Metrics::new(),
         };
         let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {}: {error}", self.listen));
-        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
-        let runtime = runtime.map_err(cannot_serve)?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .thread_stack_size(STACK_BYTES)
+            .max_blocking_threads(SPARE_THREADS)
+            .enable_all()
+            .build()
+            .map_err(cannot_serve)?;
         let ending = runtime.block_on(server::serve(self.listen, routes(Arc::new(gateway)), patience));
         runtime.shutdown_background();
         ending.map_err(cannot_serve)

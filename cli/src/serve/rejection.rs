@@ -31,6 +31,10 @@ impl Rejection {
         Self::new(StatusCode::BAD_REQUEST, "contract", message)
     }
 
+    pub fn overloaded() -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", "too many requests are in flight: try again soon")
+    }
+
     pub fn forbidden(message: impl fmt::Display) -> Self {
         Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }

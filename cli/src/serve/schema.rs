@@ -27,8 +27,8 @@ pub(super) async fn validate(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Validation { json_schema, data }, _slot): Admitted<Validation>,
 ) -> Result<Json<Value>, Rejection> {
-    let contract = gateway.contracts.get(json_schema).await?;
-    let error = gateway.contracts.compute(move || contract.from_json(data.get()).err()).await;
+    let (contract, _) = gateway.contracts.get(json_schema).await?;
+    let error = gateway.contracts.compute(move || contract.from_json(data.get()).err()).await?;
     Ok(Json(json!({ "valid": error.is_none(), "issues": error.as_ref().map_or(&[][..], Error::issues) })))
 }
 
@@ -42,7 +42,7 @@ pub(super) struct Inspection {
 pub(super) async fn inspect(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Inspection { json_schema }, _slot): Admitted<Inspection>,
-) -> Response {
+) -> Result<Response, Rejection> {
     let work = move || contracts::compile(&json_schema).map(|contract| Json(forms(&contract))).into_response();
     gateway.contracts.compute(work).await
 }

@@ -30,7 +30,7 @@ export const PRESETS = [
       summary: { type: "string", minLength: 1, maxLength: 120 },
       category: { enum: ["billing", "bug", "account", "other"] },
       priority: { enum: ["low", "normal", "urgent"] },
-      amountCents: { description: "Null if no amount is named.", type: ["integer", "null"], minimum: 0 },
+      wantsRefund: { type: "boolean" },
     }),
   },
   {

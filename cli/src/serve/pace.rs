@@ -1,0 +1,60 @@
+//! Keeps a costly schema from holding up other requests, at no cost to a cheap one.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// How long a call may compute between two waits and still count as quick.
+const QUICK: Duration = Duration::from_millis(2);
+
+/// Whether a contract's latest call was quick. Clones share the answer.
+///
+/// Between its waits, a call lowers a client's schema and checks replies against it. Meanwhile another thread takes
+/// over this one's connections. That costs more than an ordinary check does, so it is left out once a whole call
+/// has been quick, until a step is slow again.
+#[derive(Clone, Default)]
+pub(super) struct Pace(Arc<AtomicBool>);
+
+impl Pace {
+    pub async fn run<F: Future>(&self, call: F) -> F::Output {
+        let (mut call, mut was_quick) = (pin!(call), true);
+        let output = poll_fn(|context| {
+            let mut step = || {
+                let started = Instant::now();
+                let poll = call.as_mut().poll(context);
+                if started.elapsed() > QUICK {
+                    was_quick = false;
+                    self.0.store(false, Relaxed);
+                }
+                poll
+            };
+            if self.0.load(Relaxed) { step() } else { tokio::task::block_in_place(step) }
+        })
+        .await;
+        self.0.store(was_quick, Relaxed);
+        output
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+    async fn a_new_or_slow_contracts_step_leaves_the_only_worker_free() {
+        let slow = Pace(Arc::new(true.into()));
+        slow.run(async { std::thread::sleep(QUICK * 2) }).await;
+        for pace in [Pace::default(), slow] {
+            let step = async {
+                let (sender, receiver) = mpsc::channel();
+                tokio::spawn(async move { sender.send(()) });
+                receiver.recv_timeout(Duration::from_secs(30))
+            };
+            assert_eq!(tokio::spawn(async move { pace.run(step).await }).await.unwrap(), Ok(()));
+        }
+    }
+}
