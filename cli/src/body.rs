@@ -54,6 +54,12 @@ impl From<CallResult> for Body {
     }
 }
 
+impl From<Result<(Value, Report), Error>> for Body {
+    fn from(result: Result<(Value, Report), Error>) -> Self {
+        result.map_or_else(Self::Failed, |(data, report)| Self::Generated { data, report })
+    }
+}
+
 impl Serialize for Body {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (report, mut body) = (self.report(), serializer.serialize_map(None)?);

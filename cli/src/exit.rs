@@ -1,6 +1,7 @@
 //! How a command ends.
 
 use std::fmt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use structured_core::provider::{Fault, ProviderError};
@@ -52,6 +53,16 @@ impl Stop {
     /// A usage or set-up mistake.
     pub fn mistake(message: impl fmt::Display) -> Self {
         Self { exit: Exit::Mistake, message: message.to_string() }
+    }
+
+    /// A file that cannot be used, and why.
+    pub fn file(path: &Path, problem: impl fmt::Display) -> Self {
+        Self::mistake(format_args!("{}: {problem}", terminal::path(path)))
+    }
+
+    /// Invalid data, or a failed call.
+    pub fn failure(message: impl fmt::Display) -> Self {
+        Self { exit: Exit::Failure, message: message.to_string() }
     }
 
     /// Tells the user, and gives the status to exit with.

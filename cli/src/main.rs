@@ -1,10 +1,19 @@
 //! The `structured` command. Results go to standard output, and everything else to standard error.
 
+mod batch;
 mod body;
+mod calling;
+mod diff;
 mod exit;
+mod export;
+mod files;
+mod lower;
 mod models;
+mod position;
+mod run;
 mod serve;
 mod terminal;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -19,6 +28,18 @@ use crate::exit::{Exit, Stop};
 #[derive(Parser)]
 #[command(name = "structured", version)]
 enum Command {
+    /// Ask a model for one value that fits a schema
+    Run(run::Run),
+    /// Ask for a value for each line of a file, and resume where an earlier run stopped
+    Batch(batch::Batch),
+    /// Check JSON files against a schema
+    Validate(validate::Validate),
+    /// Print the schema that a provider is sent
+    Lower(lower::Lower),
+    /// Print a schema as a TypeScript or Zod module
+    Export(export::Export),
+    /// List the changes between two schemas, and whom they break
+    Diff(diff::Diff),
     /// Serve the HTTP gateway and the playground
     Serve(serve::Serve),
 }
@@ -26,11 +47,17 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Exit, Stop> {
         match self {
+            Self::Run(run) => run.run(),
+            Self::Batch(batch) => batch.run(),
+            Self::Validate(validate) => validate.run(),
+            Self::Lower(lower) => lower.run(),
+            Self::Export(export) => export.run(),
+            Self::Diff(diff) => diff.run(),
             Self::Serve(serve) => serve.run(),
         }
     }
 }
 
 fn main() -> ExitCode {
-    Command::try_parse().map_or_else(|error| error.exit(), Command::run).unwrap_or_else(Stop::report).into()
+    Command::parse().run().unwrap_or_else(Stop::report).into()
 }

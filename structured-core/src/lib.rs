@@ -24,6 +24,7 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod batch;
 mod call;
 mod contract;
 mod diff;
@@ -43,6 +44,7 @@ mod stream;
 pub mod testing;
 mod version;
 
+pub use batch::{Batch, Summary};
 pub use call::{Attempt, AttemptOutcome, Call, Decision, Ending, Outcome, Plain, Report, WithFallback, WithReport};
 pub use contract::Contract;
 pub use diff::Change;

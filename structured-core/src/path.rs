@@ -25,6 +25,13 @@ pub enum Segment {
     Index(usize),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Full,
+    Masked,
+    General,
+}
+
 impl Path {
     /// The steps from the root.
     pub fn segments(&self) -> &[Segment] {
@@ -33,21 +40,30 @@ impl Path {
 
     /// The path with `*` for each key that the model chose, which is safe for any log.
     pub fn masked(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| self.write(f, true))
+        fmt::from_fn(|f| self.write(f, Detail::Masked))
     }
 
-    fn write(&self, f: &mut fmt::Formatter<'_>, mask: bool) -> fmt::Result {
+    /// The masked path with `*` for each index too, which names a place in the contract.
+    pub(crate) fn general(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write(f, Detail::General))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, detail: Detail) -> fmt::Result {
         if self.0.is_empty() {
             return f.write_str("$");
         }
         for (position, segment) in self.0.iter().enumerate() {
             let dot = if position == 0 { "" } else { "." };
             let key: &str = match segment {
+                Segment::Index(_) if detail == Detail::General => {
+                    f.write_str("[*]")?;
+                    continue;
+                }
                 Segment::Index(index) => {
                     write!(f, "[{index}]")?;
                     continue;
                 }
-                Segment::Key(_) if mask => {
+                Segment::Key(_) if detail != Detail::Full => {
                     write!(f, "{dot}*")?;
                     continue;
                 }
@@ -67,13 +83,13 @@ impl Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, false)
+        self.write(f, Detail::Full)
     }
 }
 
 impl fmt::Debug for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, false)
+        self.write(f, Detail::Full)
     }
 }
 

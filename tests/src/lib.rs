@@ -17,6 +17,7 @@ macro_rules! pages {
 }
 
 pages! {
+    batches: "docs/batches.md",
     readme: "README.md",
     frontends: "docs/frontends.md",
     versions: "docs/versions.md",

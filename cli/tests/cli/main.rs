@@ -1,7 +1,9 @@
 //! Drives the real binary, against a mock model server.
 
-#![expect(dead_code, reason = "the commands are still to come")]
-
+mod batch;
+mod library_batch;
 mod mock;
+mod run;
 mod sandbox;
+mod schemas;
 mod serve;

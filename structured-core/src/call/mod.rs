@@ -25,6 +25,7 @@ pub use report::{Attempt, AttemptOutcome, Report};
 pub(crate) use run::{Run, Signal};
 use settings::Settings;
 
+use crate::batch::Throttle;
 use crate::issue::Defect;
 use crate::reader::Reading;
 use crate::rules::{self, Rules};
@@ -185,6 +186,24 @@ impl<'a, T, E> Call<'a, T, E> {
         self
     }
 
+    pub(crate) fn throttled(mut self, throttle: Arc<Throttle>) -> Self {
+        self.settings.throttle = Some(throttle);
+        self
+    }
+
+    /// Runs the call, and leaves its ending to be applied.
+    pub(crate) async fn run(self) -> (Result<(T, Report), Error>, E) {
+        let (mut run, ending) = match self.start(false) {
+            (Ok(run), ending) => (run, ending),
+            (Err(error), ending) => return (Err(error), ending),
+        };
+        loop {
+            if let Signal::End(result) = run.advance().await {
+                return (result, ending);
+            }
+        }
+    }
+
     fn start(self, is_streaming: bool) -> (Result<Run<'a, T>, Error>, E) {
         let Self { contract, providers, settings, judge, ending } = self;
         let contract = contract.and_then(|contract| settings.check().map(|()| contract));
@@ -230,13 +249,8 @@ impl<'a, T: Send + 'a, E: Ending<T> + 'a> IntoFuture for Call<'a, T, E> {
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
-            let (run, ending) = self.start(false);
-            let mut run = run?;
-            loop {
-                if let Signal::End(result) = run.advance().await {
-                    return ending.end(result);
-                }
-            }
+            let (result, ending) = self.run().await;
+            ending.end(result)
         })
     }
 }

@@ -8,8 +8,9 @@ use tracing::Span;
 use super::route::Route;
 use super::settings::Settings;
 use super::{Attempt, AttemptOutcome, Report, trace, wording};
+use crate::batch::Throttle;
 use crate::issue::{Defect, shorten};
-use crate::provider::{Fault, ProviderError, Replay, Request};
+use crate::provider::{Fault, Profile, ProviderError, Replay, Request};
 use crate::reader::{Options, Reading};
 use crate::{Contract, Error, ErrorKind, Message, Path, Provider, Usage};
 
@@ -64,6 +65,8 @@ struct Stint {
     attempts: u32,
     /// Transport failures in a row.
     retries: u32,
+    /// When it last met a rate limit, in a batch.
+    limited: Option<Instant>,
 }
 
 struct Repair {
@@ -98,6 +101,15 @@ impl<'a> Policy<'a> {
             failure,
             under_way,
         }
+    }
+
+    /// How long the rest of the batch holds the next attempt back, if it does.
+    pub fn take_turn(&self) -> Option<Duration> {
+        self.throttle().and_then(|(throttle, profile)| throttle.take_turn(profile))
+    }
+
+    fn throttle(&self) -> Option<(&Throttle, &Profile)> {
+        Some((self.settings.throttle.as_ref()?, self.providers.last()?.profile()))
     }
 
     /// Starts an attempt: whom to ask, what to send, and how to read the reply.
@@ -181,9 +193,13 @@ impl<'a> Policy<'a> {
         } else {
             String::new()
         };
+        let sent = self.under_way.as_ref().map(|under_way| under_way.started);
         self.record(&verdict, received);
         if !matches!(verdict, Verdict::Failed(_)) {
             self.stint.retries = 0;
+        }
+        if sent.is_some() && !matches!(verdict, Verdict::Failed(_) | Verdict::TimedOut) {
+            self.throttle().into_iter().for_each(|(throttle, profile)| throttle.replied(profile));
         }
         let wait = match verdict {
             Verdict::Accepted => return Ok(Duration::ZERO),
@@ -198,7 +214,7 @@ impl<'a> Policy<'a> {
             }
             Verdict::Truncated => self.after_truncation()?,
             Verdict::Invalid(defects) => self.after_issues(defects, output, repair_turn)?,
-            Verdict::Failed(error) => self.after_fault(error)?,
+            Verdict::Failed(error) => self.after_fault(error, sent.unwrap_or(self.started))?,
         };
         self.check_ceilings().map(|()| wait)
     }
@@ -229,7 +245,7 @@ impl<'a> Policy<'a> {
         Ok(Duration::ZERO)
     }
 
-    fn after_fault(&mut self, error: ProviderError) -> Result<Duration, Error> {
+    fn after_fault(&mut self, error: ProviderError, sent: Instant) -> Result<Duration, Error> {
         if error.is_schema_too_complex
             && let Some(route) = self.unenforced_route(&error)
         {
@@ -247,6 +263,9 @@ impl<'a> Policy<'a> {
             Some(asked) => asked.saturating_add(step.min(asked).mul_f64(fastrand::f64() / 4.0)),
             None => step.mul_f64(0.5 + fastrand::f64() / 2.0),
         };
+        if error.fault == Fault::RateLimited && error.retry_after <= Some(MAX_WAIT) {
+            self.share_limit(sent, wait);
+        }
         let is_too_long =
             error.retry_after > Some(MAX_WAIT) || self.started.elapsed().saturating_add(wait) >= self.settings.timeout;
         if self.stint.retries >= self.settings.max_retries || is_too_long {
@@ -261,6 +280,16 @@ impl<'a> Policy<'a> {
     fn unenforced_route(&self, refusal: &ProviderError) -> Option<Route> {
         self.stint.route.as_ref().filter(|route| route.format.strict)?;
         Route::new(&self.contract, self.providers.last()?.profile(), &self.settings, Some(&refusal.clone().into())).ok()
+    }
+
+    /// Slows the whole batch down. While others get replies the provider is busy, not down, so retries start afresh.
+    fn share_limit(&mut self, sent: Instant, pause: Duration) {
+        let Some((throttle, profile)) = self.throttle() else { return };
+        throttle.limited(profile, sent, pause);
+        if self.stint.limited.is_some_and(|earlier| throttle.has_replied_since(profile, earlier)) {
+            self.stint.retries = 0;
+        }
+        self.stint.limited = Some(Instant::now());
     }
 
     fn move_on(&mut self, error: Error) -> Result<Duration, Error> {

@@ -102,7 +102,10 @@ impl<'a, T> Run<'a, T> {
                 Some(()) => self.enter(Phase::Asking),
                 None => self.settle(Verdict::TimedOut),
             },
-            Phase::Asking => self.ask(),
+            Phase::Asking => match self.policy.take_turn() {
+                Some(wait) => self.enter(Phase::Waiting(Delay::new(wait))),
+                None => self.ask(),
+            },
             Phase::Receiving(chunks) => match before(deadline, chunks.next()).await {
                 None => self.settle(Verdict::TimedOut),
                 Some(Some(Ok(Chunk::Text(text)))) => self.take_text(&text),

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::batch::Throttle;
 use crate::{Error, ErrorKind, Limits, Message, Mode};
 
 /// The options of a call that do not depend on its type.
@@ -24,6 +25,8 @@ pub(super) struct Settings {
     pub early_abort: bool,
     pub prompt_version: Option<String>,
     pub trace_content: bool,
+    /// Present in a batch.
+    pub throttle: Option<Arc<Throttle>>,
 }
 
 impl Settings {
@@ -46,6 +49,7 @@ impl Settings {
             early_abort: true,
             prompt_version: None,
             trace_content: false,
+            throttle: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Limits, Options, Reading};
 use crate::issue::Defect;
@@ -89,6 +89,14 @@ impl<T, C: ?Sized> Reader<T, C> {
         doom.map_or(Ok(()), |defects| Err(Error::invalid(defects)))
     }
 
+    fn end(self) -> Result<Reading, Error> {
+        let mut reading = self.reading?;
+        if !self.carry.is_empty() {
+            reading.fail(not_utf8(&reading));
+        }
+        Ok(reading)
+    }
+
     /// The value so far. It has not been checked.
     pub fn partial(&self) -> Partial<'_, T> {
         self.reading.as_ref().map_or_else(|_| Partial::nothing(), |reading| Partial::new(reading.value(), self.mark))
@@ -114,12 +122,20 @@ impl<T: DeserializeOwned + Rules<C>, C: ?Sized> Reader<T, C> {
     ///
     /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
     pub fn finish_with(self, context: &C) -> Result<T, Error> {
-        let mut reading = self.reading?;
-        if !self.carry.is_empty() {
-            reading.fail(not_utf8(&reading));
-        }
+        let mut reading = self.end()?;
         let value = reading.finish().map_err(Error::invalid);
         rules::apply(reading.contract(), value, context)
+    }
+}
+
+impl Reader<serde_json::Value> {
+    /// Ends the text and gives only the verdict, which saves the time and memory that the value would take.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
+    pub fn verdict(self) -> Result<(), Error> {
+        self.end()?.finish::<IgnoredAny>().map(drop).map_err(Error::invalid)
     }
 }
 

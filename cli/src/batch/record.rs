@@ -1,0 +1,132 @@
+//! One line of a batch's output. Users keep these, so every later release must read them.
+
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use structured_core::{Contract, Error, ErrorKind, Message};
+
+use crate::body::Body;
+use crate::exit::Exit;
+
+const VERSION: u64 = 1;
+/// How every line begins, by which even half a line is known to be ours.
+const OPENING: &[u8] = br#"{"structured_batch":"#;
+
+/// What resuming needs of a line.
+#[derive(Deserialize)]
+pub struct Record {
+    pub id: Value,
+    pub status: Status,
+    /// The model had no say in how it ended, so the next run takes the row up again.
+    pub retry: bool,
+    pub schema_hash: String,
+    /// Absent for a row that could not be asked.
+    pub input_hash: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Generated,
+    Degraded,
+    Failed,
+}
+
+impl From<Status> for Exit {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Generated => Self::Success,
+            Status::Degraded => Self::Degraded,
+            Status::Failed => Self::Failure,
+        }
+    }
+}
+
+impl From<&Body> for Status {
+    fn from(body: &Body) -> Self {
+        match body {
+            Body::Generated { .. } => Self::Generated,
+            Body::Degraded { .. } => Self::Degraded,
+            Body::Failed(_) => Self::Failed,
+        }
+    }
+}
+
+impl Record {
+    pub fn parse(text: &[u8]) -> Result<Self, &'static str> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            structured_batch: u64,
+        }
+        const FOREIGN: &str = "is not a result of `structured batch`";
+        match serde_json::from_slice(text).map_err(|_| FOREIGN)? {
+            Versioned { structured_batch: VERSION } => serde_json::from_slice(text).map_err(|_| FOREIGN),
+            _ => Err("was written by a later release"),
+        }
+    }
+
+    /// Whether `text` is what a kill in the middle of a write leaves.
+    pub fn is_torn(text: &[u8]) -> bool {
+        let is_unfinished = || serde_json::from_slice::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof());
+        (text.starts_with(OPENING) || OPENING.starts_with(text)) && is_unfinished()
+    }
+}
+
+/// The line for a row that was asked.
+pub fn result(id: &Value, body: &Body, schema_hash: &str, input_hash: u64) -> Value {
+    let report = body.report();
+    let mut line = json!({ "structured_batch": VERSION, "id": id, "status": Status::from(body) });
+    if let Some(data) = body.data() {
+        line["data"] = data.clone();
+        line["degraded"] = body.error().is_some().into();
+    }
+    if let Some(error) = body.error() {
+        line["error"] = json!(error);
+    }
+    line["model"] = report.attempts().last().map(|last| format!("{}:{}", last.provider, last.model)).into();
+    line["attempts"] = report.attempts().len().into();
+    line["usage"] = json!(report.usage());
+    line["retry"] = body.error().is_some_and(is_unanswered).into();
+    line["schema_hash"] = schema_hash.into();
+    line["input_hash"] = hex(input_hash).into();
+    line
+}
+
+/// The line for a row that could not be asked.
+pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str) -> Value {
+    let error = json!({ "kind": "input", "message": format!("line {line}: {problem}"), "issues": [] });
+    json!({
+        "structured_batch": VERSION, "id": id, "status": Status::Failed, "error": error,
+        "retry": true, "schema_hash": schema_hash,
+    })
+}
+
+/// Whether the call ended for want of a reply.
+pub fn is_unanswered(error: &Error) -> bool {
+    error.provider_error().is_some() || error.kind() == ErrorKind::Timeout
+}
+
+/// The same for schemas that differ only in layout or in the order of keys.
+pub fn schema_hash(contract: &Contract) -> String {
+    let mut schema = contract.schema();
+    schema.sort_all_objects();
+    hex(hash(&schema))
+}
+
+/// Of all that a row asks, and none of the user's other fields.
+pub fn input_hash(system: Option<&str>, messages: &[Message]) -> u64 {
+    hash(&json!([system, Vec::from_iter(messages.iter().map(|message| (message.role, &message.content)))]))
+}
+
+/// FNV-1a, which is the same on every platform and in every release. It only has to notice edits.
+fn hash(value: &Value) -> u64 {
+    let mut hasher = FnvHasher::default();
+    hasher.write(value.to_string().as_bytes());
+    hasher.finish()
+}
+
+pub fn hex(hash: u64) -> String {
+    format!("{hash:016x}")
+}

@@ -1,0 +1,97 @@
+//! The options that `run` and `batch` share, and the calls made from them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::value_parser;
+use serde_json::Value;
+use structured_core::{Contract, Message, Provider, WithFallback};
+
+use crate::exit::Stop;
+use crate::files;
+use crate::models::Models;
+
+/// What the library allows by default beyond 3 attempts: room for retries, and for other models in the chain.
+const SPARE_CALLS: u32 = 9;
+
+/// A call that ends in a [`CallResult`](crate::body::CallResult).
+pub type Call<'a> = structured_core::Call<'a, Value, WithFallback<'a, Option<Value>>>;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    schema: files::Schema,
+    #[command(flatten)]
+    models: Models,
+    /// Instructions that go ahead of the prompt
+    #[arg(long, value_name = "TEXT")]
+    system: Option<String>,
+    /// How many replies each model may give, the first included
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
+    max_attempts: u32,
+    /// A JSON file whose value stands in, marked as degraded, if the call fails
+    #[arg(long, value_name = "FILE")]
+    fallback: Option<PathBuf>,
+    /// The limit on each reply
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_output_tokens: Option<u32>,
+    /// The sampling temperature
+    #[arg(long, value_name = "T")]
+    temperature: Option<f64>,
+    /// The deadline for a call, with all its attempts
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..))]
+    timeout: u64,
+}
+
+/// The options, with their files read and their models connected.
+pub struct Caller {
+    pub contract: Contract,
+    providers: Vec<Arc<dyn Provider>>,
+    fallback: Option<Value>,
+    options: Options,
+}
+
+impl Caller {
+    pub fn new(options: Options) -> Result<Self, Stop> {
+        let contract = options.schema.contract()?;
+        let fallback = options.fallback.as_deref().map(files::json).transpose()?;
+        Ok(Self { contract, providers: options.models.connect()?, fallback, options })
+    }
+
+    pub fn system(&self) -> Option<&str> {
+        self.options.system.as_deref()
+    }
+
+    pub fn has_fallback(&self) -> bool {
+        self.fallback.is_some()
+    }
+
+    pub fn call(&self, messages: Vec<Message>) -> Call<'_> {
+        self.without_fallback(messages).fallback_with(|_| self.fallback.clone())
+    }
+
+    pub fn without_fallback(&self, messages: Vec<Message>) -> structured_core::Call<'_, Value> {
+        let Options { max_attempts, max_output_tokens, temperature, timeout, .. } = self.options;
+        let mut call = self.contract.complete(&self.providers, messages).timeout(Duration::from_secs(timeout));
+        // The ceiling on calls must not cut short the attempts that were asked for.
+        let attempts = max_attempts.max(3).saturating_mul(self.providers.len() as u32);
+        call = call.max_attempts(max_attempts).max_calls(attempts.saturating_add(SPARE_CALLS));
+        if let Some(instructions) = self.system() {
+            call = call.system(instructions);
+        }
+        if let Some(tokens) = max_output_tokens {
+            call = call.max_output_tokens(tokens);
+        }
+        if let Some(temperature) = temperature {
+            call = call.temperature(temperature);
+        }
+        call
+    }
+}
+
+/// Runs `work` on this thread, which is enough to wait for models.
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Stop> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Stop::mistake)?;
+    Ok(runtime.block_on(work))
+}

@@ -1,0 +1,55 @@
+//! Where in a file an issue is.
+
+use std::path::Path;
+
+use serde::Serialize;
+use structured_core::{Error, Issue};
+
+use crate::terminal;
+
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Both count from 1, and a column counts characters.
+#[derive(Clone, Copy, Serialize)]
+struct Position {
+    line: usize,
+    column: usize,
+}
+
+#[derive(Serialize)]
+pub struct Located<'a> {
+    #[serde(flatten)]
+    issue: &'a Issue,
+    #[serde(flatten)]
+    position: Option<Position>,
+}
+
+impl Located<'_> {
+    /// The form that editors link to: `file:line:column: path: message [code]`.
+    pub fn in_file(&self, file: &Path) -> String {
+        let place = self.position.map(|Position { line, column }| format!(":{line}:{column}")).unwrap_or_default();
+        let (file, issue) = (terminal::path(file), self.issue.to_string());
+        format!("{file}{place}: {} [{}]", terminal::plain(&issue), self.issue.code)
+    }
+}
+
+/// The issues of `error` in the order of `text`, which is gone over once.
+pub fn locate<'a>(text: &[u8], error: &'a Error) -> Vec<Located<'a>> {
+    let mut issues = Vec::from_iter(error.issues().iter().zip(error.offsets()));
+    issues.sort_by_key(|(_, offset)| **offset);
+    let mut position = Position { line: 1, column: 1 };
+    let mut reached = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    let mut advance = |offset: usize| {
+        for &byte in text.get(reached..offset).unwrap_or_default() {
+            match byte {
+                b'\n' => position = Position { line: position.line + 1, column: 1 },
+                // The later bytes of a character.
+                0x80..0xc0 => {}
+                _ => position.column += 1,
+            }
+        }
+        reached = reached.max(offset);
+        position
+    };
+    issues.into_iter().map(|(issue, offset)| Located { issue, position: offset.map(&mut advance) }).collect()
+}

@@ -1,0 +1,108 @@
+//! `structured run`
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use structured_core::{Attachment, Delta, Deltas, Event, Message};
+
+use crate::body::{Body, CallResult};
+use crate::calling::{self, Call, Caller};
+use crate::exit::{Exit, Stop};
+use crate::{files, terminal};
+
+const MAX_ATTACHMENT_BYTES: usize = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    options: calling::Options,
+    /// An image or a PDF to send with the prompt. May be repeated
+    #[arg(short, long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Show the value on standard error as it arrives, unchecked
+    #[arg(long)]
+    stream: bool,
+    /// Print the gateway's body: the value or the error, with every attempt and the tokens used
+    #[arg(long)]
+    json: bool,
+    /// What to ask. `-` is standard input
+    prompt: String,
+}
+
+impl Run {
+    pub fn run(self) -> Result<Exit, Stop> {
+        let caller = Caller::new(self.options)?;
+        let call = caller.call(vec![message(self.prompt, &self.attach)?]);
+        let result = calling::block_on(async { if self.stream { follow(call).await } else { Some(call.await) } })?;
+        let body = Body::from(result.ok_or_else(|| Stop::failure("the stream ended with no result"))?);
+        match body.data() {
+            _ if self.json => terminal::print(json!(body))?,
+            Some(data) => terminal::print(format_args!("{data:#}"))?,
+            None => {}
+        }
+        match body {
+            Body::Generated { .. } => Ok(Exit::Success),
+            Body::Degraded { error, .. } => {
+                terminal::note(format_args!("degraded: this is the fallback, not an answer: {}", error.explain()));
+                Ok(Exit::Degraded)
+            }
+            Body::Failed(error) => Err(error.into()),
+        }
+    }
+}
+
+fn message(prompt: String, attachments: &[PathBuf]) -> Result<Message, Stop> {
+    let prompt = if files::is_standard(prompt.as_ref()) { files::text(prompt.as_ref())? } else { prompt };
+    if prompt.trim().is_empty() {
+        return Err(Stop::mistake("the prompt is empty"));
+    }
+    attachments.iter().try_fold(Message::user(prompt), |message, path| Ok(message.attach(attachment(path)?)))
+}
+
+/// Goes by the content, since providers refuse a file whose type is stated wrongly.
+fn attachment(path: &Path) -> Result<Attachment, Stop> {
+    let bytes = files::bytes(path, MAX_ATTACHMENT_BYTES)?;
+    match infer::get(&bytes).map(|kind| kind.mime_type()) {
+        Some("application/pdf") => Ok(Attachment::pdf(bytes)),
+        Some(media_type) if media_type.starts_with("image/") => Ok(Attachment::image(media_type, bytes)),
+        _ => Err(Stop::file(path, "only images and PDFs can be attached; put text in the prompt")),
+    }
+}
+
+/// Shows a line for each field as it arrives.
+async fn follow(call: Call<'_>) -> Option<CallResult> {
+    let (mut stream, mut deltas, mut is_line_open) = (call.stream(), Deltas::default(), false);
+    let mut start_line = |text: &str| {
+        terminal::note_part(if std::mem::replace(&mut is_line_open, true) { "\n" } else { "" });
+        terminal::note_part(&terminal::plain(text).to_string());
+    };
+    loop {
+        match stream.next().await? {
+            Event::Progress(partial) => deltas.update(&partial).into_iter().for_each(|delta| match delta {
+                Delta::Set { path, value } => leaves(&path.to_string(), &value, &mut start_line),
+                Delta::Append { text, .. } => terminal::note_part(&terminal::plain(&text).to_string()),
+            }),
+            Event::Restart => start_line("(that attempt failed; asking again)"),
+            Event::End(result) => {
+                start_line("");
+                return Some(result);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn leaves(path: &str, value: &Value, show: &mut impl FnMut(&str)) {
+    let parent = if path == "$" { "" } else { path };
+    let dot = if parent.is_empty() { "" } else { "." };
+    match value {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| leaves(&format!("{parent}{dot}{key}"), field, show))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(at, item)| leaves(&format!("{parent}[{at}]"), item, show))
+        }
+        Value::String(text) => show(&format!("{path}: {text}")),
+        _ => show(&format!("{path}: {value}")),
+    }
+}

@@ -1,0 +1,177 @@
+//! `structured batch`
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::mock::{Asked, Mock, Reply};
+use crate::run::{PERSON, asking};
+use crate::sandbox::Sandbox;
+
+const BATCH: &str = "batch -s s.json -o out.jsonl in.jsonl";
+
+/// Names the person after the prompt, except that `never` is never valid and `late` needs a repair.
+fn echo(asked: &Asked) -> Reply {
+    let name = asked.prompt();
+    let is_valid = name != "never" && (name != "late" || asked.is_repair());
+    Reply::text(json!({ "name": name, "age": if is_valid { 1 } else { -1 } }))
+}
+
+fn rows(count: usize) -> String {
+    (0..count).map(|id| json!({ "id": id, "prompt": format!("p{id}") }).to_string() + "\n").collect()
+}
+
+fn results(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.read("out.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_each_row_is_answered_once(sandbox: &Sandbox, count: usize) {
+    let mut answers = Vec::from_iter(results(sandbox).iter().map(|line| (line["id"].as_u64(), line["data"].clone())));
+    answers.sort_by_key(|(id, _)| *id);
+    let expected = (0..count as u64).map(|id| (Some(id), json!({ "name": format!("p{id}"), "age": 1 })));
+    assert!(answers == Vec::from_iter(expected), "{} lines for {count} rows", answers.len());
+}
+
+#[test]
+fn ten_thousand_rows_survive_kills_and_only_those_in_flight_are_asked_twice() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", rows(10_000)).write("out.jsonl", "");
+    let size = || sandbox.path("out.jsonl").metadata().unwrap().len();
+    let kills = 8;
+    for _ in 0..kills {
+        let mut child = sandbox.command(BATCH).stderr(Stdio::null()).spawn().unwrap();
+        let goal = size() + fastrand::u64(..200_000);
+        while size() < goal {
+            assert!(child.try_wait().unwrap().is_none());
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        child.kill().unwrap();
+        assert!(!child.wait().unwrap().success());
+    }
+    sandbox.run(BATCH).ends(0, "kept from earlier runs");
+    assert_each_row_is_answered_once(&sandbox, 10_000);
+    assert!(mock.requests().len() <= 10_000 + kills * 8, "{}", mock.requests().len());
+}
+
+#[test]
+fn every_row_gets_one_line_whatever_is_wrong_with_it() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    let lines = [
+        "\u{feff}{\"ID\": 1, \"prompt\": \"late\"}",
+        "",
+        r#"{"id": "1", "messages": [{"role": "user", "content": "never"}]}"#,
+        r#"{"id": 1, "prompt": "again"}"#,
+        "{oops",
+        r#"{"id": 5}"#,
+        r#"{"prompt": "no id", "mine": true}"#,
+    ];
+    sandbox.write("in.jsonl", lines.join("\r\n"));
+    let summary = sandbox.run(BATCH).ends(1, "3, the first on line 4: the id 1 is already used on line 1").err;
+    for words in ["1: schema (1)", "age (2)", "60 in, 30 out"] {
+        assert!(summary.contains(words), "{summary}");
+    }
+    sandbox.run(BATCH).ends(1, "3 (1 failed or degraded)");
+    assert_eq!(mock.requests().len(), 6);
+    let mut ended =
+        Vec::from_iter(results(&sandbox).iter().map(|line| json!([line["id"], line["error"]["kind"]]).to_string()));
+    ended.sort();
+    let expected = r#"["1","invalid"] ["row-6",null] [1,null] [5,"input"] [null,"input"] [null,"input"]"#;
+    assert_eq!(ended.join(" "), expected);
+}
+
+#[test]
+fn a_degraded_row_is_marked_and_still_counts_on_resuming() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", r#"{"id": 1, "prompt": "never"}"#);
+    sandbox.run(&format!("{BATCH} --fallback fallback.json")).ends(3, "degraded                1");
+    sandbox.run(BATCH).ends(3, "kept");
+    assert_eq!(results(&sandbox)[0]["degraded"], true);
+    sandbox.run(&format!("{BATCH} --retry-failed")).ends(1, "");
+    assert_eq!((results(&sandbox).len(), mock.requests().len()), (1, 6));
+}
+
+#[test]
+fn a_line_torn_anywhere_is_asked_again() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", rows(2)).run(BATCH).ends(0, "");
+    let whole = sandbox.read("out.jsonl");
+    for end in (whole.find('\n').unwrap() + 2..whole.len()).rev().step_by(23) {
+        sandbox.write("out.jsonl", &whole[..end]).run(BATCH).ends(0, "");
+        assert_each_row_is_answered_once(&sandbox, 2);
+    }
+}
+
+#[test]
+fn an_output_that_does_not_belong_is_left_alone() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", rows(2)).run(BATCH).ends(0, "");
+    let ours = sandbox.read("out.jsonl");
+    let refuses = |output: &str, words| {
+        sandbox.write("out.jsonl", output).run(BATCH).ends(2, words);
+        assert_eq!(sandbox.read("out.jsonl"), output);
+    };
+    refuses("my notes", "not a result");
+    refuses(&ours.replace("batch\":1", "batch\":2"), "later release");
+    refuses(&ours.repeat(2), "repeats the id");
+    sandbox.run("batch -s s.json -o ./in.jsonl in.jsonl").ends(2, "apart from the input");
+    sandbox.write("in.jsonl", rows(1));
+    refuses(&ours, "not in the input");
+    sandbox.write("in.jsonl", rows(2).replace("p1", "edited"));
+    refuses(&ours, "has changed since");
+    sandbox.write("in.jsonl", rows(2)).write("s.json", PERSON.replace("40", "41"));
+    refuses(&ours, "another schema");
+    assert_eq!(mock.requests().len(), 2);
+}
+
+#[test]
+fn a_second_run_on_one_output_is_refused() {
+    let mock = Mock::new(|asked| Reply { delay: Duration::from_secs(600), ..echo(asked) });
+    let sandbox = asking(&mock);
+    // The torn line makes the first run replace the file, which must stay locked.
+    sandbox.write("in.jsonl", rows(1)).write("out.jsonl", "{\"struct");
+    let mut first = sandbox.command(BATCH).spawn().unwrap();
+    while mock.requests().is_empty() && first.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let second = sandbox.run(BATCH);
+    first.kill().and_then(|()| first.wait()).unwrap();
+    second.ends(2, "another batch");
+}
+
+#[test]
+fn bad_credentials_and_outages_stop_the_run_and_lose_no_row() {
+    let status = Arc::new(AtomicU16::new(401));
+    let current = Arc::clone(&status);
+    let mock = Mock::new(move |asked| match current.load(Ordering::SeqCst) {
+        200 => echo(asked),
+        status => Reply::error(status, "no"),
+    });
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", rows(200)).run(BATCH).ends(2, "rows with no reply: 200");
+    assert!(mock.requests().len() <= 8 && results(&sandbox).is_empty());
+    status.store(503, Ordering::SeqCst);
+    sandbox.run(&format!("{BATCH} -c 50 --fallback fallback.json")).ends(1, "rows with no reply: 200");
+    assert!((50..100).contains(&results(&sandbox).len()));
+    status.store(200, Ordering::SeqCst);
+    sandbox.run(BATCH).ends(0, "");
+    assert_each_row_is_answered_once(&sandbox, 200);
+}
+
+#[test]
+fn output_of_format_1_still_resumes_and_added_rows_are_asked() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", rows(3)).write("out.jsonl", include_str!("batch-format-1.jsonl"));
+    sandbox.run(BATCH).ends(0, "kept from earlier runs  2");
+    assert_each_row_is_answered_once(&sandbox, 3);
+    assert_eq!(Vec::from_iter(mock.requests().iter().map(Asked::prompt)), ["p2"]);
+}

@@ -1,0 +1,71 @@
+//! `structured run`
+
+use serde_json::json;
+
+use crate::mock::{Mock, Reply};
+use crate::sandbox::{Ran, Sandbox};
+
+pub const PERSON: &str = r#"{
+  "title": "Person", "type": "object", "required": ["name", "age"], "additionalProperties": false,
+  "properties": {"name": {"type": "string", "maxLength": 40}, "age": {"type": "integer", "minimum": 0}}
+}"#;
+pub const ADA: &str = r#"{"name": "Ada", "age": 36}"#;
+
+pub fn asking(mock: &Mock) -> Sandbox {
+    let sandbox = Sandbox::asking(mock);
+    sandbox.write("s.json", PERSON).write("fallback.json", r#"{"name": "unknown"}"#);
+    sandbox
+}
+
+#[test]
+fn a_repaired_value_is_printed_with_its_attempts() {
+    let mock = Mock::replying(&[r#"{"name": "Ada"}"#, ADA]);
+    let body = asking(&mock).run("run -s s.json --json Ada").ends(0, "").json();
+    assert_eq!(body["data"], json!({ "name": "Ada", "age": 36 }));
+    assert_eq!((&body["attempts"], &body["degraded"], &body["raw"]), (&json!(2), &json!(false), &json!(ADA)));
+    assert_eq!(body["usage"]["input_tokens"], 20);
+}
+
+#[test]
+fn a_failure_exits_1_and_a_fallback_exits_3() {
+    let mock = Mock::replying(&["{}"]);
+    let sandbox = asking(&mock);
+    assert_eq!(sandbox.run("run -s s.json --max-attempts 14 Ada").ends(1, "age").out, "");
+    assert_eq!(mock.requests().len(), 14);
+    let degraded = sandbox.run("run -s s.json --fallback fallback.json Ada").ends(3, "degraded");
+    assert_eq!(degraded.json(), json!({ "name": "unknown" }));
+}
+
+#[test]
+fn bad_credentials_exit_2_and_no_fallback_hides_them() {
+    let mock = Mock::new(|_| Reply::error(401, "bad key"));
+    assert_eq!(asking(&mock).run("run -s s.json --fallback fallback.json Ada").ends(2, "error").out, "");
+}
+
+#[test]
+fn several_models_make_a_chain() {
+    let mock = Mock::new(|asked| Reply::text(if asked.0["model"] == "b" { ADA } else { "{}" }));
+    let body = asking(&mock).run("run -s s.json -m llamacpp:a -m llamacpp:b --json Ada").ends(0, "").json();
+    assert_eq!(body["report"]["attempts"][3]["model"], "b");
+}
+
+#[test]
+fn streamed_text_keeps_its_meaning_and_cannot_drive_the_terminal() {
+    let mock = Mock::replying(&[r#"{"name": "Ada \u001b[2J\u009b Lovelace", "age": 36}"#]);
+    let ran =
+        asking(&mock).run("run -s s.json --stream Ada").ends(0, "name: Ada \\u001b[2J\\u009b Lovelace\nage: 36\n");
+    assert!(!ran.out.contains(['\u{1b}', '\u{9b}']));
+    assert_eq!(ran.json()["name"], "Ada \u{1b}[2J\u{9b} Lovelace");
+}
+
+#[test]
+fn attachments_are_typed_by_their_content() {
+    let mock = Mock::replying(&[ADA]);
+    let sandbox = asking(&mock);
+    sandbox.write("scan.jpg", b"\x89PNG\r\n\x1a\n").write("prompt.txt", "\u{feff}Who is this?");
+    let prompt = std::fs::File::open(sandbox.path("prompt.txt")).unwrap();
+    Ran::of(sandbox.command("run -s s.json --attach scan.jpg -").stdin(prompt)).ends(0, "");
+    let sent = mock.requests()[0].0.to_string();
+    assert!(sent.contains("data:image/png;base64,") && sent.contains("\"Who is this?"), "{sent}");
+    sandbox.run("run -s s.json --attach s.json Ada").ends(2, "only images and PDFs");
+}
