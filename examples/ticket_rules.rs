@@ -11,7 +11,7 @@ struct Order {
 /// A support ticket about an order.
 #[derive(Debug, Deserialize, StructuredOutput)]
 #[serde(rename_all = "camelCase")]
-#[structured(context = Order, rule = login_is_not_low)]
+#[structured(version = 2, context = Order, rule = login_is_not_low)]
 struct Ticket {
     #[structured(trim, length(min = 1, max = 120))]
     summary: String,

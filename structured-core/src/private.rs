@@ -38,7 +38,7 @@ pub fn example(value: impl serde::Serialize) -> Value {
 }
 
 /// A leaf's draft.
-pub fn finished<T: serde::de::DeserializeOwned>(partial: Partial<'_>) -> Option<T> {
+pub fn finished<T: serde::de::DeserializeOwned + 'static>(partial: Partial<'_>) -> Option<T> {
     partial.finished()
 }
 

@@ -107,6 +107,30 @@ fn long_and_branching_chains_of_definitions_are_lowered_without_blowing_up() {
 }
 
 #[test]
+fn a_pattern_that_would_be_slow_is_a_bounded_failure_and_an_ordinary_large_one_is_not() {
+    let check = |pattern, text: String| {
+        issues(Contract::from_schema(json!({ "pattern": pattern })).unwrap().from_json(&json!(text).to_string()))
+    };
+    let mut rng = fastrand::Rng::with_seed(6);
+    let mut letters = |count| (0..count).map(|_| rng.char('a'..='b')).collect::<String>();
+    assert_eq!(check("a[ab]{2000}c", letters(2_000_000)), ["too_complex $"]);
+    assert_eq!(check("a[ab]{20}c", letters(300_000) + &"a".repeat(21) + "c"), NONE);
+    assert_eq!(check(r"^\p{L}{1,100}0$", "茶".repeat(100) + "0"), NONE);
+    assert_eq!(check(r"^[\s\S]{1,5000}$", "茶".repeat(5001)), ["invalid_pattern $"]);
+}
+
+#[test]
+fn a_large_enum_of_lists_is_looked_up_not_scanned() {
+    let lists: Vec<_> = (0..40_000).map(|index| [index]).collect();
+    assert_eq!(
+        issues(
+            Contract::from_schema(json!({ "items": { "enum": lists } })).unwrap().from_json(&json!(lists).to_string())
+        ),
+        NONE
+    );
+}
+
+#[test]
 fn overlapping_unions_end_in_a_verdict_or_a_bounded_failure() {
     let branch = |min: u8| json!({ "type": "array", "items": { "$ref": "#" }, "minItems": min });
     let deep = "[".repeat(100) + "1" + &"]".repeat(100);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use structured_core::testing::Scripted;
-use structured_core::{Contract, ErrorKind};
+use structured_core::{Contract, ErrorKind, StructuredOutput};
 
 use crate::{NONE, issues};
 
@@ -56,6 +56,19 @@ fn delegated_keywords_give_the_same_codes_and_paths_and_are_repaired() {
     assert_eq!(
         contract.complete(&Scripted::new([bad, r#"{"kind":"cash"}"#]), "x").blocking().unwrap(),
         json!({ "kind": "cash" })
+    );
+}
+
+#[test]
+fn a_key_that_serde_json_reserves_cannot_smuggle_in_another_value() {
+    let object = json!({ "$serde_json::private::RawValue": "[1]" });
+    assert_eq!(
+        Contract::from_schema(json!({ "type": "object" })).unwrap().from_json(&object.to_string()).unwrap(),
+        object
+    );
+    assert_eq!(
+        issues(Vec::<Value>::from_json(&json!([object]).to_string())),
+        [r#"invalid_value [0]["$serde_json::private::RawValue"]"#]
     );
 }
 

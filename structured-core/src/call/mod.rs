@@ -62,7 +62,7 @@ impl<'a, T> Call<'a, T> {
         context: &'a C,
     ) -> Self
     where
-        T: DeserializeOwned + Rules<C>,
+        T: DeserializeOwned + 'static + Rules<C>,
         C: Sync + ?Sized,
     {
         let has_rules = contract.as_ref().is_ok_and(|contract| contract.0.has_rules);

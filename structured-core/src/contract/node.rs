@@ -1,9 +1,12 @@
 //! The nodes that a contract is made of.
 
-use foldhash::{HashMap, HashSet};
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Format, Number, Object, Pattern};
+use crate::reader::Identity;
 
 /// A node's place in its graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -176,12 +179,12 @@ impl Text {
             || self.length.contains(bytecount::num_chars(text.as_bytes()))
     }
 
-    /// Whether `text` passes just as it is.
+    /// Whether `text` plainly passes, just as it is.
     #[inline]
     pub fn accepts(&self, text: &str) -> bool {
         self.normalise(text).len() == text.len()
             && self.has_length(text)
-            && self.patterns.iter().all(|pattern| pattern.is_match(text))
+            && self.patterns.iter().all(|pattern| pattern.quick_match(text) == Some(true))
             && self.format.is_none_or(|format| format.is_match(text))
     }
 }
@@ -190,20 +193,37 @@ impl Text {
 #[derive(Clone, Debug)]
 pub(crate) struct Enum {
     pub values: Vec<Value>,
-    /// The strings among the values, when there are too many to scan.
-    strings: Option<Box<HashSet<String>>>,
+    /// None of them is a float.
+    pub is_whole: bool,
+    /// The positions of the values by their hash, when there are too many to scan.
+    index: Option<Box<HashMap<u64, Vec<usize>>>>,
 }
 
 impl Enum {
     pub fn new(values: Vec<Value>) -> Self {
-        let strings = || Box::new(values.iter().filter_map(Value::as_str).map(String::from).collect());
-        Self { strings: (values.len() > 8).then(strings), values }
+        let index = (values.len() > 8).then(|| {
+            let mut index = Box::<HashMap<_, Vec<_>>>::default();
+            for (position, value) in values.iter().enumerate() {
+                let hash = index.hasher().hash_one(Identity::of_value(value));
+                index.entry(hash).or_default().push(position);
+            }
+            index
+        });
+        Self { is_whole: !values.iter().any(Value::is_f64), values, index }
+    }
+
+    pub fn has(&self, value: &Identity<'_>) -> bool {
+        let is_it = |known: &Value| Identity::of_value(known) == *value;
+        let Some(index) = &self.index else { return self.values.iter().any(is_it) };
+        index
+            .get(&index.hasher().hash_one(value))
+            .is_some_and(|positions| positions.iter().any(|at| is_it(&self.values[*at])))
     }
 
     #[inline]
     pub fn has_string(&self, text: &str) -> bool {
-        match &self.strings {
-            Some(strings) => strings.contains(text),
+        match self.index {
+            Some(_) => self.has(&Identity::String(text)),
             None => self.values.iter().filter_map(Value::as_str).any(|value| is_same_word(value, text)),
         }
     }

@@ -1,16 +1,26 @@
 //! Builds a Rust value from a finished tape, through serde.
 
+use std::any::Any;
 use std::fmt;
 
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 use serde::forward_to_deserialize_any;
+use serde_json::Value;
 
 use super::{Finding, Tag, Tape, Token, View};
 
 /// Fails where the type is stricter than its contract, as in a `try_from`.
 #[inline]
-pub(crate) fn deserialize<T: DeserializeOwned>(view: View<'_>) -> Result<T, Box<Finding>> {
+pub(crate) fn deserialize<T: DeserializeOwned + 'static>(view: View<'_>) -> Result<T, Box<Finding>> {
+    // A `Value` is built faster straight from the tape, which knows the size of each container.
+    let mut untyped = None::<T>;
+    if let Some(slot) = (&mut untyped as &mut dyn Any).downcast_mut::<Option<Value>>() {
+        *slot = Some(view.to_value());
+    }
+    if let Some(value) = untyped {
+        return Ok(value);
+    }
     T::deserialize(&mut Source { text: view.text, tape: view.tape, next: view.index }).map_err(|Refusal(refusal)| {
         let offset = refusal.1.unwrap_or(view.offset());
         Box::new(Finding { offset, key: None, caret: offset, code: "invalid_value", message: refusal.0 })
@@ -196,7 +206,10 @@ impl<'de> de::MapAccess<'de> for Contents<'_, 'de> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
         let key = Key(self.source.take_key());
-        seed.deserialize(key).map(Some).map_err(|refusal| self.source.place(refusal, self.source.next - 1))
+        // With some of serde_json's features on, `Value` reads an object with such a key as quite another value.
+        let is_reserved = key.0.len() >= 28 && key.0.starts_with("$serde_json::private::");
+        let result = if is_reserved { Err(de::Error::custom("this key is reserved")) } else { seed.deserialize(key) };
+        result.map(Some).map_err(|refusal| self.source.place(refusal, self.source.next - 1))
     }
 
     #[inline]

@@ -103,7 +103,7 @@ impl<T, C: ?Sized> Reader<T, C> {
     }
 }
 
-impl<T: DeserializeOwned + Rules<C>, C: ?Sized> Reader<T, C> {
+impl<T: DeserializeOwned + 'static + Rules<C>, C: ?Sized> Reader<T, C> {
     /// Ends the text and gives the checked value.
     ///
     /// # Errors

@@ -39,7 +39,7 @@ thread_local! {
 
 /// The syntax and schema stages on a whole, borrowed text.
 #[inline]
-pub(crate) fn from_json<T: DeserializeOwned>(contract: &Contract, text: &str) -> Result<T, Error> {
+pub(crate) fn from_json<T: DeserializeOwned + 'static>(contract: &Contract, text: &str) -> Result<T, Error> {
     let machine = check(contract, text)?;
     let root = machine.tape.root(text);
     let result = deserialize(root).map_err(|finding| invalid(contract, vec![*finding], root));
@@ -79,7 +79,7 @@ fn invalid(contract: &Contract, findings: Vec<Finding>, root: View<'_>) -> Error
 }
 
 /// The same after extraction.
-pub(crate) fn from_reply<T: DeserializeOwned>(contract: &Contract, text: &str) -> Result<T, Error> {
+pub(crate) fn from_reply<T: DeserializeOwned + 'static>(contract: &Contract, text: &str) -> Result<T, Error> {
     let mut reading = Reading::new(contract.clone(), None, Options { is_reply: true, ..Options::default() });
     reading.append(text);
     reading.finish().map_err(Error::invalid)

@@ -138,7 +138,7 @@ impl Reading {
         (!findings.is_empty()).then(|| self.defects(findings))
     }
 
-    pub fn finish<T: DeserializeOwned>(&mut self) -> Result<T, Vec<Defect>> {
+    pub fn finish<T: DeserializeOwned + 'static>(&mut self) -> Result<T, Vec<Defect>> {
         self.read(true);
         if let Some(defect) = &self.failure {
             return Err(vec![defect.clone()]);

@@ -1,6 +1,6 @@
 //! The flat record of a value that the reader writes, and a cursor for looking at it.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::contract::{JsonType, Num};
 
@@ -279,12 +279,18 @@ impl<'a> View<'a> {
             Tag::UInt => self.token().data.into(),
             Tag::Float | Tag::Huge => f64::from_bits(self.token().data).into(),
             Tag::Text | Tag::Decoded => self.string().into(),
-            Tag::Array => self.items().filter(|item| item.is_visible()).map(Self::to_value).collect(),
-            Tag::Object => self
-                .members()
-                .filter(|(_, value)| value.is_visible())
-                .map(|(key, value)| (key, value.to_value()))
-                .collect(),
+            Tag::Array => {
+                let mut items = Vec::with_capacity(self.count());
+                items.extend(self.items().filter(|item| item.is_visible()).map(Self::to_value));
+                Value::Array(items)
+            }
+            Tag::Object => {
+                let mut members = Map::with_capacity(self.count());
+                for (key, value) in self.members().filter(|(_, value)| value.is_visible()) {
+                    members.insert(key.into(), value.to_value());
+                }
+                Value::Object(members)
+            }
         }
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct ItemFeed<'a, I> {
 impl<'a, I> ItemFeed<'a, I> {
     pub fn new<C: Sync + ?Sized>(keys: &[&str], context: &'a C) -> Self
     where
-        I: DeserializeOwned + Rules<C>,
+        I: DeserializeOwned + 'static + Rules<C>,
     {
         let build = Box::new(move |view: View<'_>| {
             deserialize(view).ok().filter(|item| rules::check(item, context).is_empty())

@@ -137,7 +137,7 @@ impl<'a, T> Partial<'a, T> {
         self.view.token().tag == Tag::Object
     }
 
-    pub(crate) fn finished<U: DeserializeOwned>(&self) -> Option<U> {
+    pub(crate) fn finished<U: DeserializeOwned + 'static>(&self) -> Option<U> {
         self.is_finished().then(|| deserialize(self.view).ok())?
     }
 }

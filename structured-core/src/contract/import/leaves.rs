@@ -90,7 +90,11 @@ impl<'a> Importer<'a, '_> {
     fn choices(&mut self, mut values: Vec<&Value>, kinds: &[Kind], notes: &mut Notes) -> Kind {
         values.retain(|value| {
             kinds.iter().any(|kind| match (kind, value, Num::from_json(value)) {
-                (Kind::Text(text), Value::String(value), _) => text.accepts(value),
+                (Kind::Text(text), Value::String(value), _) => {
+                    text.has_length(value)
+                        && text.format.is_none_or(|format| format.is_match(value))
+                        && text.patterns.iter().all(|pattern| pattern.is_match(value))
+                }
                 (Kind::Number(number), _, Some(value)) => {
                     (!number.is_integer() || value.to_f64().fract() == 0.0)
                         && number.is_above_min(value)

@@ -243,9 +243,14 @@ impl<'a> Inspector<'a> {
                 required += usize::from(object.fields[position].is_required());
                 fit = fit.min(self.member(object, object.fields[position].node, view, value));
             } else {
-                self.effort += object.patterns.len();
-                for node in object.undeclared(key) {
-                    fit = fit.min(self.member(object, node, view, value));
+                let mut is_matched = false;
+                for (pattern, node) in &object.patterns {
+                    if self.matches(pattern, key) {
+                        (fit, is_matched) = (fit.min(self.member(object, *node, view, value)), true);
+                    }
+                }
+                if !is_matched {
+                    fit = fit.min(self.member(object, object.extra, view, value));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Strings, numbers and enum values.
 
 use super::{Fit, Inspector, wording};
-use crate::contract::{Decimal, Enum, Kind, Num, Number, Precision, Text};
+use crate::contract::{Decimal, Enum, Kind, Num, Number, Pattern, Precision, Text};
 use crate::reader::lex::number_literal;
 use crate::reader::{Identity, Tag, Token, View};
 
@@ -20,8 +20,10 @@ impl Inspector<'_> {
         if !view.is_done() {
             return fit;
         }
-        self.effort += rule.patterns.len() * (text.len() / 16);
-        for pattern in rule.patterns.iter().filter(|pattern| !pattern.is_match(text)) {
+        for pattern in &rule.patterns {
+            if self.matches(pattern, text) {
+                continue;
+            }
             fit = self.fail(view, "invalid_pattern", || format!("expected a string that matches {}", pattern.source()));
         }
         if let Some(format) = rule.format.filter(|format| !format.is_match(text)) {
@@ -35,6 +37,15 @@ impl Inspector<'_> {
             fit = fit.min(self.edit(view, Token::pair(token.tag, view.offset(), start, start + text.len())));
         }
         fit
+    }
+
+    /// A slow match is paid for beforehand, and is not made if that exhausts the effort.
+    pub(super) fn matches(&mut self, pattern: &Pattern, text: &str) -> bool {
+        self.effort += 1 + text.len() / 256;
+        pattern.quick_match(text).unwrap_or_else(|| {
+            self.effort = self.effort.saturating_add(pattern.slow_steps(text) / 32);
+            !self.is_exhausted() && pattern.is_match(text)
+        })
     }
 
     pub(super) fn any_scalar(&mut self, view: View<'_>) -> Fit {
@@ -94,18 +105,16 @@ impl Inspector<'_> {
             }
             None if !view.is_done() => true,
             None => {
-                self.effort += choices.values.len() / 8;
-                let found = Identity::of(view);
-                choices.values.iter().any(|value| Identity::of_value(value) == found)
+                self.effort += view.end() - view.index;
+                choices.has(&Identity::of(view))
             }
         };
         if !fits {
             return self.fail(view, "invalid_enum", || format!("expected {}", wording::one_of(&choices.values)));
         }
         // An enum of integers is an integer type, so `1.0` has to reach serde as `1`.
-        let is_integers = || choices.values.iter().all(|value| !value.is_f64());
         match view.token().tag {
-            Tag::Float if is_integers() => self.number(&Number::new(Precision::Integer), view),
+            Tag::Float if choices.is_whole => self.number(&Number::new(Precision::Integer), view),
             _ => self.any(view),
         }
     }
