@@ -8,7 +8,7 @@ use structured_core::{Contract, Dialect, Error, StructuredOutput};
 
 #[cfg(feature = "peers")]
 mod peers {
-    use jsonschema::json::{JsonText, JsonTextDocument};
+    use jsonschema::json::JsonText;
     use serde::de::DeserializeOwned;
     use serde_json::Value;
     use structured_benchmarks::{Contender, contender};
@@ -30,7 +30,7 @@ mod peers {
                 }
             }),
             contender(move || {
-                let document = JsonTextDocument::parse(text.as_bytes()).unwrap();
+                let document = JsonText::parse(text.as_bytes()).unwrap();
                 match on_text.is_valid(document.root()) {
                     true => Ok(serde_json::from_str::<T>(text).unwrap()),
                     false => Err(on_text.iter_errors(document.root()).map(issue).collect::<Vec<_>>()),

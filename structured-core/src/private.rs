@@ -22,6 +22,11 @@ pub fn defaulted(own: Presence, is_null: bool) -> Presence {
     }
 }
 
+/// The same presence, where nothing says that absent and null give the same.
+pub fn unlike_null(own: Presence) -> Presence {
+    if own == Presence::Nullish { Presence::Optional } else { own }
+}
+
 /// The presence of a field that is marked `required`.
 pub fn demanded(own: Presence) -> Presence {
     if own == Presence::Required { own } else { Presence::Demanded }

@@ -58,6 +58,13 @@ fn variant(errors: &Ctxt, container: &Container, variant: &Variant) {
     if variant.serde.attrs.skip_deserializing() {
         return variant.fields.all.iter().for_each(|field| unread(errors, field));
     }
+    let is_taken = |name: &str| name != variant.name() && container.variants().any(|other| other.name() == name);
+    if let Some(alias) = variant.serde.attrs.aliases().iter().find(|alias| is_taken(&alias.value)) {
+        errors.syn_error(syn::Error::new(
+            alias.span,
+            "this alias is another variant's name, so serde could confuse them; remove it",
+        ));
+    }
     if let Some(function) = variant.serde.attrs.deserialize_with() {
         errors.error_spanned_by(
             function,

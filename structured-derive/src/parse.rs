@@ -70,7 +70,7 @@ fn entry(errors: &Ctxt, attrs: &mut Attrs, name: Ident, input: ParseStream) -> R
         "required" | "open" | "opaque" => flag(&name, input)?,
         "example" => attrs.examples.push(value(&name, input, "\"...\"")?),
         "rule" => attrs.rules.push(value(&name, input, "function")?),
-        "context" => attrs.context = Some(value(&name, input, "Type")?),
+        "context" => attrs.context = Some(borrowable(value(&name, input, "Type")?)),
         "as" => attrs.stand_in = Some(value(&name, input, "Type")?),
         "version" => attrs.version = Some(value(&name, input, "2")?),
         "previous" => attrs.previous = Some(value(&name, input, "Type")?),
@@ -155,4 +155,11 @@ fn list<T>(name: &Ident, input: ParseStream, sample: &str, parse: impl FnOnce(Pa
     let contents;
     parenthesized!(contents in input);
     if contents.is_empty() { Err(misspelt()) } else { parse(&contents) }
+}
+
+/// A trait object in the form that `&dyn Trait` has in a rule's signature.
+fn borrowable(context: syn::Type) -> syn::Type {
+    let syn::Type::TraitObject(object) = &context else { return context };
+    let has_lifetime = object.bounds.iter().any(|bound| matches!(bound, syn::TypeParamBound::Lifetime(_)));
+    if has_lifetime { syn::parse_quote!((#object)) } else { syn::parse_quote!((#object + '_)) }
 }

@@ -190,7 +190,7 @@ fn ceilings_cover_every_provider() {
     assert_eq!(ask(&Scripted::new([BAD; 3])).max_total_tokens(10).blocking().unwrap_err().kind(), ErrorKind::Budget);
 
     let error = ask(&Scripted::new([GOOD]).delay(Duration::from_secs(600)))
-        .timeout(Duration::from_millis(20))
+        .timeout(Duration::from_secs(1))
         .blocking()
         .unwrap_err();
     assert_eq!((error.kind(), outcomes(error.report())), (ErrorKind::Timeout, vec![AttemptOutcome::TimedOut]));
@@ -262,6 +262,19 @@ fn a_denied_value_is_erased_from_the_report_before_any_rule_speaks() {
         json!(error.report().attempts().iter().map(|attempt| (&attempt.raw, &attempt.issues)).collect::<Vec<_>>())
     );
     assert!(["SECRET", "13", "unlucky", "invalid_type"].iter().all(|leak| !everything.contains(leak)), "{everything}");
+}
+
+#[test]
+fn an_authorization_that_never_answers_is_a_denial() {
+    let provider = Scripted::new([GOOD]);
+    let call = || ask(&provider).timeout(Duration::from_secs(2)).fallback(());
+    let never = std::future::pending::<bool>;
+    for error in
+        [call().authorize(never()).blocking(), call().authorize_value(|_| never()).blocking()].map(Result::unwrap_err)
+    {
+        assert_eq!((error.kind(), error.issues()[0].code), (ErrorKind::Denied, "undecided"));
+        assert!(error.report().attempts().iter().all(|attempt| attempt.raw.is_empty()));
+    }
 }
 
 #[test]

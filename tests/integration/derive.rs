@@ -90,11 +90,6 @@ fn nothing_repeats() {
     assert_eq!(issues(HashMap::<String, u8>::from_json(r#"{"a":1,"\u0061":2}"#)), ["duplicate_field a"]);
     assert_eq!(issues(BTreeSet::<u8>::from_json("[1,1.0]")), ["duplicate_item [1]"]);
     assert_eq!(issues(BTreeMap::<u8, u8>::from_json(r#"{"1":1,"01":2}"#)), ["invalid_key 01"]);
-    let upper_case = "123E4567-E89B-12D3-A456-426614174000";
-    assert_eq!(
-        issues(HashMap::<uuid::Uuid, u8>::from_json(&json!({ upper_case: 1 }).to_string())),
-        [format!("invalid_key {upper_case}")]
-    );
     derived! { struct Tags(#[structured(unique, each(trim))] Vec<String>); }
     assert_eq!(issues(Tags::from_json(r#"["a"," a"]"#)), ["duplicate_item [1]"]);
 }

@@ -60,6 +60,7 @@ fn two_different_candidates_are_ambiguous_whether_they_fit_or_not() {
         assert_eq!(object(reply), fails("ambiguous_json"), "{reply}");
     }
     assert_eq!(read(json!({ "type": "array" }), "Example: [1] Answer: []"), fails("ambiguous_json"));
+    assert_eq!(object(r#"Example: {"n":1} Answer: {}"#), fails("ambiguous_json"));
 }
 
 #[test]
@@ -80,6 +81,7 @@ fn nothing_inside_a_broken_value_counts() {
     ] {
         assert_eq!(object(reply), fails("invalid_json"), "{reply}");
     }
+    assert_eq!(read(json!({ "type": "array" }), "[1,2], 3]"), fails("invalid_json"));
     assert_eq!(object(r#"[{"n":7}]"#), fails("invalid_type"));
 }
 

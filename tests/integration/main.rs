@@ -15,6 +15,7 @@ mod live;
 mod lowering;
 mod rules;
 mod run_time;
+mod serde_hazards;
 mod streaming;
 mod tracing;
 mod versions;

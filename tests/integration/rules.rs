@@ -88,6 +88,26 @@ fn a_rule_may_take_a_borrowed_form_and_give_several_violations() {
 }
 
 #[test]
+fn a_context_may_be_a_trait_object_and_reaches_through_a_generic_type() {
+    trait Clock: Sync {
+        fn year(&self) -> u16;
+    }
+    impl Clock for &u16 {
+        fn year(&self) -> u16 {
+            **self
+        }
+    }
+    #[derive(Debug, Deserialize, StructuredOutput)]
+    #[structured(context = dyn Clock)]
+    struct Born(#[structured(rule = is_past)] u16);
+    fn is_past(year: &u16, clock: &dyn Clock) -> bool {
+        *year <= clock.year()
+    }
+    let now = 2027;
+    assert_eq!(issues(Page::<Born>::from_json_with(r#"{"items":[2000,2100]}"#, &&now)), ["rejected items[1]"]);
+}
+
+#[test]
 fn a_rule_that_could_never_run_is_refused() {
     #[derive(Debug, Deserialize, StructuredOutput)]
     #[serde(from = "Line")]

@@ -210,6 +210,18 @@ fn items_arrive_checked_as_they_close_and_again_only_after_a_restart() {
 }
 
 #[test]
+fn items_wait_for_a_rule_on_their_lists_field() {
+    #[derive(serde::Deserialize, StructuredOutput)]
+    struct Odds {
+        #[structured(rule = |n: &u8| n % 2 == 1)]
+        numbers: Vec<u8>,
+    }
+    let provider = Scripted::new([r#"{"numbers":[1,2]}"#, r#"{"numbers":[1,3]}"#]).chunk_bytes(1);
+    let items = || drain(Odds::complete(&provider, "x").stream().items::<u8>(&["numbers"])).0;
+    assert_eq!([items(), items()], [vec![], vec!["0: 1", "1: 3"]]);
+}
+
+#[test]
 fn items_of_the_wrong_place_or_type_are_an_error() {
     let provider = Scripted::new([r#"{"items":["low"]}"#]);
     let stream = || Page::<Level>::complete(&provider, "x").stream();

@@ -166,16 +166,21 @@ impl<'a> Policy<'a> {
     }
 
     fn check_ceilings(&mut self) -> Result<(), Error> {
-        let Settings { max_calls, max_total_tokens, .. } = self.settings;
+        let Settings { max_calls, max_total_tokens, timeout, .. } = self.settings;
         match max_total_tokens {
             _ if self.report.attempts.len() >= max_calls as usize => {
                 Err(self.overtake(ErrorKind::Budget, format!("the ceiling of {max_calls} calls was reached")))
             }
+            _ if self.started.elapsed() >= timeout => Err(self.timed_out()),
             Some(max) if self.tokens >= max => {
                 Err(self.overtake(ErrorKind::Budget, format!("the ceiling of {max} tokens was reached")))
             }
             _ => Ok(()),
         }
+    }
+
+    fn timed_out(&mut self) -> Error {
+        self.overtake(ErrorKind::Timeout, format!("the deadline of {:?} passed", self.settings.timeout))
     }
 
     fn overtake(&mut self, kind: ErrorKind, message: String) -> Error {
@@ -207,11 +212,7 @@ impl<'a> Policy<'a> {
                 return Err(Error::new(ErrorKind::Denied, "authorization was denied").with_defects(defects));
             }
             Verdict::Refused => return Err(Error::new(ErrorKind::Refused, "the model refused to answer")),
-            Verdict::TimedOut => {
-                return Err(
-                    self.overtake(ErrorKind::Timeout, format!("the deadline of {:?} passed", self.settings.timeout))
-                );
-            }
+            Verdict::TimedOut => return Err(self.timed_out()),
             Verdict::Truncated => self.after_truncation()?,
             Verdict::Invalid(defects) => self.after_issues(defects, output, repair_turn)?,
             Verdict::Failed(error) => self.after_fault(error, sent.unwrap_or(self.started))?,

@@ -15,7 +15,7 @@ use crate::issue::Defect;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
 use crate::reader::Reading;
 use crate::stream::Mark;
-use crate::{Contract, Error, Stage, rules};
+use crate::{Contract, Error, Stage, Violation, rules};
 
 /// Further off than any call lasts. A timer cannot be set for `Duration::MAX`.
 const NEVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -90,7 +90,7 @@ impl<'a, T> Run<'a, T> {
             Phase::Admitting => {
                 let Some(gate) = self.judge.gates.first_mut() else { return self.enter(Phase::Asking) };
                 match before(deadline, gate).await {
-                    None => self.settle(Verdict::TimedOut),
+                    None => self.settle(undecided()),
                     Some(violations) if violations.is_empty() => {
                         drop(self.judge.gates.remove(0));
                         None
@@ -122,7 +122,10 @@ impl<'a, T> Run<'a, T> {
             }
             Phase::Judging { pending: pending @ Some(_), .. } => {
                 let (stage, future) = pending.as_mut()?;
-                let Some(violations) = before(deadline, future).await else { return self.settle(Verdict::TimedOut) };
+                let Some(violations) = before(deadline, future).await else {
+                    let verdict = if *stage == Stage::Authorization { undecided() } else { Verdict::TimedOut };
+                    return self.settle(verdict);
+                };
                 let defects = rules::defects(violations, *stage);
                 *pending = None;
                 self.object(defects)
@@ -264,6 +267,13 @@ impl<'a, T> Run<'a, T> {
         self.phase = Phase::Over;
         Some(Signal::End(self.policy.finish(result)))
     }
+}
+
+/// An authorization that has not said yes by the deadline is a no.
+fn undecided() -> Verdict {
+    Verdict::Denied(vec![
+        Violation::new("undecided", "the deadline passed before this was authorized").into_defect(Stage::Authorization),
+    ])
 }
 
 /// `None` if the deadline passes first. It is looked at first, so that work which is always ready cannot outrun it.

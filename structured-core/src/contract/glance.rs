@@ -33,6 +33,8 @@ impl Glance {
         }
         match kind(JsonType::Number) {
             Kind::Any => (glance.ints, glance.floats) = ((i64::MIN, i64::MAX), (f64::MIN, f64::MAX)),
+            Kind::Number(number)
+                if number.is_single && number.min.iter().chain(&number.max).any(|bound| bound.exclusive) => {}
             Kind::Number(number) if number.multiples.is_empty() => glance.admit(number),
             _ => {}
         }

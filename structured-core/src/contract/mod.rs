@@ -23,7 +23,7 @@ pub(crate) use definitions::{Definitions, identifier};
 pub(crate) use format::Format;
 pub(crate) use graph::{Graph, Nodes};
 pub use node::NodeId;
-pub(crate) use node::{Array, Enum, JsonType, Kind, Length, Node, Notes, Selector, Text, Union};
+pub(crate) use node::{Array, Enum, JsonType, Kind, Length, Node, Notes, Selector, StaysWhole, Text, Union};
 pub use number::Num;
 pub(crate) use number::{Bound, Decimal, Number, Precision};
 pub use object::Presence;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{Format, Number, Object, Pattern};
-use crate::reader::Identity;
+use crate::reader::{Identity, View};
 
 /// A node's place in its graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -163,6 +163,8 @@ pub(crate) struct Text {
     pub format: Option<&'static Format>,
     /// White space is removed from both ends before any check.
     pub trim: bool,
+    /// The constraints are just those of its Rust type, so serde checks them too.
+    pub is_own_grammar: bool,
 }
 
 impl Text {
@@ -237,15 +239,20 @@ pub(crate) struct Array {
     pub items: NodeId,
     pub length: Length,
     pub unique: bool,
+    pub stays_whole: Option<StaysWhole>,
 }
+
+/// Whether a set or a map keeps every entry once it is built. Different JSON can make equal Rust values, as
+/// `::1` and `0::1` do.
+pub(crate) type StaysWhole = fn(View<'_>) -> bool;
 
 impl Array {
     pub fn of(items: NodeId) -> Self {
-        Self { prefix: Vec::new(), items, length: Length::ANY, unique: false }
+        Self { prefix: Vec::new(), items, length: Length::ANY, unique: false, stays_whole: None }
     }
 
     pub fn tuple(prefix: Vec<NodeId>) -> Self {
-        Self { length: Length::exactly(prefix.len()), prefix, items: NodeId::NEVER, unique: false }
+        Self { length: Length::exactly(prefix.len()), prefix, items: NodeId::NEVER, unique: false, stays_whole: None }
     }
 
     #[inline]

@@ -159,6 +159,10 @@ pub(crate) struct Number {
     pub precision: Precision,
     /// `1.0` is not an integer, as in draft 4.
     pub needs_plain_digits: bool,
+    /// The bounds are just those of its Rust type, so serde checks them too.
+    pub is_own_range: bool,
+    /// It is rounded to an `f32`, which must keep to an exclusive bound as well.
+    pub is_single: bool,
     pub min: Option<Bound>,
     pub max: Option<Bound>,
     pub multiples: Vec<Num>,
@@ -166,12 +170,21 @@ pub(crate) struct Number {
 
 impl Number {
     pub fn new(precision: Precision) -> Self {
-        Self { precision, needs_plain_digits: false, min: None, max: None, multiples: Vec::new() }
+        Self {
+            precision,
+            needs_plain_digits: false,
+            is_own_range: false,
+            is_single: false,
+            min: None,
+            max: None,
+            multiples: Vec::new(),
+        }
     }
 
+    /// A Rust type with this range.
     pub fn between(precision: Precision, min: Num, max: Num) -> Self {
         let [min, max] = [min, max].map(|value| Some(Bound { value, exclusive: false }));
-        Self { min, max, ..Self::new(precision) }
+        Self { min, max, is_own_range: true, ..Self::new(precision) }
     }
 
     pub fn is_integer(&self) -> bool {
@@ -190,6 +203,12 @@ impl Number {
         if self.is_below_max(bound.value) {
             self.max = Some(bound);
         }
+    }
+
+    /// Whether `value` is in range, but lands on an exclusive bound once it is an `f32`.
+    pub fn rounds_onto_bound(&self, value: Num) -> bool {
+        let is_hit = |bound: &Bound| bound.exclusive && bound.value.to_f64() as f32 == value.to_f64() as f32;
+        self.is_single && self.min.iter().chain(&self.max).any(is_hit)
     }
 
     pub fn is_above_min(&self, value: Num) -> bool {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::node::is_same_word;
-use super::{Length, NodeId, Pattern};
+use super::{Length, NodeId, Pattern, StaysWhole};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
@@ -17,6 +17,7 @@ pub(crate) struct Object {
     pub size: Length,
     /// If the first key is present, so are the others.
     pub dependencies: Vec<(String, Vec<String>)>,
+    pub stays_whole: Option<StaysWhole>,
     /// How many fields are required. Kept by [`index`](Self::index), like `positions`.
     pub required: usize,
     positions: Box<HashMap<String, usize>>,
@@ -25,7 +26,17 @@ pub(crate) struct Object {
 impl Object {
     pub fn new(fields: Vec<Field>, extra: NodeId) -> Self {
         let (patterns, dependencies, positions) = Default::default();
-        Self { fields, patterns, extra, keys: NodeId::ANY, size: Length::ANY, dependencies, required: 0, positions }
+        Self {
+            fields,
+            patterns,
+            extra,
+            keys: NodeId::ANY,
+            size: Length::ANY,
+            dependencies,
+            stays_whole: None,
+            required: 0,
+            positions,
+        }
     }
 
     pub fn closed(fields: Vec<Field>) -> Self {
@@ -88,6 +99,8 @@ pub(crate) struct Field {
     pub name: String,
     pub node: NodeId,
     pub presence: Presence,
+    /// Other keys that serde would read it from. The contract does not allow them.
+    pub aliases: &'static [&'static str],
     pub probe: Probe,
     /// Its place in a set of fields, if it is among the first 64 of its object.
     pub bit: u64,
@@ -96,7 +109,7 @@ pub(crate) struct Field {
 impl Field {
     pub fn new(name: impl Into<String>, node: NodeId, presence: Presence) -> Self {
         let name = name.into();
-        Self { probe: Probe::new(&name), bit: 0, name, node, presence }
+        Self { probe: Probe::new(&name), bit: 0, aliases: &[], name, node, presence }
     }
 
     #[inline]

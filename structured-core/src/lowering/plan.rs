@@ -54,7 +54,7 @@ impl Plan {
         let (forms, origins) = Default::default();
         let mut planner = Planner { nodes: contract.nodes.clone(), dialect, forms, origins };
         let mut root = contract.root;
-        planner.keep_string_keys(contract);
+        planner.leave_to_contract(contract);
         planner.prune(root);
         if matches!(planner.nodes[root].kind, Kind::Never) {
             return Err("no value fits the contract".into());
@@ -128,10 +128,15 @@ impl Planner<'_> {
         }
     }
 
-    /// A key is always a string, so only that part of what is said about keys applies. A union is left to the contract.
-    fn keep_string_keys(&mut self, contract: &Graph) {
+    /// Removes the checks that only make sense in the contract's own form. Of what is said about keys, the part about
+    /// strings stays, unless it is a union.
+    fn leave_to_contract(&mut self, contract: &Graph) {
         for id in contract.nodes.reachable(contract.root) {
+            if let Kind::Array(array) = &mut self.nodes[id].kind {
+                array.stays_whole = None;
+            }
             if let Kind::Object(object) = &mut self.nodes[id].kind {
+                object.stays_whole = None;
                 let keys = contract.route(object.keys, JsonType::String);
                 object.keys = match contract.kind(keys) {
                     Kind::Union(_) => NodeId::ANY,

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::machine::{Broken, MAX_BLANK_RUN, Machine, Options};
-use super::{Identity, Progress, Tag};
+use super::{Fit, Identity, Inspector, Progress, Tag};
 use crate::contract::{Graph, JsonType, NodeId};
 use crate::issue::Defect;
 
@@ -157,10 +157,15 @@ impl Extractor {
                     return Ok(Some(Phase::Other { start, is_rival }));
                 }
                 b':' => self.saw_member |= bytes[..start].ends_with(b"\""),
-                b'}' if self.saw_member && self.answer.is_some() => {
+                b'}' | b']'
+                    if self
+                        .answer
+                        .as_ref()
+                        .is_some_and(|answer| self.saw_member || (byte == b']' && bytes[answer.start] == b'[')) =>
+                {
                     return Err(Defect::syntax(
                         "invalid_json",
-                        "the braces do not match: this `}` closes nothing",
+                        "the brackets do not match: one closes nothing",
                         Some(start),
                     ));
                 }
@@ -201,7 +206,9 @@ impl Extractor {
         is_final: bool,
     ) -> Result<Option<Phase>, Defect> {
         let result = self.spare.read(graph, text, is_final);
-        let is_candidate = is_candidate(&self.spare);
+        // After the answer, a bare `{}` that fits could be the real one, with an example before it.
+        let is_fitting = || Inspector::fit(graph, graph.root, self.spare.tape.root(text), &mut 0) != Fit::No;
+        let is_candidate = is_candidate(&self.spare) || (is_rival && self.spare.is_done() && is_fitting());
         let is_different =
             || result.is_err() || Identity::of(answer.tape.root(text)) != Identity::of(self.spare.tape.root(text));
         match result {

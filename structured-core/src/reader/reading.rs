@@ -246,13 +246,13 @@ pub(crate) fn settle(
     trimmed: &mut Vec<usize>,
 ) -> Vec<Finding> {
     let inspection = Inspector::inspect(graph, node, tape.root(text));
-    let known = trimmed.len();
+    let is_edited = !inspection.edits.is_empty();
     for (index, token) in inspection.edits {
         tape.tokens[index] = token;
         if matches!(token.tag, Tag::Text | Tag::Decoded) {
             trimmed.push(token.at as usize);
         }
     }
-    // Trimming can make two items of a set the same.
-    if trimmed.len() > known { Inspector::inspect(graph, node, tape.root(text)).findings } else { inspection.findings }
+    // Normalising can make two items of a set the same.
+    if is_edited { Inspector::inspect(graph, node, tape.root(text)).findings } else { inspection.findings }
 }

@@ -71,11 +71,11 @@ impl Scope {
     }
 
     /// Runs one `rule`. A field that it names in Rust's spelling is given its JSON name from `renames`.
-    pub fn rule<T: ?Sized, C: ?Sized, M>(
+    pub fn rule<T: ?Sized, C: Copy, M>(
         &mut self,
         rule: impl Rule<T, C, M>,
         value: &T,
-        context: &C,
+        context: C,
         renames: &[(&str, &'static str)],
     ) {
         let known = self.0.len();
@@ -91,14 +91,15 @@ impl Scope {
     }
 }
 
-/// A function that can be a rule on a `T`. `M` tells the forms apart.
+/// A function that can be a rule on a `T`. `C` is the reference to the context, which suits a `&dyn Trait` too.
+/// `M` tells the forms apart.
 #[diagnostic::on_unimplemented(
     message = "this cannot be a rule on `{T}` with the context `{C}`",
     note = "a rule is `fn(&Value) -> Result<(), Violation>`, or `fn(&Value, &Context)` on a type with that `context`"
 )]
-pub trait Rule<T: ?Sized, C: ?Sized, M> {
+pub trait Rule<T: ?Sized, C: Copy, M> {
     /// Adds its violations to `scope`.
-    fn run(self, value: &T, context: &C, scope: &mut Scope);
+    fn run(self, value: &T, context: C, scope: &mut Scope);
 }
 
 impl<F, T, U, C, M, V> Rule<T, C, fn(&U, M) -> V> for F
@@ -106,23 +107,23 @@ where
     F: Fn(&U) -> V,
     T: Subject<U, M> + ?Sized,
     U: ?Sized,
-    C: ?Sized,
+    C: Copy,
     V: Verdict,
 {
-    fn run(self, value: &T, _: &C, scope: &mut Scope) {
+    fn run(self, value: &T, _: C, scope: &mut Scope) {
         value.each(scope, &|subject, scope| scope.0.extend(self(subject).violations("rejected")));
     }
 }
 
 impl<F, T, U, C, M, V> Rule<T, C, (fn(&U, M) -> V, ())> for F
 where
-    F: Fn(&U, &C) -> V,
+    F: Fn(&U, C) -> V,
     T: Subject<U, M> + ?Sized,
     U: ?Sized,
-    C: ?Sized,
+    C: Copy,
     V: Verdict,
 {
-    fn run(self, value: &T, context: &C, scope: &mut Scope) {
+    fn run(self, value: &T, context: C, scope: &mut Scope) {
         value.each(scope, &|subject, scope| scope.0.extend(self(subject, context).violations("rejected")));
     }
 }

@@ -2,10 +2,11 @@
 
 use std::any::{TypeId, type_name};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde_json::Value;
 
-use super::{Body, Declaration, Slot, Tagging, Variant, overlap};
+use super::hazards::{Hazards, Place, Quirk, Untagged};
+use super::{Body, Declaration, Slot, Tagging, Variant};
 use crate::contract::{Array, Enum, Field, Graph, Kind, NodeId, Nodes, Object, Presence, Union};
 use crate::{Contract, Error};
 
@@ -18,14 +19,7 @@ pub struct Builder {
     waiting: Vec<(NodeId, fn() -> Declaration)>,
     /// The types being built, outermost first.
     building: Vec<NodeId>,
-    /// Each untagged enum's name, and its variants in the order that serde tries them.
-    untagged: Vec<(String, Vec<(&'static str, NodeId)>)>,
-    /// The values that serde converts into another type, each with the name of the type that it is in.
-    pub(super) converted: Vec<(String, NodeId)>,
-    /// The same for each flattened `Option`.
-    pub(super) flattened_options: Vec<(String, NodeId)>,
-    /// The converted values again, and each copy of one.
-    pub(super) fallible: HashSet<NodeId>,
+    pub(super) hazards: Hazards,
     problems: Vec<String>,
 }
 
@@ -37,19 +31,9 @@ impl Builder {
         while let Some(&(id, _)) = builder.waiting.last() {
             builder.build(id);
         }
-        let Self { nodes, untagged, converted, flattened_options, fallible, mut problems, .. } = builder;
+        let Self { nodes, hazards, mut problems, .. } = builder;
         let graph = Graph::new(nodes, root).map_err(Error::contract)?;
-        problems.extend(untagged.iter().filter_map(|(name, variants)| overlap::problem(&graph, name, variants)));
-        for (name, id) in flattened_options {
-            if graph.nodes.reachable(id).iter().any(|id| fallible.contains(id)) {
-                problems.push(format!("in `{name}`: serde would turn a failed conversion inside the flattened `Option` into `None`; give the option a field of its own"));
-            }
-        }
-        for (name, id) in converted {
-            if let Some(rule) = graph.nodes.reachable(id).iter().find_map(|id| graph.notes(*id).rules.first()) {
-                problems.push(format!("in `{name}`: the rule `{rule}` cannot run, since serde converts its value into another type; move the rule to the type that is kept"));
-            }
-        }
+        problems.extend(hazards.problems(&graph));
         if problems.is_empty() {
             Ok(Contract::new(graph, version, None, None))
         } else {
@@ -74,6 +58,7 @@ impl Builder {
         self.building.push(id);
         let built = self.declaration(declaration());
         self.building.pop();
+        self.inherit_quirk(id, built);
         let name = self.nodes[id].notes.name.take();
         self.nodes[id] = self.nodes[built].clone();
         self.nodes[id].notes.name = name;
@@ -88,9 +73,7 @@ impl Builder {
             if self.building.contains(&target) {
                 break;
             }
-            if self.fallible.contains(&target) {
-                self.fallible.insert(copy);
-            }
+            self.inherit_quirk(copy, target);
             let target = self.nodes[target].clone();
             let copy = &mut self.nodes[copy];
             copy.kind = target.kind;
@@ -102,7 +85,24 @@ impl Builder {
         self.nodes.add(Kind::Never)
     }
 
-    pub(super) fn current_name(&self) -> String {
+    fn inherit_quirk(&mut self, copy: NodeId, original: NodeId) {
+        if let Some(&quirk) = self.hazards.quirks.get(&original) {
+            self.hazards.quirks.entry(copy).or_insert(quirk);
+        }
+    }
+
+    pub(super) fn note_place(&mut self, place: Place, id: NodeId) {
+        self.hazards.places.push((self.current_name(), place, id));
+    }
+
+    /// A node for the names of variants.
+    fn names(&mut self, names: Vec<Value>, is_loose: bool) -> NodeId {
+        let id = self.nodes.add(Kind::Enum(Enum::new(names)));
+        self.hazards.quirks.extend(is_loose.then_some((id, Quirk::Loose)));
+        id
+    }
+
+    fn current_name(&self) -> String {
         self.building.last().and_then(|id| self.nodes[*id].notes.name.clone()).unwrap_or_default()
     }
 
@@ -131,8 +131,9 @@ impl Builder {
 
     fn enumeration(&mut self, variants: Vec<Variant>) -> NodeId {
         let is_untagged = variants.iter().any(|variant| variant.tagging == Tagging::Untagged);
+        let is_loose = variants.iter().any(|variant| variant.has_other_names);
         let (mut names, mut meanings, mut branches) = (Vec::<Value>::new(), Vec::new(), Vec::new());
-        for Variant { name, tagging, declaration } in variants {
+        for Variant { name, tagging, declaration, .. } in variants {
             let is_unit = matches!(declaration.body, Body::Unit);
             let content = self.declaration(declaration);
             if tagging == Tagging::External && is_unit {
@@ -140,16 +141,18 @@ impl Builder {
                 meanings
                     .extend(self.nodes[content].notes.description.iter().map(|meaning| format!("{name}: {meaning}")));
             } else {
-                branches.push((name, self.tagged(name, tagging, content, is_unit)));
+                branches.push((name, self.tagged(name, tagging, content, is_unit, is_loose)));
             }
         }
         if !names.is_empty() {
-            let units = self.nodes.add(Kind::Enum(Enum::new(names)));
+            let units = self.names(names, is_loose);
             self.nodes[units].notes.describe(&meanings.join("\n"));
             branches.insert(0, ("the unit variants", units));
         }
         if is_untagged {
-            self.untagged.push((self.current_name(), branches.clone()));
+            branches.iter().for_each(|(_, id)| self.note_place(Place::Buffered, *id));
+            let node = self.building.last().copied().unwrap_or(NodeId::NEVER);
+            self.hazards.untagged.push(Untagged { name: self.current_name(), node, variants: branches.clone() });
         }
         let flat = |(_, id): &(&str, NodeId)| match &self.nodes[*id].kind {
             // A variant with a flattened enum is several objects under one tag.
@@ -168,9 +171,15 @@ impl Builder {
     }
 
     /// The value of a variant that holds `content`.
-    fn tagged(&mut self, name: &'static str, tagging: Tagging, content: NodeId, is_unit: bool) -> NodeId {
-        let mut tag =
-            |key| Field::new(key, self.nodes.add(Kind::Enum(Enum::new(vec![name.into()]))), Presence::Required);
+    fn tagged(
+        &mut self,
+        name: &'static str,
+        tagging: Tagging,
+        content: NodeId,
+        is_unit: bool,
+        is_loose: bool,
+    ) -> NodeId {
+        let mut tag = |key| Field::new(key, self.names(vec![name.into()], is_loose), Presence::Required);
         let fields = match tagging {
             Tagging::Untagged => return content,
             Tagging::External => vec![Field::new(name, content, Presence::Required)],
@@ -178,6 +187,7 @@ impl Builder {
             Tagging::Adjacent(key, content_key) => vec![tag(key), Field::new(content_key, content, Presence::Required)],
             Tagging::Internal(key) => {
                 let tag = Object::closed(vec![tag(key)]);
+                self.note_place(Place::Buffered, content);
                 return self.beside(tag, content);
             }
         };

@@ -1,16 +1,19 @@
 //! Options, pointers, lists, sets, maps and tuples.
 
+use std::any::TypeId;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::hazards::Quirk;
 use super::{Builder, Family, Shape};
-use crate::contract::{Array, Enum, Kind, Length, NodeId, Num, Object, Pattern, Presence, Text};
+use crate::contract::{Array, Enum, Kind, Length, NodeId, Num, Object, Pattern, Presence, StaysWhole, Text};
+use crate::reader::{View, deserialize};
 use crate::rules::{Rules, Scope};
 use crate::{Partial, Patch, Segment, StructuredOutput};
 
@@ -97,15 +100,16 @@ impl<T: ?Sized + 'static> Shape for PhantomData<T> {
 impl<T: ?Sized, C: ?Sized> Rules<C> for PhantomData<T> {}
 
 macro_rules! lists {
-    ($(impl[$($generics:tt)*] $type:ty: $length:expr, unique: $unique:literal;)*) => {$(
-        impl<T: Shape, $($generics)*> Shape for $type {
+    ($(impl[$($generics:tt)*] $type:ty: $length:expr, unique: $unique:literal $(where [$($bounds:tt)*] $check:expr)?;)*) => {$(
+        impl<T: Shape, $($generics)*> Shape for $type $(where $($bounds)*)? {
             const FAMILY: Family = Family::List;
             const ITEM_FAMILY: Family = T::FAMILY;
             type Draft = Items<T::Draft>;
 
             fn node(builder: &mut Builder) -> NodeId {
                 let items = T::node(builder);
-                builder.nodes.add(Kind::Array(Array { length: $length, unique: $unique, ..Array::of(items) }))
+                let list = Array { length: $length, unique: $unique, $(stays_whole: unless_plain::<T>($check),)? ..Array::of(items) };
+                builder.nodes.add(Kind::Array(list))
             }
 
             fn draft(partial: Partial<'_>) -> Option<Self::Draft> {
@@ -123,7 +127,12 @@ macro_rules! lists {
             }
         }
 
-        impl<T: StructuredOutput<C>, C: ?Sized, $($generics)*> StructuredOutput<C> for $type where Self: DeserializeOwned {}
+        impl<T: StructuredOutput<C>, C: ?Sized, $($generics)*> StructuredOutput<C> for $type
+        where
+            Self: DeserializeOwned,
+            $($($bounds)*)?
+        {
+        }
     )*};
 }
 
@@ -132,13 +141,24 @@ lists! {
     impl[] VecDeque<T>: Length::ANY, unique: false;
     impl[] Box<[T]>: Length::ANY, unique: false;
     impl[const N: usize] [T; N]: Length::exactly(N), unique: false;
-    impl[] BTreeSet<T>: Length::ANY, unique: true;
-    impl[S: BuildHasher + 'static] HashSet<T, S>: Length::ANY, unique: true;
+    impl[] BTreeSet<T>: Length::ANY, unique: true where [T: DeserializeOwned + Ord] |view| keeps_all(view, Self::len);
+    impl[S: BuildHasher + 'static] HashSet<T, S>: Length::ANY, unique: true
+        where [T: DeserializeOwned + Eq + Hash] |view| keeps_all(view, HashSet::<T>::len);
+}
+
+/// `check`, unless distinct JSON always makes distinct values of `T`.
+fn unless_plain<T: Shape>(check: StaysWhole) -> Option<StaysWhole> {
+    (TypeId::of::<T>() != TypeId::of::<String>()).then_some(check)
+}
+
+/// A collection that cannot be built at all is reported when the whole value is.
+fn keeps_all<C: DeserializeOwned + 'static>(view: View<'_>, len: fn(&C) -> usize) -> bool {
+    deserialize(view).map_or(true, |collection| len(&collection) == view.count())
 }
 
 macro_rules! maps {
-    ($(impl[$($generics:tt)*] $type:ty;)*) => {$(
-        impl<K: Shape, V: Shape, $($generics)*> Shape for $type {
+    ($(impl[$($generics:tt)*] $type:ty where [$($bounds:tt)*] $keys:ty;)*) => {$(
+        impl<K: Shape + DeserializeOwned + $($bounds)*, V: Shape, $($generics)*> Shape for $type {
             const FAMILY: Family = Family::Map;
             const ITEM_FAMILY: Family = V::FAMILY;
             type Draft = Items<(String, V::Draft)>;
@@ -147,6 +167,7 @@ macro_rules! maps {
                 let (key, value) = (K::node(builder), V::node(builder));
                 let mut map = Object::new(Vec::new(), value);
                 map.keys = builder.as_key(key);
+                map.stays_whole = unless_plain::<K>(|view| keeps_all(view, <$keys>::len));
                 builder.nodes.add(Kind::Object(map))
             }
 
@@ -170,14 +191,15 @@ macro_rules! maps {
         impl<K: Shape + Rules<C>, V: StructuredOutput<C>, C: ?Sized, $($generics)*> StructuredOutput<C> for $type
         where
             Self: DeserializeOwned,
+            K: DeserializeOwned + $($bounds)*,
         {
         }
     )*};
 }
 
 maps! {
-    impl[] BTreeMap<K, V>;
-    impl[S: BuildHasher + 'static] HashMap<K, V, S>;
+    impl[] BTreeMap<K, V> where [Ord] BTreeMap<K, IgnoredAny>;
+    impl[S: BuildHasher + 'static] HashMap<K, V, S> where [Eq + Hash] HashMap<K, IgnoredAny>;
 }
 
 impl Builder {
@@ -189,15 +211,10 @@ impl Builder {
             Kind::Text(text) if !text.trim && node.kind.constraints().is_empty() && node.notes.rules.is_empty() => {
                 return NodeId::ANY;
             }
-            // One spelling for each key, here and for numbers, so that two keys never become one.
-            Kind::Text(text) if text.format.is_some_and(|format| format.name == "uuid") => {
-                let patterns = text.patterns.iter().cloned().chain(Pattern::new("^[0-9a-f-]+$")).collect();
-                Kind::Text(Text { patterns, ..text.clone() })
-            }
             Kind::Text(text) if !text.trim => return id,
             Kind::Enum(choices) if choices.values.iter().all(|value| value.is_string()) => return id,
             Kind::Boolean => Kind::Enum(Enum::new(vec!["true".into(), "false".into()])),
-            Kind::Number(number) if super::overlap::is_whole_type(number) && number.is_integer() => {
+            Kind::Number(number) if number.is_own_range && number.is_integer() => {
                 let source =
                     if number.is_above_min(Num::Int(-1)) { "^(0|-?[1-9][0-9]*)$" } else { "^(0|[1-9][0-9]*)$" };
                 Kind::Text(Text { patterns: Pattern::new(source).into_iter().collect(), ..Text::default() })
@@ -208,6 +225,7 @@ impl Builder {
             }
         };
         self.nodes[id].kind = kind;
+        self.hazards.quirks.insert(id, Quirk::Unbuffered);
         id
     }
 }

@@ -1,7 +1,8 @@
 //! Applies attributes to nodes.
 
+use super::hazards::{Place, Quirk};
 use super::{Attr, Builder};
-use crate::contract::{Bound, Format, Kind, Length, NodeId, Num, Pattern};
+use crate::contract::{Bound, Format, Kind, Length, NodeId, Num, Number, Pattern, Text};
 
 impl Builder {
     /// Gives the node with the attributes on it. `id` belongs to the caller, but what it refers to is shared.
@@ -18,9 +19,9 @@ impl Builder {
                 Attr::Example(value) => notes.examples.push(value),
                 Attr::Rule(name) => notes.rules.push(name.into()),
                 Attr::Converted => {
-                    self.converted.push((self.current_name(), id));
-                    self.fallible.insert(id);
+                    self.note_place(Place::Converted, id);
                     id = self.nodes.add(Kind::Ref(id));
+                    self.hazards.quirks.insert(id, Quirk::Converted);
                 }
                 constraint => id = self.constrain(id, &constraint),
             }
@@ -33,6 +34,11 @@ impl Builder {
         let default = self.nodes[id].notes.default.clone();
         let id = self.unfold(id);
         let mut kind = self.nodes[id].kind.clone();
+        if let Kind::Number(Number { is_own_range: is_own, .. }) | Kind::Text(Text { is_own_grammar: is_own, .. }) =
+            &mut kind
+        {
+            *is_own = false;
+        }
         match (&mut kind, attr) {
             (Kind::Null | Kind::Never, _) => {}
             (Kind::Union(option), _) => {
@@ -109,8 +115,11 @@ fn limit(kind: &mut Kind, limits: Length) -> Result<(), String> {
     if length.min <= length.max { Ok(()) } else { Err("the `min` of a `length` is above its `max`".into()) }
 }
 
-/// A doc comment without the space after each `///`.
+/// A doc comment without the space after each `///`, or the star on each line of a `/** */`.
 fn unindent(doc: &str) -> String {
-    let lines: Vec<_> = doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end()).collect();
+    let is_starred = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('*');
+    let is_block = doc.starts_with('\n') && doc.lines().all(is_starred);
+    let lines = doc.lines().map(|line| if is_block { line.trim_start().strip_prefix('*').unwrap_or("") } else { line });
+    let lines: Vec<_> = lines.map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end()).collect();
     lines.join("\n").trim().into()
 }

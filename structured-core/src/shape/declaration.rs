@@ -58,6 +58,8 @@ pub enum Member {
 pub struct Variant {
     /// Its JSON name.
     pub name: &'static str,
+    /// serde also takes other names for it, through `alias` or `other`.
+    pub has_other_names: bool,
     /// How JSON names it.
     pub tagging: Tagging,
     /// What it holds.

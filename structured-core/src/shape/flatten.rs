@@ -2,6 +2,9 @@
 //!
 //! A flattened enum makes the struct a union with one closed object for each variant.
 
+use std::collections::BTreeSet;
+
+use super::hazards::Place;
 use super::{Builder, Member};
 use crate::contract::{Enum, Field, Kind, Length, NodeId, Notes, Object, Presence};
 
@@ -25,27 +28,39 @@ impl Builder {
     pub(super) fn structure(&mut self, members: Vec<Member>, open: bool) -> NodeId {
         let mut alternatives = vec![Object::new(Vec::new(), if open { NodeId::ANY } else { NodeId::NEVER }).into()];
         let mut notes = Notes::default();
-        let mut forbidden = Vec::new();
+        let (mut forbidden, mut has_map) = (Vec::new(), false);
         for member in members {
             let field = match member {
                 Member::Field { name, aliases, presence, slot } => {
                     // serde would take an alias past the field's constraints, so even a flattened map may not have one.
                     forbidden.extend(aliases.iter().map(|alias| Field::new(*alias, NodeId::NEVER, Presence::Optional)));
-                    Field::new(name, self.slot(slot), presence)
+                    Field { aliases, ..Field::new(name, self.slot(slot), presence) }
                 }
                 Member::Tag(key, name) => {
                     Field::new(key, self.nodes.add(Kind::Enum(Enum::new(vec![name.into()]))), Presence::Optional)
                 }
                 Member::Flatten(slot) => {
                     let inner = self.slot(slot);
+                    self.note_place(Place::Buffered, inner);
                     let inner = self.alternatives(inner, &mut notes.rules);
+                    // serde shows a flattened map every key that nothing before it has used up, and an enum uses up none.
+                    let is_map = inner.iter().any(|inner| !matches!(inner.object.extra, NodeId::NEVER | NodeId::ANY));
+                    let is_typed = inner.iter().any(|inner| {
+                        inner.object.extra != NodeId::NEVER && !matches!(self.nodes[inner.object.extra].kind, Kind::Any)
+                    });
+                    if has_map || (is_typed && alternatives.len() > 1) {
+                        self.problem("a flattened map must be the last thing flattened, and beside an enum it must hold `Value`; move it, or give it a field of its own");
+                    }
+                    has_map |= is_map;
                     alternatives = self.product(&alternatives, &inner);
                     continue;
                 }
             };
             alternatives.iter_mut().for_each(|Alternative { object, .. }| self.add_field(object, field.clone()));
         }
-        alternatives.iter_mut().for_each(|Alternative { object, .. }| object.fields.extend_from_slice(&forbidden));
+        for Alternative { object, .. } in &mut alternatives {
+            forbidden.iter().for_each(|alias| self.add_field(object, alias.clone()));
+        }
         self.any_of(alternatives, notes)
     }
 
@@ -86,12 +101,24 @@ impl Builder {
             }
             Kind::Union(union) => {
                 if union.branches.last() == Some(&NodeId::NULL) {
-                    self.flattened_options.push((self.current_name(), id));
+                    self.note_place(Place::FlattenedOption, id);
                 }
                 let mut all: Vec<_> = union.branches.iter().map(|branch| self.alternatives(*branch, rules)).collect();
                 match (&union.branches[..], &mut all[..]) {
                     ([_, NodeId::NULL], [only, _]) if only.len() == 1 => {
                         only.drain(..).map(|only| all_or_none(only.object).into()).collect()
+                    }
+                    ([_, NodeId::NULL], [variants, none]) => {
+                        // Even among other keys, the enum's own must not pass for its absence.
+                        let keys: BTreeSet<_> = variants
+                            .iter()
+                            .flat_map(|variant| &variant.object.fields)
+                            .map(|field| &field.name)
+                            .collect();
+                        let forbidden: Vec<_> =
+                            keys.into_iter().map(|key| Field::new(key, NodeId::NEVER, Presence::Optional)).collect();
+                        none.iter_mut().for_each(|none| none.object.fields.clone_from(&forbidden));
+                        all.concat()
                     }
                     _ => all.concat(),
                 }
@@ -131,7 +158,7 @@ impl Builder {
 
     fn add_field(&mut self, object: &mut Object, field: Field) {
         if object.fields.iter().any(|known| known.name == field.name) {
-            self.problem(format!("two fields have the JSON name {:?}; rename one", field.name));
+            self.problem(format!("two fields have the JSON name or alias {:?}; rename one", field.name));
         }
         object.fields.push(field);
     }

@@ -6,6 +6,7 @@ mod constrain;
 mod declaration;
 mod flatten;
 mod foreign;
+mod hazards;
 mod overlap;
 mod scalars;
 mod schemars;

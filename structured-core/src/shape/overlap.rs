@@ -3,21 +3,41 @@
 //! serde takes the first variant that deserialises. It knows nothing of constraints, and passes over unknown
 //! keys. So a value that is valid only as a later variant could come back as an earlier one.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use crate::contract::{Array, Graph, JsonType, Kind, NodeId, Num, Number, Object, Presence};
+use super::hazards::{Quirk, Untagged};
+use crate::contract::{Array, Graph, JsonType, Kind, NodeId, Object, Presence};
 
-pub(super) fn problem(graph: &Graph, name: &str, variants: &[(&str, NodeId)]) -> Option<String> {
+pub(super) fn problem(graph: &Graph, quirks: &HashMap<NodeId, Quirk>, untagged: &Untagged) -> Option<String> {
+    let Untagged { name, node, variants } = untagged;
     let mut pairs = variants
         .iter()
         .enumerate()
         .flat_map(|(at, earlier)| variants[at + 1..].iter().map(move |later| (earlier, later)));
-    let ((earlier, _), (later, _)) = pairs.find(|((_, earlier), (_, later))| {
-        Comparison { graph, visiting: HashSet::default() }.of(*earlier, *later) == Overlap::Harmful
-    })?;
-    Some(format!(
-        "serde could read a `{later}` of the untagged enum `{name}` as the earlier `{earlier}`; add #[serde(tag = \"...\")], or put first the variant that requires a field which the other lacks"
-    ))
+    pairs.find_map(|((first, earlier), (second, later))| {
+        if (Comparison { graph, quirks, visiting: HashSet::default() }).of(*earlier, *later) == Overlap::Harmful {
+            return Some(format!(
+                "serde could read a `{second}` of the untagged enum `{name}` as the earlier `{first}`; add #[serde(tag = \"...\")], or put first the variant that requires a field which the other lacks"
+            ));
+        }
+        let [earlier, later] = [earlier, later].map(|variant| recursive_keys(graph, *variant, *node));
+        (!earlier.is_disjoint(&later)).then(|| {
+            format!("`{first}` and `{second}` hold the untagged enum `{name}` in the same place, so serde would take exponential time; add #[serde(tag = \"...\")]")
+        })
+    })
+}
+
+/// The keys under which `variant` holds the enum itself. `None` stands for the items of a list.
+fn recursive_keys(graph: &Graph, variant: NodeId, this: NodeId) -> HashSet<Option<&str>> {
+    let recurs = |id: NodeId| graph.nodes.reachable(id).contains(&this);
+    let leaves = [JsonType::Object, JsonType::Array].into_iter().flat_map(|json| graph.leaves(vec![variant], json));
+    let keys = leaves.flat_map(|leaf| match graph.kind(leaf) {
+        Kind::Object(object) => {
+            object.fields.iter().filter(|field| recurs(field.node)).map(|field| Some(&*field.name)).collect()
+        }
+        _ => Vec::from_iter(recurs(leaf).then_some(None)),
+    });
+    keys.collect()
 }
 
 /// What serde, reading as an earlier type, does with the valid values of a later one.
@@ -32,6 +52,7 @@ enum Overlap {
 
 struct Comparison<'a> {
     graph: &'a Graph,
+    quirks: &'a HashMap<NodeId, Quirk>,
     visiting: HashSet<(NodeId, NodeId)>,
 }
 
@@ -62,17 +83,27 @@ impl Comparison<'_> {
             (Kind::Any, _) => Overlap::Harmful,
             (Kind::Null, Kind::Null | Kind::Any) | (Kind::Boolean, Kind::Boolean | Kind::Any) => Overlap::Harmless,
             (Kind::Number(first), Kind::Number(second)) if first.is_integer() || !second.is_integer() => harmless_if(
-                is_whole_type(first)
+                first.is_own_range
                     || (second.min, second.max, &second.multiples) == (first.min, first.max, &first.multiples),
             ),
-            (Kind::Number(first), Kind::Any) => harmless_if(is_whole_type(first)),
+            (Kind::Number(first), Kind::Any) => harmless_if(first.is_own_range),
             // A float would take the integer, and round a large one.
             (Kind::Number(_), Kind::Number(_)) => Overlap::Harmful,
+            (Kind::Text(first), Kind::Text(_) | Kind::Any) if first.is_own_grammar => Overlap::Harmless,
             (Kind::Text(first), Kind::Text(second)) => harmless_if(
                 !first.trim && !second.trim && graph.kind(earlier).constraints() == graph.kind(later).constraints(),
             ),
             (Kind::Text(first), Kind::Any) => harmless_if(is_plain && !first.trim),
             (Kind::Text(_), Kind::Enum(choices)) if choices.values.iter().any(|value| value.is_string()) => {
+                Overlap::Harmful
+            }
+            (Kind::Enum(_), Kind::Enum(_) | Kind::Text(_) | Kind::Any)
+                if self.quirks.get(&earlier) == Some(&Quirk::Loose) =>
+            {
+                Overlap::Harmful
+            }
+            // A tag may also be the index of its variant.
+            (Kind::Enum(tag), Kind::Number(_)) if tag.values.len() == 1 && graph.notes(earlier).name.is_none() => {
                 Overlap::Harmful
             }
             (Kind::Enum(first), Kind::Enum(second))
@@ -84,6 +115,7 @@ impl Comparison<'_> {
             // serde also reads `{"name": null}` as a unit variant.
             (Kind::Enum(choices), Kind::Object(object)) => match &object.fields[..] {
                 [only] if choices.has_string(&only.name) && graph.allows(only.node, JsonType::Null) => Overlap::Harmful,
+                [] if graph.allows(object.extra, JsonType::Null) => Overlap::Harmful,
                 _ => Overlap::None,
             },
             (Kind::Array(first), Kind::Array(second)) => {
@@ -110,8 +142,12 @@ impl Comparison<'_> {
                 harmless_if(is_plain && map.keys == NodeId::ANY && self.of(map.extra, later) != Overlap::Harmful)
             }
             (Kind::Object(_), Kind::Any) => Overlap::Harmful,
-            // serde also reads a named struct from an array, field by field.
-            (Kind::Object(object), Kind::Array(array)) if graph.notes(earlier).name.is_some() && object.is_closed() => {
+            // serde also reads a named struct or a tagged variant from an array, field by field.
+            (Kind::Object(object), Kind::Array(array))
+                if !object.fields.is_empty()
+                    && (graph.notes(earlier).name.is_some()
+                        || matches!(graph.kind(object.fields[0].node), Kind::Enum(_))) =>
+            {
                 let fields = object.fields.iter().enumerate().filter(|(_, field)| field.presence != Presence::Optional);
                 let mut needed = fields.map(|(index, field)| {
                     (field.node, if index < array.length.max { array.item(index) } else { NodeId::NEVER })
@@ -126,7 +162,7 @@ impl Comparison<'_> {
 
     fn objects(&mut self, first: &Object, second: &Object, is_plain: bool) -> Overlap {
         for field in &first.fields {
-            let other = second.field(&field.name);
+            let other = [&*field.name].iter().chain(field.aliases).find_map(|name| second.field(name));
             let is_read = field.presence == Presence::Required || other.is_some_and(|other| other.is_required());
             if is_read && self.of(field.node, other.map_or(second.extra, |other| other.node)) == Overlap::None {
                 return Overlap::None;
@@ -147,19 +183,4 @@ impl Comparison<'_> {
             && self.of(first.extra, second.extra) != Overlap::Harmful;
         if is_harmless { Overlap::Harmless } else { Overlap::Harmful }
     }
-}
-
-/// Whether its bounds are just those of a Rust number, which serde checks too.
-pub(super) fn is_whole_type(number: &Number) -> bool {
-    let (Some(min), Some(max)) = (number.min, number.max) else {
-        return number.min.is_none() && number.max.is_none() && number.multiples.is_empty();
-    };
-    let unsigned = [8, 16, 32, 64].map(|bits| (0, (1_i128 << bits) - 1));
-    let signed = [7, 15, 31, 63].map(|bits| (-(1_i128 << bits), (1_i128 << bits) - 1));
-    let is_type = |(low, high): &(i128, i128)| min.value == Num::Int(*low) && max.value == Num::Int(*high);
-    number.is_integer()
-        && number.multiples.is_empty()
-        && !min.exclusive
-        && !max.exclusive
-        && unsigned.iter().chain(&signed).any(is_type)
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+use super::hazards::Quirk;
 use super::{Builder, Family, Shape, leaf};
 use crate::contract::{Format, Kind, Length, NodeId, Num, Number, Object, Precision, Text};
 use crate::rules::Rules;
@@ -13,11 +14,18 @@ use crate::{Partial, StructuredOutput};
 
 /// A string in one of the formats.
 pub(super) fn formatted(name: &str) -> Kind {
-    Kind::Text(Text { format: Format::named(name), ..Text::default() })
+    Kind::Text(Text { format: Format::named(name), is_own_grammar: true, ..Text::default() })
 }
 
 fn integer(min: impl Into<Num>, max: impl Into<Num>) -> Kind {
     Kind::Number(Number::between(Precision::Integer, min.into(), max.into()))
+}
+
+/// A 128-bit integer. JSON tools agree on integers only up to 64 bits, so the contract stops there.
+fn wide(builder: &mut Builder, min: i64) -> Kind {
+    let id = builder.nodes.add(integer(min, u64::MAX));
+    builder.hazards.quirks.insert(id, Quirk::Unbuffered);
+    Kind::Ref(id)
 }
 
 macro_rules! integers {
@@ -30,14 +38,17 @@ macro_rules! positive_integers {
 
 integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 positive_integers!(u8 u16 u32 u64 usize);
-// JSON tools agree on integers only up to 64 bits, so the contract stops there.
-leaf!(i128, Number, |builder| integer(i64::MIN, u64::MAX), key: ToString::to_string);
-leaf!(u128, Number, |builder| integer(0, u64::MAX), key: ToString::to_string);
-leaf!(f32, Number, |builder| Kind::Number(Number::between(Precision::Float, f32::MIN.into(), f32::MAX.into())));
-leaf!(f64, Number, |builder| Kind::Number(Number::new(Precision::Float)));
+leaf!(i128, Number, |builder| wide(builder, i64::MIN), key: ToString::to_string);
+leaf!(u128, Number, |builder| wide(builder, 0), key: ToString::to_string);
+leaf!(f32, Number, |builder| Kind::Number(Number {
+    is_single: true,
+    is_own_range: false,
+    ..Number::between(Precision::Float, f32::MIN.into(), f32::MAX.into())
+}));
+leaf!(f64, Number, |builder| Kind::Number(Number { is_own_range: true, ..Number::new(Precision::Float) }));
 leaf!(bool, Other, |builder| Kind::Boolean, key: ToString::to_string);
 leaf!((), Other, |builder| Kind::Null);
-leaf!(char, Text, |builder| Kind::Text(Text { length: Length::exactly(1), ..Text::default() }), key: ToString::to_string);
+leaf!(char, Text, |builder| Kind::Text(Text { length: Length::exactly(1), is_own_grammar: true, ..Text::default() }), key: ToString::to_string);
 leaf!(PathBuf, Text, |builder| Kind::Text(Text::default()));
 leaf!(IpAddr, Text, |builder| formatted("ip"), key: ToString::to_string);
 leaf!(Ipv4Addr, Text, |builder| formatted("ipv4"), key: ToString::to_string);

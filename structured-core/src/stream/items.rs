@@ -16,6 +16,7 @@ pub(super) struct ItemFeed<'a, I> {
     place: Option<(usize, usize)>,
     /// The list's node, if the contract pins it down before the reply ends.
     node: Option<NodeId>,
+    search_again_at: usize,
     pub delivered: usize,
     /// The next item is invalid, so the attempt is going to fail.
     is_stuck: bool,
@@ -34,6 +35,7 @@ impl<'a, I> ItemFeed<'a, I> {
             build,
             place: None,
             node: None,
+            search_again_at: 0,
             delivered: 0,
             is_stuck: false,
         }
@@ -41,6 +43,7 @@ impl<'a, I> ItemFeed<'a, I> {
 
     pub fn restart(&mut self) {
         (self.place, self.node, self.delivered, self.is_stuck) = (None, None, 0, false);
+        self.search_again_at = 0;
     }
 
     /// Whether the keys can lead to a list at all.
@@ -56,6 +59,12 @@ impl<'a, I> ItemFeed<'a, I> {
     pub fn next(&mut self, reading: &Reading, is_accepted: bool) -> Option<I> {
         let (root, graph) = (reading.value(), reading.contract().graph());
         if self.place.is_none() {
+            // A search costs the number of keys before the list, so searches get rarer as the value grows.
+            let size = root.tape.tokens.len();
+            if size < self.search_again_at && !is_accepted {
+                return None;
+            }
+            self.search_again_at = size + size / 32;
             let list = self
                 .keys
                 .iter()
@@ -107,7 +116,11 @@ impl<'a, I> ItemFeed<'a, I> {
             };
             (node, view) = (member(graph, object, key)?, view.get(key)?);
         }
-        Some(graph.route(node, JsonType::Array)).filter(|list| matches!(graph.kind(*list), Kind::Array(_) | Kind::Any))
+        // A rule on the list's field may be about each item, and runs only on the whole value.
+        let has_rules = graph.aliases(node).any(|id| !graph.notes(id).rules.is_empty());
+        Some(graph.route(node, JsonType::Array))
+            .filter(|_| !has_rules)
+            .filter(|list| matches!(graph.kind(*list), Kind::Array(_) | Kind::Any))
     }
 }
 

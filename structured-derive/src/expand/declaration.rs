@@ -79,10 +79,12 @@ pub fn tagging(tag: &TagType) -> TokenStream {
 fn variant(container: &Container, variant: &Variant) -> TokenStream {
     let tagging = tagging(if variant.serde.attrs.untagged() { &TagType::None } else { container.serde.attrs.tag() });
     let body = body(container, &variant.fields, container.attrs.has("open") || variant.attrs.has("open"));
+    let has_other_names = variant.serde.attrs.other() || variant.serde.attrs.aliases().len() > 1;
     let (name, attrs) = (variant.name(), attrs(&variant.attrs));
     quote! {
         __private::Variant {
             name: #name,
+            has_other_names: #has_other_names,
             tagging: #tagging,
             declaration: __private::Declaration { body: #body, attrs: ::std::vec![#(#attrs),*] },
         }
@@ -122,14 +124,14 @@ fn member(container: &Container, field: &Field) -> TokenStream {
     let aliases = serde.aliases().iter().map(|alias| &alias.value).filter(|alias| *alias != name);
     let default = default(container, field);
     let is_option = matches!(serde_derive_internals::ungroup(ty), syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Option"));
-    // With a function of its own, serde no longer takes a missing `Option` for `None`.
     let has_default = !serde.default().is_none() || !container.serde.attrs.default().is_none();
-    let mut presence = match field.is_direct() {
-        true => quote_spanned!(ty.span()=> <#ty as __private::Shape>::PRESENCE),
-        false if is_option && (serde.deserialize_with().is_none() || has_default) => {
-            quote!(__private::Presence::Nullish)
-        }
-        false => quote!(__private::Presence::Required),
+    let described = field.described();
+    let mut presence = match serde.deserialize_with() {
+        _ if field.is_direct() => quote_spanned!(ty.span()=> <#ty as __private::Shape>::PRESENCE),
+        // A function of its own decides what null gives, and serde then takes no missing `Option` for `None`.
+        Some(_) if has_default => quote!(__private::unlike_null(<#described as __private::Shape>::PRESENCE)),
+        None if is_option => quote!(__private::Presence::Nullish),
+        _ => quote!(__private::Presence::Required),
     };
     if has_default {
         let is_null = match (serde.default(), &default) {
@@ -231,6 +233,9 @@ fn constraint(Constraint { kind, .. }: &Constraint) -> Vec<TokenStream> {
 }
 
 fn number(value: &Expr) -> TokenStream {
+    if let Expr::Group(group) = value {
+        return number(&group.expr);
+    }
     let unsigned = if let Expr::Unary(ExprUnary { expr, .. }) = value { expr } else { value };
     match unsigned {
         // Left to inference, a bare literal would be an `i32`, and a large one would overflow.

@@ -73,7 +73,7 @@ pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, Token
         #vis #definition
 
         impl #impl_generics ::core::fmt::Debug for __Draft #type_generics #where_clause {
-            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 match self {
                     #(#arms)*
                     _ => ::core::result::Result::Ok(()),
@@ -88,7 +88,7 @@ fn members(draft: TokenStream, build: TokenStream) -> TokenStream {
     quote! {
         type Draft = #draft;
 
-        fn draft(__partial: ::structured_core::Partial<'_>) -> ::core::option::Option<Self::Draft> {
+        fn draft(__partial: ::structured_core::Partial<'_>) -> ::core::option::Option<<Self as __private::Shape>::Draft> {
             #build
         }
     }
@@ -147,9 +147,9 @@ impl Twin {
         let bindings: Vec<_> = (0..members.len()).map(|index| format_ident!("__field{index}")).collect();
         let print = match self.is_named {
             true => {
-                quote!(f.debug_struct(#name) #(.field(::core::stringify!(#members), __private::Probe(#bindings).debug()))*)
+                quote!(__f.debug_struct(#name) #(.field(::core::stringify!(#members), __private::Probe(#bindings).debug()))*)
             }
-            false => quote!(f.debug_tuple(#name) #(.field(__private::Probe(#bindings).debug()))*),
+            false => quote!(__f.debug_tuple(#name) #(.field(__private::Probe(#bindings).debug()))*),
         };
         quote!(#path { #(#members: #bindings,)* .. } => #print.finish(),)
     }

@@ -40,12 +40,8 @@ pub fn container(container: &Container) -> TokenStream {
     let rules = rules::expand(container);
     let (version, versioned) = version::expand(container);
 
-    let context = container.attrs.context.as_ref().map_or(quote!(()), ToTokens::to_token_stream);
-    let mut output_generics = bounded(container, quote!(__private::Shape + __private::Rules<#context>));
-    if !generics.params.is_empty() {
-        output_generics.make_where_clause().predicates.push(parse_quote!(Self: __private::serde::de::DeserializeOwned));
-    }
-    let output_where = &output_generics.where_clause;
+    let (context, output_generics) = output_context(container);
+    let (output_generics, _, output_where) = output_generics.split_for_impl();
 
     scoped(quote! {
         #outer_assertions
@@ -61,14 +57,14 @@ pub fn container(container: &Container) -> TokenStream {
             #key
             #cache
 
-            fn node(builder: &mut __private::Builder) -> __private::NodeId {
+            fn node(__builder: &mut __private::Builder) -> __private::NodeId {
                 #inner_assertions
-                builder.declare::<Self>(#name, || #declaration)
+                __builder.declare::<Self>(#name, || #declaration)
             }
         }
 
         #[automatically_derived]
-        impl #impl_generics ::structured_core::StructuredOutput<#context> for #this #output_where {}
+        impl #output_generics ::structured_core::StructuredOutput<#context> for #this #output_where {}
 
         #[automatically_derived]
         impl #impl_generics __private::schemars::JsonSchema for #this #where_clause {
@@ -127,7 +123,7 @@ pub fn stub(input: &DeriveInput, context: Option<&Type>) -> TokenStream {
 
 fn scoped(items: TokenStream) -> TokenStream {
     quote! {
-        #[allow(unused_imports, unused_variables, dead_code, deprecated, unreachable_patterns, private_interfaces, clippy::all, clippy::pedantic)]
+        #[allow(unused_parens, unused_imports, unused_variables, dead_code, deprecated, unreachable_patterns, private_interfaces, clippy::all, clippy::pedantic)]
         const _: () = {
             use ::structured_core::__private::{self, Lacking as _};
             #items
@@ -135,32 +131,68 @@ fn scoped(items: TokenStream) -> TokenStream {
     }
 }
 
+/// The context of `StructuredOutput`, and the generics of its impl. A generic type that names no context takes that
+/// of its first parameter, as a `Vec` does.
+fn output_context(container: &Container) -> (TokenStream, Generics) {
+    let (context, mut generics) = match (&container.attrs.context, parts(container, false).first()) {
+        (None, None) => (quote!(()), bounded(container, quote!())),
+        (Some(_), _) => rules::context(container),
+        (None, Some(first)) => {
+            let (context, mut generics) = rules::context(container);
+            generics
+                .make_where_clause()
+                .predicates
+                .push(parse_quote!(#first: ::structured_core::StructuredOutput<#context>));
+            (context, generics)
+        }
+    };
+    if !container.serde.generics.params.is_empty() {
+        generics.make_where_clause().predicates.push(parse_quote!(Self: __private::serde::de::DeserializeOwned));
+    }
+    (context, generics)
+}
+
 /// The type's generics, with `bound` on each parameter that the contract is made of.
 fn bounded(container: &Container, bound: TokenStream) -> Generics {
-    let fields = container.fields();
-    let (opaque, described): (Vec<_>, Vec<_>) = fields.into_iter().partition(|field| field.attrs.has("opaque"));
-    let described: Vec<_> = described.iter().map(|field| field.described()).chain(container.source()).collect();
     let mut generics = container.serde.generics.clone();
     let predicates = &mut generics.make_where_clause().predicates;
     for parameter in container.serde.generics.type_params().map(|parameter| &parameter.ident) {
         predicates.push(parse_quote!(#parameter: 'static));
-        if described.iter().any(|ty| mentions(ty.to_token_stream(), parameter)) {
-            predicates.push(parse_quote!(#parameter: #bound));
-        }
-        if opaque.iter().any(|field| mentions(field.serde.ty.to_token_stream(), parameter)) {
-            predicates.push(parse_quote!(#parameter: __private::schemars::JsonSchema));
-        }
+    }
+    for part in parts(container, false) {
+        predicates.push(parse_quote!(#part: __private::serde::de::DeserializeOwned + #bound));
+    }
+    for part in parts(container, true) {
+        predicates.push(parse_quote!(#part: __private::schemars::JsonSchema));
     }
     generics
 }
 
-/// Whether a type holds a `parameter`. A marker does not count.
-fn mentions(tokens: TokenStream, parameter: &syn::Ident) -> bool {
-    let mut tokens =
-        tokens.into_iter().take_while(|token| !matches!(token, TokenTree::Ident(ident) if ident == "PhantomData"));
-    tokens.any(|token| match token {
-        TokenTree::Ident(ident) => ident == *parameter,
-        TokenTree::Group(group) => mentions(group.stream(), parameter),
-        _ => false,
-    })
+/// Each parameter `T`, or `T::Item`, that the opaque fields hold, or that the others do.
+fn parts(container: &Container, opaque: bool) -> Vec<TokenStream> {
+    let fields = container.fields().into_iter().filter(|field| field.attrs.has("opaque") == opaque);
+    let types = fields.map(|field| field.described()).chain(container.source().filter(|_| !opaque));
+    let mut found = Vec::new();
+    types.for_each(|ty| find_parts(ty.to_token_stream(), container.serde.generics, &mut found));
+    found
+}
+
+fn find_parts(tokens: TokenStream, generics: &Generics, found: &mut Vec<TokenStream>) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    for (position, token) in tokens.iter().enumerate() {
+        match (token, &tokens[position + 1..]) {
+            // A marker holds nothing.
+            (TokenTree::Ident(ident), _) if ident == "PhantomData" => return,
+            (TokenTree::Group(group), _) => find_parts(group.stream(), generics, found),
+            (TokenTree::Ident(ident), rest) if generics.type_params().any(|parameter| parameter.ident == *ident) => {
+                found.push(match rest {
+                    [TokenTree::Punct(colon), _, TokenTree::Ident(item), ..] if colon.as_char() == ':' => {
+                        quote!(#ident::#item)
+                    }
+                    _ => quote!(#ident),
+                })
+            }
+            _ => {}
+        }
+    }
 }

@@ -176,7 +176,12 @@ impl<'a> Importer<'a, '_> {
         if items == NodeId::NEVER {
             length.max = length.max.min(count);
         }
-        Array { prefix, items, length, unique: self.all(schemas, "uniqueItems").contains(&&Value::Bool(true)) }
+        Array {
+            prefix,
+            length,
+            unique: self.all(schemas, "uniqueItems").contains(&&Value::Bool(true)),
+            ..Array::of(items)
+        }
     }
 
     fn object(&mut self, schemas: &[&'a Value], notes: &mut Notes) -> Object {

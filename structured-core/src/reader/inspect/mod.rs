@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::identity::{repeated_items, repeated_keys};
 use super::{Tag, Token, View};
-use crate::contract::{Array, Graph, Kind, NodeId, Object};
+use crate::contract::{Array, Graph, Kind, NodeId, Object, StaysWhole};
 use crate::issue::MAX_ISSUES;
 
 /// The steps allowed for any value, and for each token of it. Only nested, overlapping unions come near.
@@ -221,7 +221,15 @@ impl<'a> Inspector<'a> {
                     .fail(item, "duplicate_item", || "this repeats an earlier item, and each must be unique".into());
             }
         }
-        fit
+        self.stays_whole(array.stays_whole, view, fit, "duplicate_item")
+    }
+
+    /// Adds to the `fit` of a set or a map that no two of its entries become one.
+    fn stays_whole(&mut self, check: Option<StaysWhole>, view: View<'_>, fit: Fit, code: &'static str) -> Fit {
+        if fit == Fit::No || !view.is_done() || check.is_none_or(|check| check(view)) {
+            return fit;
+        }
+        self.fail(view, code, || "two entries here are spelt differently but mean the same; keep one".into())
     }
 
     fn object(&mut self, node: NodeId, object: &Object, view: View<'_>) -> Fit {
@@ -264,7 +272,7 @@ impl<'a> Inspector<'a> {
         if view.is_done() && (required != object.required || has_repeats || !object.dependencies.is_empty()) {
             fit = fit.min(self.missing(object, view, required < object.required));
         }
-        fit
+        self.stays_whole(object.stays_whole, view, fit, "duplicate_field")
     }
 
     #[inline]

@@ -88,7 +88,7 @@ impl Inspector<'_> {
                 }
             }
         }
-        if !rule.is_above_min(number) || !rule.is_below_max(number) {
+        if !rule.is_above_min(number) || !rule.is_below_max(number) || rule.rounds_onto_bound(number) {
             fit = self.fail(view, "out_of_range", || wording::wrong_range(rule, number));
         }
         for step in rule.multiples.iter().filter(|step| !number.is_multiple_of(**step)) {

@@ -208,9 +208,12 @@ impl Machine {
                     && object.size.contains(count)
                     && object.keys == NodeId::ANY
                     && object.dependencies.is_empty()
+                    && object.stays_whole.is_none()
                     && !(frame.may_repeat && has_repeats(view))
             }
-            Kind::Array(array) => array.length.contains(count) && !(array.unique && has_repeats(view)),
+            Kind::Array(array) => {
+                array.length.contains(count) && array.stays_whole.is_none() && !(array.unique && has_repeats(view))
+            }
             _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
         };
         if !fits {

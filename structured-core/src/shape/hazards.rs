@@ -1,0 +1,73 @@
+//! The places where serde would not build what the contract promises. They are noted while a type is built,
+//! and refused once all of it is known.
+
+use foldhash::HashMap;
+
+use super::overlap;
+use crate::contract::{Graph, NodeId};
+
+/// Something that serde does with a node, and that its contract does not show.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Quirk {
+    /// It is converted into another type, which may fail.
+    Converted,
+    /// It cannot be read from the buffer that serde uses for flattened, internally tagged and untagged values.
+    Unbuffered,
+    /// It is an enum's name or tag that takes more than it lists, through `alias` or `other`.
+    Loose,
+}
+
+/// A place that some nodes must not be under.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    Converted,
+    Buffered,
+    FlattenedOption,
+}
+
+#[derive(Default)]
+pub(super) struct Hazards {
+    pub quirks: HashMap<NodeId, Quirk>,
+    /// Each with the name of the type that it is in.
+    pub places: Vec<(String, Place, NodeId)>,
+    pub untagged: Vec<Untagged>,
+}
+
+pub(super) struct Untagged {
+    pub name: String,
+    pub node: NodeId,
+    /// In the order that serde tries them.
+    pub variants: Vec<(&'static str, NodeId)>,
+}
+
+impl Hazards {
+    pub fn problems(&self, graph: &Graph) -> Vec<String> {
+        let misplaced = self.places.iter().filter_map(|(name, place, id)| {
+            let problem = graph.nodes.reachable(*id).into_iter().find_map(|id| self.problem(graph, *place, id))?;
+            Some(format!("in `{name}`: {problem}"))
+        });
+        let mut problems: Vec<_> = self
+            .untagged
+            .iter()
+            .filter_map(|untagged| overlap::problem(graph, &self.quirks, untagged))
+            .chain(misplaced)
+            .collect();
+        problems.dedup();
+        problems
+    }
+
+    fn problem(&self, graph: &Graph, place: Place, id: NodeId) -> Option<String> {
+        match (place, self.quirks.get(&id)) {
+            (Place::Converted, _) => graph.notes(id).rules.first().map(|rule| {
+                format!("the rule `{rule}` cannot run, since serde converts its value into another type; move the rule to the type that is kept")
+            }),
+            (Place::FlattenedOption, Some(Quirk::Converted)) => {
+                Some("serde would turn a failed conversion inside the flattened `Option` into `None`; give the option a field of its own".into())
+            }
+            (Place::Buffered, Some(Quirk::Unbuffered)) => Some(
+                "serde cannot read a 128-bit integer, or a map with integer or boolean keys, in a flattened, internally tagged or untagged value; use 64 bits or string keys".into(),
+            ),
+            _ => None,
+        }
+    }
+}
