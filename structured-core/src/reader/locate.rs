@@ -1,7 +1,5 @@
 //! Turns offsets in the text into paths. Nothing keeps a path while all is well.
 
-use foldhash::HashMap;
-
 use super::{Finding, Tag, View};
 use crate::contract::Graph;
 use crate::issue::Defect;
@@ -19,15 +17,17 @@ struct Place {
 /// The places of some offsets, found in one walk.
 pub(super) struct Places<'a> {
     graph: &'a Graph,
-    found: HashMap<usize, Option<Place>>,
-    missing: usize,
+    /// Sorted by offset.
+    found: Vec<(usize, Option<Place>)>,
 }
 
 impl<'a> Places<'a> {
     pub fn new(graph: &'a Graph, root: View<'_>, offsets: impl IntoIterator<Item = usize>) -> Self {
-        let found: HashMap<_, _> = offsets.into_iter().map(|offset| (offset, None)).collect();
-        let mut places = Self { graph, missing: found.len(), found };
-        places.walk(root, &mut Vec::new());
+        let mut found: Vec<_> = offsets.into_iter().map(|offset| (offset, None)).collect();
+        found.sort_unstable_by_key(|(offset, _)| *offset);
+        found.dedup_by_key(|(offset, _)| *offset);
+        let mut places = Self { graph, found };
+        places.walk(root, &mut Vec::with_capacity(8));
         places
     }
 
@@ -36,7 +36,19 @@ impl<'a> Places<'a> {
     }
 
     fn place(&self, offset: usize) -> Option<&Place> {
-        self.found.get(&offset)?.as_ref()
+        self.found.get(self.first_from(offset)).filter(|(found, _)| *found == offset)?.1.as_ref()
+    }
+
+    fn first_from(&self, offset: usize) -> usize {
+        self.found.partition_point(|(found, _)| *found < offset)
+    }
+
+    /// Whether one of the offsets may be in `view`, or in the key that starts at `start`.
+    #[inline]
+    fn may_hold(&self, start: usize, view: View<'_>) -> bool {
+        // Undoing lowering can put values out of order, and then what follows says nothing.
+        let next = Some(view.to(view.end()).offset()).filter(|next| *next > view.offset());
+        self.found.get(self.first_from(start)).is_some_and(|(offset, _)| next.is_none_or(|next| *offset < next))
     }
 
     /// `trail` holds each container on the way, with the step taken from it: an index or a key.
@@ -45,27 +57,26 @@ impl<'a> Places<'a> {
             return;
         }
         self.visit(view.offset(), Some(view.token().tag), trail);
-        let items = view.items().enumerate().map(|(index, item)| (Ok(index), item));
-        for (step, child) in items.chain(view.members().map(|(key, value)| (Err(key), value))) {
-            if self.missing == 0 {
-                return;
+        for (index, item) in view.items().enumerate() {
+            if self.may_hold(item.offset(), item) {
+                trail.push((view.offset(), Ok(index)));
+                self.walk(item, trail);
+                trail.pop();
             }
-            trail.push((view.offset(), step));
-            if child.token().is_container() {
-                self.walk(child, trail);
-            } else if child.token().tag != Tag::Pending {
-                self.visit(child.offset(), Some(child.token().tag), trail);
+        }
+        for (key, value) in view.members() {
+            if self.may_hold(value.key().offset(), value) {
+                trail.push((view.offset(), Err(key)));
+                self.walk(value, trail);
+                self.visit(value.key().offset(), None, trail);
+                trail.pop();
             }
-            if step.is_err() {
-                self.visit(child.key().offset(), None, trail);
-            }
-            trail.pop();
         }
     }
 
-    #[inline]
     fn visit(&mut self, offset: usize, tag: Option<Tag>, trail: &[(usize, Result<usize, &str>)]) {
-        if let Some(slot @ None) = self.found.get_mut(&offset) {
+        let position = self.first_from(offset);
+        if let Some((_, slot @ None)) = self.found.get_mut(position).filter(|(found, _)| *found == offset) {
             let segments =
                 trail.iter().map(|(_, step)| step.map_or_else(|key| segment(self.graph, key), Segment::Index));
             *slot = Some(Place {
@@ -73,7 +84,6 @@ impl<'a> Places<'a> {
                 tag,
                 ancestors: trail.iter().map(|(at, _)| *at).collect(),
             });
-            self.missing -= 1;
         }
     }
 

@@ -5,7 +5,6 @@ use serde_json::{Map, Value};
 use crate::contract::{JsonType, Num};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u16)] // With `Progress`, it leaves no padding in a token, which would be copied with care.
 pub(crate) enum Tag {
     /// A value that has not begun, after a key that has been read.
     Pending,
@@ -28,7 +27,7 @@ pub(crate) enum Tag {
 
 /// How much of a string or a container has arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u16)]
+#[repr(u16)] // Leaves no padding in a token, which would be copied with care.
 pub(crate) enum Progress {
     Done,
     Open,
@@ -41,6 +40,8 @@ pub(crate) enum Progress {
 pub(crate) struct Token {
     pub tag: Tag,
     pub progress: Progress,
+    /// A container that the machine has found to fit its node just as it is.
+    pub is_vouched: bool,
     /// Where it starts in the text. Undoing lowering keeps this, so it also links the two forms of a value.
     pub at: u32,
     /// A number's bits, a string's start and end, or the index after a container and its count.
@@ -48,11 +49,11 @@ pub(crate) struct Token {
 }
 
 impl Token {
-    const PENDING: Self = Self { tag: Tag::Pending, progress: Progress::Held, at: 0, data: 0 };
+    const PENDING: Self = Self { tag: Tag::Pending, progress: Progress::Held, is_vouched: false, at: 0, data: 0 };
 
     #[inline]
     pub fn new(tag: Tag, at: usize, data: u64) -> Self {
-        Self { tag, progress: Progress::Done, at: at as u32, data }
+        Self { tag, progress: Progress::Done, is_vouched: false, at: at as u32, data }
     }
 
     #[inline]

@@ -91,7 +91,7 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// Every issue, and every edit.
+    /// Every issue, and every edit. If a machine wrote the tape, it had this `graph` and `node`.
     pub fn inspect(graph: &'a Graph, node: NodeId, view: View<'_>) -> Inspection {
         let mut inspector = Self::new(graph, view, false, 0);
         inspector.value(node, view);
@@ -146,6 +146,10 @@ impl<'a> Inspector<'a> {
 
     fn value(&mut self, node: NodeId, view: View<'_>) -> Fit {
         let Some(json) = view.json_type() else { return Fit::Yes };
+        // A trial may be of another node than the one that the machine had.
+        if view.token().is_vouched && !self.is_trial {
+            return Fit::Yes;
+        }
         self.effort += 1;
         if self.is_exhausted() {
             return Fit::No;

@@ -44,18 +44,21 @@ impl Scan<'_> {
 impl Machine {
     #[cold]
     fn violate(&mut self) {
-        (self.is_violated, self.needs_review) = (true, true);
+        (self.is_violated, self.needs_review, self.doubted_at) = (true, true, self.tape.tokens.len());
     }
 
     /// Asks the inspector about the value at `index`.
     #[inline(never)]
     fn doubt(&mut self, graph: &Graph, text: &str, node: NodeId, index: usize) {
-        if self.deferred > 0 || self.is_violated || (self.needs_review && !self.options.watch) {
-            return;
-        }
-        match Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.effort) {
+        let fit = match self.deferred {
+            1.. => return,
+            // The review will come to it anyway.
+            0 if self.is_violated || (self.needs_review && !self.options.watch) => Fit::OnceNormalised,
+            0 => Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.effort),
+        };
+        match fit {
             Fit::Yes => {}
-            Fit::OnceNormalised => self.needs_review = true,
+            Fit::OnceNormalised => (self.needs_review, self.doubted_at) = (true, self.tape.tokens.len()),
             Fit::No => self.violate(),
         }
     }
@@ -216,8 +219,12 @@ impl Machine {
             }
             _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
         };
+        let index = frame.token as usize;
         if !fits {
-            self.doubt(graph, text, frame.node, frame.token as usize);
+            self.doubt(graph, text, frame.node, index);
+        }
+        if let Some(token) = self.tape.tokens.get_mut(index) {
+            token.is_vouched = self.deferred == 0 && self.doubted_at <= index;
         }
     }
 }

@@ -85,6 +85,8 @@ pub(crate) struct Machine {
     pub needs_review: bool,
     /// The value is wrong, whatever follows.
     pub is_violated: bool,
+    /// How long the tape was when something last stayed in doubt.
+    doubted_at: usize,
     /// The inspector's steps so far.
     effort: usize,
     options: Options,
@@ -109,6 +111,7 @@ impl Machine {
             position: 0,
             needs_review,
             is_violated,
+            doubted_at: 0,
             effort: 0,
             options,
             state,
@@ -128,7 +131,7 @@ impl Machine {
         self.outer.clear();
         (self.position, self.expected, self.state, self.frame) = (position, root, State::Value, Frame::DOCUMENT);
         (self.needs_review, self.is_violated, self.effort, self.deferred) = (false, false, 0, 0);
-        self.blank_run = 0..0;
+        (self.doubted_at, self.blank_run) = (0, 0..0);
     }
 
     #[inline]
