@@ -8,3 +8,8 @@ fn ordinary_inputs_pass() {
     fuzz::extraction(b"\x13\x01Here: {\"value\":[{\"Pair\":{\"0\":1,\"1\":\"a\"}}]}");
     fuzz::schema(b"{\"additionalProperties\":{\"prefixItems\":[{}]}}\0{\"a\":[null]}");
 }
+
+#[test]
+fn a_tuple_keeps_its_order_when_a_later_item_is_its_unions_tag() {
+    fuzz::schema(b"{\"oneOf\":[{\"prefixItems\":[true,{\"const\":\"b\"}]},{\"prefixItems\":[true,{\"const\":\"c\"}]}]}\0[\"a\",\"b\"]");
+}

@@ -36,7 +36,10 @@ impl Planner<'_> {
     fn put_tag_first(&mut self, union: &Union) {
         let Some(selector) = &union.selector else { return };
         for &branch in selector.branches.values().flatten() {
-            if let Kind::Object(object) = &mut self.nodes[branch].kind {
+            // The order of a tuple's numbered keys is its meaning.
+            if self.form(branch) == Form::Same
+                && let Kind::Object(object) = &mut self.nodes[branch].kind
+            {
                 object.fields.sort_by_key(|field| Some(&field.name) != selector.tag.as_ref());
             }
         }
