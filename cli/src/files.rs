@@ -9,7 +9,7 @@ use serde_json::Value;
 use structured_core::{Contract, Limits, StructuredOutput};
 
 use crate::exit::Stop;
-use crate::{position, terminal};
+use crate::{position, schema, terminal};
 
 /// The `--schema` option.
 #[derive(clap::Args)]
@@ -26,7 +26,12 @@ impl Schema {
 }
 
 pub fn contract(path: &Path) -> Result<Contract, Stop> {
-    Contract::from_schema(json(path)?).map_err(|error| Stop::file(path, error.explain()))
+    let contract = schema::compile(json(path)?).map_err(|problem| Stop::file(path, problem))?;
+    // That is a valid schema, but more often it is a data file in the schema's place.
+    if schema::accepts_anything(&contract) {
+        terminal::note(format_args!("warning: {} accepts any JSON value; is it the schema?", terminal::path(path)));
+    }
+    Ok(contract)
 }
 
 /// Strict JSON. A repeated key or a number that would be rounded is refused, where `serde_json` would guess.

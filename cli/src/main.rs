@@ -11,6 +11,7 @@ mod lower;
 mod models;
 mod position;
 mod run;
+mod schema;
 mod serve;
 mod terminal;
 mod validate;

@@ -70,5 +70,5 @@ impl Contracts {
 pub(super) fn compile(schema: &RawValue) -> Result<Contract, Rejection> {
     let schema = serde_json::from_str(schema.get())
         .map_err(|error| Rejection::bad_schema(format_args!("`json_schema` cannot be read: {error}")))?;
-    Contract::from_schema(schema).map_err(Rejection::bad_schema)
+    crate::schema::compile(schema).map_err(Rejection::bad_schema)
 }

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::gateway::{Ask, Gateway};
-use super::{ADA, ask};
+use super::{ADA, ask, person};
 use crate::mock::Mock;
 
 #[tokio::test]
@@ -62,4 +62,11 @@ async fn an_unknown_path_or_method_gets_a_json_error() {
     let answer = gateway.get("/v1/structured").answer().await;
     answer.fails(405, "method_not_allowed", "");
     assert_eq!(answer.headers["allow"], "POST");
+}
+
+#[tokio::test]
+async fn a_vendors_wrapper_is_not_taken_for_a_schema_that_allows_anything() {
+    let gateway = Gateway::start(&Mock::replying(&[ADA]), "");
+    let wrapped = ask(json!({ "json_schema": { "name": "person", "strict": true, "schema": person() } }));
+    gateway.call(wrapped).answer().await.fails(400, "contract", "give only its `schema`");
 }
