@@ -12,7 +12,7 @@ use futures_lite::{future, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::{Call, Contract, Deltas, Error, ErrorKind, Event, Message, Role, WithFallback};
+use structured_core::{Call, Contract, Deltas, Error, ErrorKind, Event, Message, Role, StructuredOutput, WithFallback};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use super::Gateway;
@@ -32,7 +32,8 @@ pub(super) struct Request {
     messages: Vec<Turn>,
     json_schema: Box<RawValue>,
     max_attempts: Option<u32>,
-    fallback: Option<Value>,
+    /// As text, since `serde_json` would round a long integer and drop a repeated key.
+    fallback: Option<Box<RawValue>>,
     model: Option<String>,
     stream: Option<bool>,
 }
@@ -89,9 +90,13 @@ impl Order {
                 names.iter().position(|known| *known == name).map(|index| index..index + 1).ok_or_else(unknown)?
             }
         };
+        let fallback =
+            request.fallback.map(|text| Value::from_json(text.get())).transpose().map_err(|error| {
+                Rejection::bad_request(format_args!("`fallback` cannot be read: {}", error.explain()))
+            })?;
         let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
         let (contract, pace) = gateway.contracts.get(request.json_schema).await?;
-        Ok(Self { contract, pace, messages, attempts, fallback: request.fallback, models })
+        Ok(Self { contract, pace, messages, attempts, fallback, models })
     }
 
     fn call(self, gateway: &Gateway) -> Call<'_, Value, WithFallback<'_, Option<Value>>> {

@@ -44,12 +44,18 @@ pub struct Serve {
     #[command(flatten)]
     models: Models,
     /// Where to listen. Any address but loopback needs a bearer token in STRUCTURED_GATEWAY_TOKEN
-    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8080")]
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
     access: Access,
     #[command(flatten)]
     ceilings: Ceilings,
+}
+
+/// No name is looked up: whether a token is needed must not hang on a resolver.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let text = text.strip_prefix("localhost:").map_or_else(|| text.into(), |port| format!("127.0.0.1:{port}"));
+    text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:8080")
 }
 
 #[derive(clap::Args)]
@@ -107,7 +113,7 @@ impl Serve {
             contracts: Contracts::new(),
             metrics: Metrics::new(),
         };
-        let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {}: {error}", self.listen));
+        let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {} (--listen): {error}", self.listen));
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .thread_stack_size(STACK_BYTES)
             .max_blocking_threads(SPARE_THREADS)

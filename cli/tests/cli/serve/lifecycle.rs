@@ -88,3 +88,12 @@ mod signals {
         assert_eq!(exit_code(gateway).await, Some(1));
     }
 }
+
+#[test]
+fn an_address_that_cannot_be_used_names_the_fix() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port();
+    let sandbox = crate::sandbox::Sandbox::asking(&super::slow(super::AN_HOUR));
+    sandbox.run(&format!("serve --listen localhost:{port}")).ends(2, &format!("127.0.0.1:{port} (--listen)"));
+    sandbox.run("serve --listen 8080").ends(2, "such as 127.0.0.1:8080");
+}

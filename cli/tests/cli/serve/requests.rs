@@ -7,6 +7,11 @@ use super::gateway::{Ask, Gateway};
 use super::{ADA, ask, person};
 use crate::mock::Mock;
 
+/// A request with a fallback that a `Value` could not hold.
+fn falling_back_on(text: &str) -> String {
+    ask(json!({ "fallback": "HERE" })).to_string().replace(r#""HERE""#, text)
+}
+
 #[tokio::test]
 async fn a_malformed_body_is_a_400_that_names_the_cause() {
     let mock = Mock::replying(&[ADA]);
@@ -24,8 +29,8 @@ async fn a_malformed_body_is_a_400_that_names_the_cause() {
     for (fields, words) in cases {
         gateway.call(ask(fields)).answer().await.fails(400, "bad_request", words);
     }
-    let deep = format!(r#"{{"fallback":{}"#, "[".repeat(100_000));
-    for (text, words) in [("", "EOF"), ("{}", "`messages`"), ("7", "an object with"), (&deep, "recursion limit")] {
+    let deep = falling_back_on(&("[".repeat(100_000) + &"]".repeat(100_000)));
+    for (text, words) in [("", "EOF"), ("{}", "`messages`"), ("7", "an object with"), (&deep, "`fallback`")] {
         gateway.call(text).answer().await.fails(400, "bad_request", words);
     }
     gateway.call("").body(&b"{\"\xff\":1}"[..]).answer().await.fails(400, "bad_request", "UTF-8");
@@ -69,4 +74,12 @@ async fn a_vendors_wrapper_is_not_taken_for_a_schema_that_allows_anything() {
     let gateway = Gateway::start(&Mock::replying(&[ADA]), "");
     let wrapped = ask(json!({ "json_schema": { "name": "person", "strict": true, "schema": person() } }));
     gateway.call(wrapped).answer().await.fails(400, "contract", "give only its `schema`");
+}
+
+#[tokio::test]
+async fn a_fallback_that_would_come_back_changed_is_refused() {
+    let gateway = Gateway::start(&Mock::replying(&[ADA]), "");
+    for text in [r#"{"id": 123456789012345678901234567890}"#, r#"{"id": 1, "id": 2}"#] {
+        gateway.call(falling_back_on(text)).answer().await.fails(400, "bad_request", "`fallback` cannot be read");
+    }
 }
