@@ -34,9 +34,11 @@ impl From<Exit> for ExitCode {
 
 impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
-        let fault = error.provider_error().map(|cause| cause.fault);
-        match (error.kind(), fault) {
-            (ErrorKind::Configuration | ErrorKind::Contract, _) | (_, Some(Fault::Credentials)) => Self::Mistake,
+        // A 404 is a wrong model name or address.
+        let is_set_up = |cause: &ProviderError| cause.fault == Fault::Credentials || cause.status == Some(404);
+        match error.kind() {
+            ErrorKind::Configuration | ErrorKind::Contract => Self::Mistake,
+            _ if error.provider_error().is_some_and(is_set_up) => Self::Mistake,
             _ => Self::Failure,
         }
     }

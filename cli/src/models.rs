@@ -19,7 +19,8 @@ impl Models {
     /// The chain, first choice first. It is never empty.
     pub fn connect(&self) -> Result<Vec<Arc<dyn Provider>>, Stop> {
         if self.models.is_empty() {
-            return Ok(vec![structured_providers::connect_default()?]);
+            let advise = |error| Stop::mistake(format_args!("{error}\n  --model PROVIDER:MODEL also names a model"));
+            return Ok(vec![structured_providers::connect_default().map_err(advise)?]);
         }
         self.models.iter().map(|name| Ok(structured_providers::connect(name)?)).collect()
     }

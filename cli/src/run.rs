@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use structured_core::{Attachment, Delta, Deltas, Event, Message};
+use structured_core::{Attachment, Attempt, Delta, Deltas, Event, Message, Report};
 
 use crate::body::{Body, CallResult};
 use crate::calling::{self, Call, Caller};
@@ -40,6 +40,7 @@ impl Run {
             Some(data) => terminal::print(format_args!("{data:#}"))?,
             None => {}
         }
+        note_failover(body.report());
         match body {
             Body::Generated { .. } => Ok(Exit::Success),
             Body::Degraded { error, .. } => {
@@ -47,6 +48,16 @@ impl Run {
                 Ok(Exit::Degraded)
             }
             Body::Failed(error) => Err(error.into()),
+        }
+    }
+}
+
+/// Otherwise a first choice that is down for good would go unnoticed.
+fn note_failover(report: &Report) {
+    let name = |attempt: &Attempt| format!("{}:{}", attempt.provider, attempt.model);
+    for (left, next) in report.attempts().windows(2).map(|pair| (name(&pair[0]), name(&pair[1]))) {
+        if left != next {
+            terminal::note(format_args!("note: {left} gave no valid answer, so {next} was asked"));
         }
     }
 }

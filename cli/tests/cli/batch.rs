@@ -175,3 +175,11 @@ fn output_of_format_1_still_resumes_and_added_rows_are_asked() {
     assert_each_row_is_answered_once(&sandbox, 3);
     assert_eq!(Vec::from_iter(mock.requests().iter().map(Asked::prompt)), ["p2"]);
 }
+
+#[test]
+fn a_model_that_does_not_exist_stops_the_run_at_once() {
+    let mock = Mock::new(|_| Reply::error(404, "no such model"));
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", rows(100)).run(BATCH).ends(2, "check the name");
+    assert_eq!((mock.requests().len() <= 8, sandbox.read("out.jsonl").as_str()), (true, ""));
+}

@@ -45,7 +45,9 @@ fn bad_credentials_exit_2_and_no_fallback_hides_them() {
 #[test]
 fn several_models_make_a_chain() {
     let mock = Mock::new(|asked| Reply::text(if asked.0["model"] == "b" { ADA } else { "{}" }));
-    let body = asking(&mock).run("run -s s.json -m llamacpp:a -m llamacpp:b --json Ada").ends(0, "").json();
+    let ran = asking(&mock).run("run -s s.json -m llamacpp:a -m llamacpp:b --json Ada");
+    assert_eq!(ran.err, "note: llamacpp:a gave no valid answer, so llamacpp:b was asked\n");
+    let body = ran.ends(0, "").json();
     assert_eq!(body["report"]["attempts"][3]["model"], "b");
 }
 
@@ -68,4 +70,12 @@ fn attachments_are_typed_by_their_content() {
     let sent = mock.requests()[0].0.to_string();
     assert!(sent.contains("data:image/png;base64,") && sent.contains("\"Who is this?"), "{sent}");
     sandbox.run("run -s s.json --attach s.json Ada").ends(2, "only images and PDFs");
+}
+
+#[test]
+fn a_model_that_is_misnamed_is_a_set_up_mistake() {
+    let mock = Mock::new(|_| Reply::error(404, "no such model"));
+    let sandbox = asking(&mock);
+    sandbox.run("run -s s.json Ada").ends(2, "check the name");
+    Ran::of(sandbox.command("run -s s.json Ada").env("STRUCTURED_MODEL", "smollm2")).ends(2, "--model");
 }
