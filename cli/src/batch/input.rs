@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use structured_core::{Limits, Message, Role, StructuredOutput};
+use structured_core::{Limits, Message, Role, Stage, StructuredOutput};
 
 use crate::exit::Stop;
 use crate::files;
@@ -71,11 +71,20 @@ impl Row {
 }
 
 fn fields(text: &[u8]) -> Result<Map<String, Value>, String> {
+    const FORM: &str = r#"each line must be a whole object, such as {"id": 1, "prompt": "..."}"#;
     let mut reader = Value::reader();
-    match reader.push(text).and_then(|()| reader.finish()) {
+    match reader.push(text.strip_suffix(b"\n").unwrap_or(text)).and_then(|()| reader.finish()) {
         Ok(Value::Object(fields)) => Ok(fields),
-        Ok(_) => Err(r#"expected an object such as {"id": 1, "prompt": "..."}"#.into()),
-        Err(error) => Err(error.issues().first().map_or_else(|| error.to_string(), ToString::to_string)),
+        _ if content(text).starts_with(b"[") => Err(format!("found an array, but {FORM}; `jq -c '.[]'` converts one")),
+        Ok(_) => Err(FORM.into()),
+        Err(error) => Err(match error.issues().first() {
+            // The reader sees this line alone, and so takes it for the first.
+            Some(issue) if issue.stage == Stage::Syntax => {
+                format!("{}; {FORM}", issue.message.replace("line 1, column", "column"))
+            }
+            Some(issue) => issue.to_string(),
+            None => error.to_string(),
+        }),
     }
 }
 
@@ -105,7 +114,9 @@ fn messages(mut fields: Map<String, Value>) -> Result<Vec<Message>, String> {
         (Some(Value::String(prompt)), None) if !prompt.trim().is_empty() => Ok(vec![Message::user(prompt)]),
         (Some(_), None) => Err("`prompt` must be a string that is not blank".into()),
         (None, Some(turns)) => match serde_json::from_value::<Vec<Turn>>(turns) {
-            Ok(turns) if turns.iter().all(|turn| turn.role == Role::System) => Err("`messages` asks nothing".into()),
+            Ok(turns) if turns.iter().all(|turn| turn.role == Role::System || turn.content.trim().is_empty()) => {
+                Err("`messages` asks nothing".into())
+            }
             Ok(turns) => Ok(turns.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect()),
             Err(error) => Err(format!("`messages`: {error}")),
         },

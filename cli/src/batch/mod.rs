@@ -7,6 +7,7 @@ mod record;
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -158,13 +159,20 @@ fn is_outage(error: &Error) -> bool {
 
 /// It is drawn only on a terminal.
 fn progress_bar(plan: &Plan) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} rows, {eta} left");
-    ProgressBar::new(plan.usable - plan.kept).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} rows in {elapsed}, {eta} left");
+    let bar = ProgressBar::new(plan.usable - plan.kept);
+    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    // A slow model's first reply can take minutes, and the terminal would be blank until then.
+    bar.enable_steady_tick(Duration::from_millis(250));
+    bar
 }
 
 fn conclude(plan: &Plan, tally: Tally) -> Exit {
     let Tally { summary, mut exit, written, unanswered, cause } = tally;
     terminal::note(summary);
+    if plan.usable == 0 {
+        terminal::note("warning: the input has no rows");
+    }
     if plan.kept > 0 {
         terminal::note(format_args!(
             "kept from earlier runs  {} ({} failed or degraded)",

@@ -183,3 +183,33 @@ fn a_model_that_does_not_exist_stops_the_run_at_once() {
     sandbox.write("in.jsonl", rows(100)).run(BATCH).ends(2, "check the name");
     assert_eq!((mock.requests().len() <= 8, sandbox.read("out.jsonl").as_str()), (true, ""));
 }
+
+#[test]
+fn an_input_in_another_form_is_told_how_to_be_written() {
+    let mock = Mock::new(echo);
+    let sandbox = asking(&mock);
+    let cases = [
+        ("[\n  {\n    \"prompt\": \"a\"\n  }\n]\n", "line 1: found an array"),
+        ("\n\n{\n  \"prompt\": \"a\"\n}\n", "line 3: the text ends before the JSON does at column 2; each line must"),
+        ("id,prompt\n1,a\n", "each line must be a whole object"),
+        (r#"{"messages": [{"role": "user", "content": " "}]}"#, "asks nothing"),
+    ];
+    for (input, words) in cases {
+        sandbox.write("in.jsonl", input).run(BATCH).ends(2, words);
+    }
+    sandbox.write("in.jsonl", "\n").run(BATCH).ends(0, "the input has no rows");
+    assert!(mock.requests().is_empty());
+}
+
+#[test]
+#[ignore = "needs util-linux's `script` for a terminal"]
+fn the_bar_is_drawn_before_the_first_reply() {
+    let mock = Mock::new(|asked| Reply { delay: Duration::from_secs(2), ..echo(asked) });
+    let sandbox = asking(&mock);
+    let batch = sandbox.write("in.jsonl", rows(1)).command(BATCH);
+    let mut terminal = std::process::Command::new("script");
+    terminal.args(["-qec", &format!("{:?} {BATCH}", batch.get_program()), "typescript"]).current_dir(sandbox.path(""));
+    terminal.envs(batch.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("TERM", "xterm");
+    let screen = crate::sandbox::Ran::of(&mut terminal).ends(0, "").out;
+    assert!(screen.contains("0/1 rows"), "{screen}");
+}
