@@ -1,6 +1,6 @@
 //! `structured lower`
 
-use structured_core::Dialect;
+use structured_core::{Dialect, Mode};
 use structured_providers::Builder;
 
 use crate::exit::{Exit, Stop};
@@ -11,8 +11,8 @@ pub struct Lower {
     #[command(flatten)]
     schema: files::Schema,
     /// A dialect such as `openai`, `anthropic` or `gemini`, a provider such as `ollama`, or PROVIDER:MODEL
-    #[arg(short, long, value_parser = dialect)]
-    dialect: Dialect,
+    #[arg(short, long)]
+    dialect: String,
     /// Also list, on standard error, whether the provider enforces each constraint or it is only checked locally
     #[arg(long)]
     explain: bool,
@@ -20,7 +20,13 @@ pub struct Lower {
 
 impl Lower {
     pub fn run(self) -> Result<Exit, Stop> {
-        let lowered = self.schema.contract()?.lower(&self.dialect).map_err(Stop::failure)?;
+        let (contract, dialect) = (self.schema.contract()?, dialect(&self.dialect)?);
+        let dialect = dialect.ok_or_else(|| {
+            Stop::failure(
+                "that provider has no native mode by default: the schema goes in the prompt, and is checked locally",
+            )
+        })?;
+        let lowered = contract.lower(&dialect).map_err(Stop::failure)?;
         terminal::print(format_args!("{:#}", lowered.schema()))?;
         if self.explain {
             lowered.explain().iter().for_each(terminal::note);
@@ -29,15 +35,32 @@ impl Lower {
     }
 }
 
-fn dialect(name: &str) -> Result<Dialect, String> {
-    if let Some(dialect) = Dialect::ALL.iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name)) {
-        return Ok(*dialect);
+/// The dialects that can be named outright.
+fn dialects() -> impl Iterator<Item = Dialect> {
+    let known = Dialect::ALL.iter().copied();
+    #[cfg(feature = "local")]
+    let known = known.chain([structured_providers::Local::DIALECT]);
+    known
+}
+
+/// `None` for a provider that is given the schema only as words in the prompt.
+fn dialect(name: &str) -> Result<Option<Dialect>, Stop> {
+    let (prefix, model) = name.split_once(':').unwrap_or((name, "any"));
+    // Every embedded model has the same dialect.
+    let is_local = prefix.eq_ignore_ascii_case("local");
+    let wanted = if is_local { prefix } else { name };
+    if let Some(dialect) = dialects().find(|dialect| dialect.name.eq_ignore_ascii_case(wanted)) {
+        return Ok(Some(dialect));
+    }
+    if is_local {
+        return Err(Stop::mistake("the embedded model is not built in: install with `--features local`"));
     }
     // Nothing is sent, so any key and address will do to read the provider's profile.
-    let model = if name.contains(':') { name.into() } else { format!("{name}:any") };
-    let provider = Builder::new(model).key("unused").base_url("http://localhost").connect().map_err(|_| {
-        let names = Vec::from_iter(Dialect::ALL.iter().map(|dialect| dialect.name));
-        format!("expected one of {}, or a provider such as ollama", names.join(", "))
+    let builder = Builder::new(format!("{prefix}:{model}")).key("unused").base_url("http://localhost");
+    let provider = builder.connect().map_err(|_| {
+        let names = Vec::from_iter(dialects().map(|dialect| dialect.name)).join(", ");
+        Stop::mistake(format_args!("--dialect takes one of {names}, a provider such as ollama, or PROVIDER:MODEL"))
     })?;
-    Ok(provider.profile().dialect)
+    let profile = provider.profile();
+    Ok(matches!(profile.modes.first(), Some(Mode::Native | Mode::Tool)).then_some(profile.dialect))
 }

@@ -83,3 +83,20 @@ fn a_file_that_would_check_nothing_does_not_pass_for_a_schema() {
         assert_eq!(sandbox.run("validate -s real.json good.json").err, "1 of 1 valid\n", "{schema}");
     }
 }
+
+#[test]
+fn lower_prints_no_schema_that_the_provider_would_not_be_sent() {
+    assert_eq!(sandbox().run("lower -s s.json -d qwen --explain").ends(1, "no native mode").out, "");
+}
+
+#[test]
+fn lower_knows_the_embedded_model_where_it_is_built_in() {
+    for name in ["local", "local:owner/name"] {
+        let ran = sandbox().run(&format!("lower -s s.json -d {name}"));
+        if cfg!(feature = "local") {
+            assert_eq!(ran.ends(0, "").json()["required"], json!(["name", "age"]));
+        } else {
+            ran.ends(2, "--features local");
+        }
+    }
+}
