@@ -2,19 +2,20 @@
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 use structured_core::{Error, Outcome, Report};
 
-/// What a call gives when it is made with `.fallback(fallback)`, where `fallback` is an `Option<Value>`.
+use crate::json::Json;
+
+/// What a call gives when it is made with `.fallback(fallback)`, where `fallback` is an `Option<Json>`.
 /// One type then serves calls with and without a fallback.
-pub type CallResult = Result<Outcome<Value, Option<Value>>, Error>;
+pub type CallResult = Result<Outcome<Json, Option<Json>>, Error>;
 
 /// How a call ended.
 pub enum Body {
     /// `{"data", "raw", "attempts", "degraded": false, "usage", "report"}`
-    Generated { data: Value, report: Report },
+    Generated { data: Json, report: Report },
     /// The same with `"degraded": true` and `"error"`. `raw` is the model's last text.
-    Degraded { data: Value, error: Error },
+    Degraded { data: Json, error: Error },
     /// `{"error", "attempts", "usage", "report"}`, or only `{"error"}` if no model was asked.
     Failed(Error),
 }
@@ -28,7 +29,7 @@ impl Body {
     }
 
     /// The answer, or the fallback that stands in for it.
-    pub fn data(&self) -> Option<&Value> {
+    pub fn data(&self) -> Option<&Json> {
         match self {
             Self::Generated { data, .. } | Self::Degraded { data, .. } => Some(data),
             Self::Failed(_) => None,
@@ -54,8 +55,8 @@ impl From<CallResult> for Body {
     }
 }
 
-impl From<Result<(Value, Report), Error>> for Body {
-    fn from(result: Result<(Value, Report), Error>) -> Self {
+impl From<Result<(Json, Report), Error>> for Body {
+    fn from(result: Result<(Json, Report), Error>) -> Self {
         result.map_or_else(Self::Failed, |(data, report)| Self::Generated { data, report })
     }
 }

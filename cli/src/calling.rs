@@ -5,18 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::value_parser;
-use serde_json::Value;
 use structured_core::{Contract, Message, Provider, WithFallback};
 
 use crate::exit::Stop;
 use crate::files;
+use crate::json::Json;
 use crate::models::Models;
 
-/// What the library allows by default beyond 3 attempts: room for retries, and for other models in the chain.
-const SPARE_CALLS: u32 = 9;
-
 /// A call that ends in a [`CallResult`](crate::body::CallResult).
-pub type Call<'a> = structured_core::Call<'a, Value, WithFallback<'a, Option<Value>>>;
+pub type Call<'a> = structured_core::Call<'a, Json, WithFallback<'a, Option<Json>>>;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -48,7 +45,7 @@ pub struct Options {
 pub struct Caller {
     pub contract: Contract,
     providers: Vec<Arc<dyn Provider>>,
-    fallback: Option<Value>,
+    fallback: Option<Json>,
     options: Options,
 }
 
@@ -71,12 +68,10 @@ impl Caller {
         self.without_fallback(messages).fallback_with(|_| self.fallback.clone())
     }
 
-    pub fn without_fallback(&self, messages: Vec<Message>) -> structured_core::Call<'_, Value> {
+    pub fn without_fallback(&self, messages: Vec<Message>) -> structured_core::Call<'_, Json> {
         let Options { max_attempts, max_output_tokens, temperature, timeout, .. } = self.options;
-        let mut call = self.contract.complete(&self.providers, messages).timeout(Duration::from_secs(timeout));
-        // The ceiling on calls must not cut short the attempts that were asked for.
-        let attempts = max_attempts.max(3).saturating_mul(self.providers.len() as u32);
-        call = call.max_attempts(max_attempts).max_calls(attempts.saturating_add(SPARE_CALLS));
+        let mut call = self.contract.complete(&self.providers, messages).raw();
+        call = call.timeout(Duration::from_secs(timeout)).max_attempts(max_attempts);
         if let Some(instructions) = self.system() {
             call = call.system(instructions);
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use structured_core::Change;
 
 use crate::exit::{Exit, Stop};
-use crate::{files, terminal};
+use crate::{files, schema, terminal};
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -13,11 +13,13 @@ pub struct Diff {
     old: PathBuf,
     /// The later one
     new: PathBuf,
+    #[command(flatten)]
+    options: schema::Options,
 }
 
 impl Diff {
     pub fn run(self) -> Result<Exit, Stop> {
-        let changes = files::contract(&self.old)?.diff(&files::contract(&self.new)?);
+        let changes = files::contract(&self.old, self.options)?.diff(&files::contract(&self.new, self.options)?);
         changes.iter().try_for_each(|change| terminal::print(terminal::plain(&change.to_string())))?;
         if changes.is_empty() {
             terminal::note("no changes");

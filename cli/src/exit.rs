@@ -74,6 +74,12 @@ impl Stop {
     }
 }
 
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self { exit: Exit::from(&error), message: error.explain() }

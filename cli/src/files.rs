@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
-use structured_core::{Contract, Limits, StructuredOutput};
+use structured_core::{Attachment, Contract, Limits, SchemaOptions, StructuredOutput};
 
 use crate::exit::Stop;
+use crate::json::{self, Json};
 use crate::{position, schema, terminal};
 
 /// The `--schema` option.
@@ -17,27 +18,36 @@ pub struct Schema {
     /// The JSON Schema file
     #[arg(short, long, value_name = "FILE")]
     schema: PathBuf,
+    #[command(flatten)]
+    options: schema::Options,
 }
 
 impl Schema {
     pub fn contract(&self) -> Result<Contract, Stop> {
-        contract(&self.schema)
+        contract(&self.schema, self.options)
     }
 }
 
-pub fn contract(path: &Path) -> Result<Contract, Stop> {
-    let contract = schema::compile(json(path)?).map_err(|problem| Stop::file(path, problem))?;
-    // That is a valid schema, but more often it is a data file in the schema's place.
-    if schema::accepts_anything(&contract) {
-        terminal::note(format_args!("warning: {} accepts any JSON value; is it the schema?", terminal::path(path)));
+pub fn contract(path: &Path, options: schema::Options) -> Result<Contract, Stop> {
+    let schema = strict_json(path, &text(path)?)?;
+    let contract = SchemaOptions::from(options).compile(schema).map_err(|error| {
+        Stop::file(path, error.explain().replace("allow unknown keywords", "pass --allow-unknown-keywords"))
+    })?;
+    if let Some(warning) = schema::warning(&contract) {
+        terminal::note(format_args!("warning: {} {}", terminal::path(path), terminal::plain(&warning)));
     }
     Ok(contract)
 }
 
-/// Strict JSON. A repeated key or a number that would be rounded is refused, where `serde_json` would guess.
-pub fn json(path: &Path) -> Result<Value, Stop> {
+pub fn json(path: &Path) -> Result<Json, Stop> {
     let text = text(path)?;
-    Value::from_json(&text).map_err(|error| {
+    strict_json(path, &text)?;
+    json::parse(&text).map_err(|problem| Stop::file(path, problem))
+}
+
+/// A repeated key or an integer that would be rounded is refused with its position, where `serde_json` would guess.
+fn strict_json(path: &Path, text: &str) -> Result<Value, Stop> {
+    Value::from_json(text).map_err(|error| {
         let issues = position::locate(text.as_bytes(), &error);
         let lines: String = issues.iter().map(|issue| format!("\n  {}", issue.in_file(path))).collect();
         Stop::mistake(format_args!("{} cannot be read as JSON{lines}", terminal::path(path)))
@@ -61,8 +71,38 @@ pub fn bytes(path: &Path, max: usize) -> Result<Vec<u8>, Stop> {
     if bytes.len() > max { Err(too_large()) } else { Ok(bytes) }
 }
 
+static IS_INPUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether a pipe or a file is on standard input, and no `-` has taken it.
+pub fn has_unread_input() -> bool {
+    // A terminal and the null device are neither. Where there is no such path, there is no telling.
+    let is_data = std::fs::metadata("/dev/stdin").is_ok_and(|input| is_pipe(&input) || input.len() > 0);
+    is_data && !IS_INPUT_TAKEN.load(Ordering::Relaxed)
+}
+
+#[cfg(unix)]
+fn is_pipe(file: &std::fs::Metadata) -> bool {
+    use std::os::unix::fs::FileTypeExt;
+    file.file_type().is_fifo() || file.file_type().is_socket()
+}
+
+#[cfg(not(unix))]
+fn is_pipe(_: &std::fs::Metadata) -> bool {
+    false
+}
+
+/// Goes by the content, since providers refuse a file whose type is stated wrongly.
+pub fn attachment(path: &Path) -> Result<Attachment, Stop> {
+    const MAX_BYTES: usize = 64 << 20;
+    let bytes = bytes(path, MAX_BYTES)?;
+    match infer::get(&bytes).map(|kind| kind.mime_type()) {
+        Some("application/pdf") => Ok(Attachment::pdf(bytes)),
+        Some(media_type) if media_type.starts_with("image/") => Ok(Attachment::image(media_type, bytes)),
+        _ => Err(Stop::file(path, "only images and PDFs can be attached; put text in the prompt")),
+    }
+}
+
 pub fn open(path: &Path) -> Result<Box<dyn Read>, Stop> {
-    static IS_INPUT_TAKEN: AtomicBool = AtomicBool::new(false);
     if !is_standard(path) {
         return Ok(Box::new(File::open(path).map_err(|error| Stop::file(path, error))?));
     }

@@ -7,6 +7,7 @@ mod diff;
 mod exit;
 mod export;
 mod files;
+mod json;
 mod lower;
 mod models;
 mod position;

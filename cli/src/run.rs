@@ -2,15 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
-use structured_core::{Attachment, Attempt, Delta, Deltas, Event, Message, Report};
+use serde_json::Value;
+use structured_core::{Attempt, Delta, Deltas, Event, Message, Report};
 
 use crate::body::{Body, CallResult};
 use crate::calling::{self, Call, Caller};
 use crate::exit::{Exit, Stop};
-use crate::{files, terminal};
-
-const MAX_ATTACHMENT_BYTES: usize = 64 << 20;
+use crate::{files, json, terminal};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -27,17 +25,23 @@ pub struct Run {
     json: bool,
     /// What to ask. `-` is standard input
     prompt: String,
+    /// `-` sends standard input too, after the prompt
+    #[arg(value_name = "-", value_parser = ["-"], hide_possible_values = true)]
+    input: Option<String>,
 }
 
 impl Run {
     pub fn run(self) -> Result<Exit, Stop> {
         let caller = Caller::new(self.options)?;
-        let call = caller.call(vec![message(self.prompt, &self.attach)?]);
+        let call = caller.call(vec![message(self.prompt, self.input, &self.attach)?]);
+        if files::has_unread_input() {
+            terminal::note("note: standard input is not read; to send it too, put `-` after the prompt");
+        }
         let result = calling::block_on(async { if self.stream { follow(call).await } else { Some(call.await) } })?;
         let body = Body::from(result.ok_or_else(|| Stop::failure("the stream ended with no result"))?);
         match body.data() {
-            _ if self.json => terminal::print(json!(body))?,
-            Some(data) => terminal::print(format_args!("{data:#}"))?,
+            _ if self.json => terminal::print(serde_json::to_string(&body).map_err(Stop::failure)?)?,
+            Some(data) => terminal::print(json::pretty(data))?,
             None => {}
         }
         note_failover(body.report());
@@ -62,22 +66,16 @@ fn note_failover(report: &Report) {
     }
 }
 
-fn message(prompt: String, attachments: &[PathBuf]) -> Result<Message, Stop> {
-    let prompt = if files::is_standard(prompt.as_ref()) { files::text(prompt.as_ref())? } else { prompt };
-    if prompt.trim().is_empty() {
-        return Err(Stop::mistake("the prompt is empty"));
-    }
-    attachments.iter().try_fold(Message::user(prompt), |message, path| Ok(message.attach(attachment(path)?)))
-}
-
-/// Goes by the content, since providers refuse a file whose type is stated wrongly.
-fn attachment(path: &Path) -> Result<Attachment, Stop> {
-    let bytes = files::bytes(path, MAX_ATTACHMENT_BYTES)?;
-    match infer::get(&bytes).map(|kind| kind.mime_type()) {
-        Some("application/pdf") => Ok(Attachment::pdf(bytes)),
-        Some(media_type) if media_type.starts_with("image/") => Ok(Attachment::image(media_type, bytes)),
-        _ => Err(Stop::file(path, "only images and PDFs can be attached; put text in the prompt")),
-    }
+fn message(prompt: String, input: Option<String>, attachments: &[PathBuf]) -> Result<Message, Stop> {
+    let read = |part: String| {
+        let is_input = files::is_standard(Path::new(&part));
+        let text = if is_input { files::text(Path::new(&part))? } else { part };
+        let empty = if is_input { "the prompt is empty: standard input has nothing" } else { "the prompt is empty" };
+        if text.trim().is_empty() { Err(Stop::mistake(empty)) } else { Ok(text) }
+    };
+    let parts: Vec<_> = [prompt].into_iter().chain(input).map(read).collect::<Result<_, _>>()?;
+    let message = Message::user(parts.join("\n\n"));
+    attachments.iter().try_fold(message, |message, path| Ok(message.attach(files::attachment(path)?)))
 }
 
 /// Shows a line for each field as it arrives.

@@ -1,26 +1,31 @@
-//! Compiles the schemas that people hand to a command or to the gateway.
+//! How the commands and the gateway compile the schemas that people hand them.
 
-use serde_json::Value;
-use structured_core::Contract;
+use structured_core::{Contract, SchemaOptions};
 
-/// Where vendors' request formats and tool definitions keep a schema, and what they put beside it.
-const HOLDERS: &[&str] = &["schema", "json_schema", "parameters", "input_schema", "inputSchema"];
-const LABELS: &[&str] = &["name", "title", "description", "strict"];
+const UNCHECKED_SHOWN: usize = 5;
 
-/// JSON Schema passes over unknown keywords, so a vendor's wrapper would compile, and then accept anything.
-pub fn compile(schema: Value) -> Result<Contract, String> {
-    if let Some(key) = holder(&schema) {
-        return Err(format!("this is a wrapper around a schema, and would check nothing: give only its `{key}`"));
+#[derive(Clone, Copy, clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// Take a schema with what looks like a slip, such as `maxlength`. That part of it then checks nothing
+    #[arg(long)]
+    allow_unknown_keywords: bool,
+}
+
+impl From<Options> for SchemaOptions {
+    fn from(options: Options) -> Self {
+        Self::default().allow_unknown_keywords(options.allow_unknown_keywords)
     }
-    Contract::from_schema(schema).map_err(|error| error.explain())
 }
 
-fn holder(schema: &Value) -> Option<&str> {
-    let mut rest = schema.as_object()?.iter().filter(|(key, _)| !LABELS.contains(&key.as_str()));
-    let (key, inner) = rest.next()?;
-    (HOLDERS.contains(&key.as_str()) && inner.is_object() && rest.next().is_none()).then_some(key)
-}
-
-pub fn accepts_anything(contract: &Contract) -> bool {
-    Contract::from_schema(Value::Bool(true)).is_ok_and(|any| any.diff(contract).is_empty())
+/// What `contract` checks less than its author may think.
+pub fn warning(contract: &Contract) -> Option<String> {
+    if Contract::from_schema(true.into()).is_ok_and(|any| any.diff(contract).is_empty()) {
+        return Some("accepts any JSON value".into());
+    }
+    let unchecked = contract.unchecked();
+    let named =
+        unchecked.iter().take(UNCHECKED_SHOWN).map(|each| format!("{} {} at {}", each.keyword, each.value, each.path));
+    let more = if unchecked.len() > UNCHECKED_SHOWN { ", and more" } else { "" };
+    (!unchecked.is_empty()).then(|| format!("has what nothing checks: {}{more}", Vec::from_iter(named).join(", ")))
 }

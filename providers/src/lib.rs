@@ -1,6 +1,6 @@
 //! Model providers for `structured-core`.
 //!
-//! [`connect`] turns a name such as `openai:gpt-5-mini` or `ollama:smollm2` into a provider, with the key and
+//! [`connect`] turns a name such as `openai:gpt-6-luna` or `ollama:smollm2` into a provider, with the key and
 //! the address from the vendor's usual variables. `Builder` sets those and more in code.
 //!
 //! ```

@@ -11,7 +11,7 @@ use crate::{Issue, Report};
 
 /// What ended a call or a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The text broke the contract or a rule. See [`Error::issues`].
@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Refused,
     /// The model reached its token limit.
     Truncated,
+    /// The prompt does not fit the model, or its repair was turned down. The issues are those to be repaired.
+    TooLong,
     /// Authorization failed.
     Denied,
     /// The provider gave no reply. See [`Error::provider_error`].
@@ -141,6 +143,7 @@ impl From<ProviderError> for Error {
         let kind = match cause.fault {
             Fault::Configuration => ErrorKind::Configuration,
             Fault::Timeout => ErrorKind::Timeout,
+            Fault::TooLong => ErrorKind::TooLong,
             _ => ErrorKind::Provider,
         };
         let mut error = Self::new(kind, cause.message.clone());

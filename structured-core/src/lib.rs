@@ -46,7 +46,7 @@ mod version;
 
 pub use batch::{Batch, Summary};
 pub use call::{Attempt, AttemptOutcome, Call, Decision, Ending, Outcome, Plain, Report, WithFallback, WithReport};
-pub use contract::Contract;
+pub use contract::{Contract, SchemaOptions};
 pub use diff::Change;
 pub use error::{Error, ErrorKind};
 pub use export::{Export, Exported, Omission};

@@ -91,8 +91,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     /// As for `from_json`.
     #[inline]
     fn from_json_with(text: &str, context: &C) -> Result<Self, Error> {
-        let contract = Self::contract()?;
-        rules::apply(contract, reader::from_json(contract, text), context)
+        rules::apply(reader::from_json(Self::contract()?, text), Some(context))
     }
 
     /// Checks a model's reply, which may have fences, prose or reasoning around the JSON.
@@ -113,8 +112,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     ///
     /// As for `from_reply`.
     fn from_reply_with(text: &str, context: &C) -> Result<Self, Error> {
-        let contract = Self::contract()?;
-        rules::apply(contract, reader::from_reply(contract, text), context)
+        rules::apply(reader::from_reply(Self::contract()?, text), Some(context))
     }
 
     /// The value as JSON to store, stamped with its version: `{"schemaVersion": 2, "data": ...}`.
@@ -123,8 +121,8 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid) if the value breaks its schema, since it could not be
-    /// loaded again.
+    /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid) if the value breaks its schema, or a rule that needs no
+    /// context, since it could not be loaded again.
     fn to_stored(&self) -> Result<String, Error>
     where
         Self: Versioned<C> + Serialize,

@@ -1,5 +1,7 @@
 //! What the derive's output calls. Not part of the API.
 
+use std::marker::PhantomData;
+
 pub use schemars;
 pub use serde;
 pub use serde_json::Value;
@@ -7,8 +9,9 @@ pub use serde_json::Value;
 use crate::Partial;
 pub use crate::contract::{NodeId, Num, Presence};
 pub use crate::rules::{Rules, Scope};
+use crate::shape::deserializer;
 pub use crate::shape::{
-    Attr, Body, Builder, Declaration, Family, Member, Shape, Slot, Tagging, Variant, json_schema, opaque,
+    Attr, Body, Builder, Declaration, Family, KeptType, Member, Shape, Slot, Tagging, Variant, json_schema, opaque,
 };
 pub use crate::version::Versioned;
 pub use crate::version::stored::migrate;
@@ -79,6 +82,51 @@ impl<'a, T: std::fmt::Debug> Probe<'a, T> {
     }
 }
 
+/// A [`Probe`] of a type, where there is no value.
+pub struct TypeProbe<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> TypeProbe<T> {
+    /// The probe.
+    pub const NEW: Self = Self(PhantomData);
+}
+
+impl<T: Shape> TypeProbe<T> {
+    /// What adds its node.
+    pub fn node(&self) -> Option<fn(&mut Builder) -> NodeId> {
+        Some(T::node)
+    }
+}
+
+impl<T: serde::de::DeserializeOwned> TypeProbe<T> {
+    /// What runs its `Deserialize`.
+    pub fn deserialize(&self) -> Option<deserializer::Deserialize> {
+        Some(deserializer::ask::<T>)
+    }
+}
+
+/// A [`Probe`] of whether the rules of `T` run with the context `C`.
+pub struct RulesProbe<T, C: ?Sized>(PhantomData<fn(&T, &C)>);
+
+/// Stands for every context: only a type that needs none has rules for it.
+pub enum AnyContext {}
+
+impl<T, C: ?Sized> RulesProbe<T, C> {
+    /// The probe.
+    pub const NEW: Self = Self(PhantomData);
+}
+
+impl<T: Rules<C>, C: ?Sized> RulesProbe<T, C> {
+    /// They do.
+    pub fn has_rules(&self) -> bool {
+        true
+    }
+
+    /// Runs them.
+    pub fn run_rules(&self, value: &T, context: Option<&C>, scope: &mut Scope) {
+        value.check(context, scope);
+    }
+}
+
 /// What a [`Probe`] gives for a type without the trait.
 pub trait Lacking {
     /// Nothing.
@@ -90,6 +138,26 @@ pub trait Lacking {
     fn debug(&self) -> &'static dyn std::fmt::Debug {
         &(..)
     }
+
+    /// Nothing.
+    fn node(&self) -> Option<fn(&mut Builder) -> NodeId> {
+        None
+    }
+
+    /// Nothing.
+    fn deserialize(&self) -> Option<deserializer::Deserialize> {
+        None
+    }
+
+    /// They do not.
+    fn has_rules(&self) -> bool {
+        false
+    }
+
+    /// Runs nothing. If there are rules in the value, its contract is refused.
+    fn run_rules<T, C: ?Sized>(&self, _: &T, _: Option<&C>, _: &mut Scope) {}
 }
 
 impl<T> Lacking for Probe<'_, T> {}
+impl<T: ?Sized> Lacking for TypeProbe<T> {}
+impl<T, C: ?Sized> Lacking for RulesProbe<T, C> {}

@@ -108,6 +108,14 @@ impl<'a> Container<'a> {
             Data::Enum(_) => self.variants().flat_map(|variant| variant.fields.read()).collect(),
         }
     }
+
+    /// Every field of the Rust value, whether serde reads it or not.
+    pub fn all_fields(&self) -> Vec<&Field<'a>> {
+        match &self.data {
+            Data::Struct(fields) => fields.all.iter().collect(),
+            Data::Enum(variants) => variants.iter().flat_map(|variant| &variant.fields.all).collect(),
+        }
+    }
 }
 
 impl Variant<'_> {
@@ -133,7 +141,7 @@ impl Field<'_> {
         self.attrs.stand_in.as_ref().unwrap_or(self.serde.ty)
     }
 
-    /// Whether its own type gives its contract, and so has rules to run.
+    /// Whether its own type gives its contract.
     pub fn is_direct(&self) -> bool {
         self.attrs.stand_in.is_none() && !self.attrs.has("opaque")
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use structured_core::{Contract, Error, StructuredOutput};
 use structured_tests::{generate, types};
 
-use crate::{issues, oracle};
+use crate::{issues, lenient, oracle};
 
 fn in_pieces<'a>(contract: &Contract, pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Value, Error> {
     let mut reader = contract.reader();
@@ -153,7 +153,7 @@ fn random_schemas_agree_with_jsonschema_and_survive_lowering() {
     let (mut rng, mut round_trips) = (Rng::with_seed(4), 0);
     for _ in 0..2500 {
         let schema = schema(&mut rng, 3);
-        let (contract, oracle) = (Contract::from_schema(schema.clone()).unwrap(), oracle(&schema).unwrap());
+        let (contract, oracle) = (lenient(schema.clone()).unwrap(), oracle(&schema).unwrap());
         let lowered = crate::lowering::lower_everywhere(&contract);
         for _ in 0..20 {
             let value = generate::value(&mut rng, 2);
@@ -165,7 +165,7 @@ fn random_schemas_agree_with_jsonschema_and_survive_lowering() {
             assert_eq!(ours.is_ok(), oracle.is_valid(&value), "{value}\n{ours:?}\n{schema}");
             round_trips += lowered
                 .iter()
-                .filter(|lowered| ours.is_ok() && crate::lowering::round_trip(lowered, &value, &schema))
+                .filter(|lowered| ours.is_ok() && crate::lowering::round_trip(&contract, lowered, &value, &schema))
                 .count();
         }
     }

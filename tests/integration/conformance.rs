@@ -57,14 +57,15 @@ fn the_official_suite_passes() {
 #[test]
 #[ignore = "needs STRUCTURED_CORPUS"]
 fn real_schemas_get_the_verdict_of_jsonschema() {
-    let (mut native, mut instances, mut failures) = (0, 0, Vec::new());
+    let (mut native, mut instances, mut misspelt, mut failures) = (0, 0, 0, Vec::new());
     let cases = corpus::real_schemas();
-    for Case { name, schema, tests } in &cases {
-        let (contract, oracle) = match (Contract::from_schema(schema.clone()), oracle(schema)) {
+    for case @ Case { name, schema, tests } in &cases {
+        let (contract, oracle) = match (case.contract(), oracle(schema)) {
             (Ok(contract), oracle) => (contract, oracle),
             (Err(_), None) => continue,
             (Err(error), Some(_)) => panic!("{name}: {error}"),
         };
+        misspelt += usize::from(Contract::from_schema(schema.clone()).is_err());
         native += usize::from(contract.is_native());
         instances += tests.len();
         for test in tests {
@@ -75,6 +76,10 @@ fn real_schemas_get_the_verdict_of_jsonschema() {
             }
         }
     }
-    println!("{native} of {} schemas run natively; {instances} instances compared", cases.len());
+    println!(
+        "{native} of {} schemas run natively; {misspelt} have a slip; {instances} instances compared",
+        cases.len()
+    );
+    assert!(misspelt * 40 < cases.len());
     assert!(failures.is_empty() && instances > 4000, "{failures:#?}");
 }

@@ -35,7 +35,7 @@ fn the_schema_has_descriptions_constraints_and_declaration_order() {
             "summary": { "type": "string", "minLength": 1, "maxLength": 12 },
             "level": { "description": "As the customer sees it.", "$ref": "#/$defs/Level" },
             "amountCents": { "type": ["integer", "null"], "minimum": 0, "maximum": 1000 },
-            "chip": { "anyOf": [{ "$ref": "#/$defs/Level" }, { "type": "null" }] },
+            "chip": { "anyOf": [{ "$ref": "#/$defs/Level" }, { "type": "null" }], "default": null },
             "tries": { "type": "integer", "minimum": 0, "maximum": 255, "default": 0 },
         },
         "required": ["summary", "level", "amountCents"],

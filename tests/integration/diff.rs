@@ -136,7 +136,7 @@ fn what_the_diff_calls_safe_is_safe() {
         let old = schemas::schema(&mut rng, 2);
         let mut new = old.clone();
         (0..rng.usize(1..3)).for_each(|_| schemas::evolve(&mut rng, &mut new));
-        let (Ok(before), Ok(after)) = (Contract::from_schema(old.clone()), Contract::from_schema(new.clone())) else {
+        let (Ok(before), Ok(after)) = (crate::lenient(old.clone()), crate::lenient(new.clone())) else {
             continue;
         };
         let changes = before.diff(&after);
@@ -183,11 +183,11 @@ fn cycles_of_different_lengths_end_in_a_bounded_answer() {
 #[ignore = "needs STRUCTURED_CORPUS"]
 fn each_real_schema_equals_itself_and_breaks_where_an_instance_does() {
     let cases = corpus::real_schemas();
-    let compiled = cases.iter().filter_map(|case| Some((case, Contract::from_schema(case.schema.clone()).ok()?)));
+    let compiled = cases.iter().filter_map(|case| Some((case, case.contract().ok()?)));
     let compiled: Vec<_> = compiled.collect();
     for pair in compiled.windows(2) {
         let ((case, old), (_, new)) = (&pair[0], &pair[1]);
-        assert_eq!(old.diff(&Contract::from_schema(case.schema.clone()).unwrap()), [], "{}", case.name);
+        assert_eq!(old.diff(&case.contract().unwrap()), [], "{}", case.name);
         let mut texts = case.tests.iter().map(|test| test.data.to_string());
         if texts.any(|text| old.from_json(&text).is_ok() && new.from_json(&text).is_err()) {
             assert!(old.diff(new).iter().any(|change| change.breaks_stored_data), "{}", case.name);

@@ -40,6 +40,26 @@ export type Internal =
 }
 
 #[test]
+fn what_the_server_sends_differently_is_a_named_omission() {
+    #[derive(Deserialize, serde::Serialize, StructuredOutput)]
+    struct Account {
+        #[serde(skip_deserializing)]
+        created: u8,
+        #[serde(rename(serialize = "out", deserialize = "in"))]
+        renamed: u8,
+        balance: u64,
+        #[structured(range(max = 1000))]
+        small: u64,
+    }
+    let export = Export::new().with::<Account>();
+    for exported in [export.typescript().unwrap(), export.zod().unwrap()] {
+        let omissions: Vec<_> = exported.omissions.iter().map(ToString::to_string).collect();
+        let named = ["created", "out", "balance", "small"].map(|name| omissions.concat().contains(name));
+        assert_eq!((omissions.len(), named), (3, [true, true, true, false]), "{omissions:#?}");
+    }
+}
+
+#[test]
 fn zod_has_a_schema_a_type_and_a_version() {
     let expected = r#"
 /** A support ticket. */

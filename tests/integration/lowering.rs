@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use structured_core::provider::{Fault, ProviderError};
 use structured_core::testing::Scripted;
 use structured_core::{Contract, Dialect, ErrorKind, Lowered, Mode, Patch, StructuredOutput};
-use structured_tests::corpus;
 use structured_tests::types::{self, Collections, Dir, Internal, Level, Ticket, Update};
+use structured_tests::{corpus, fuzz};
 
 use crate::{NONE, dialect_check, issues, oracle};
 
@@ -33,6 +33,7 @@ pub fn lower_everywhere(contract: &Contract) -> Vec<(Lowered, jsonschema::Valida
 
 /// Whether the wire schema can express the valid `value`. If so, asserts that it comes back equal.
 pub fn round_trip(
+    contract: &Contract,
     (lowered, wire_schema): &(Lowered, jsonschema::Validator),
     value: &Value,
     context: &dyn std::fmt::Display,
@@ -57,6 +58,7 @@ pub fn round_trip(
         context()
     );
     let back = lowered.decode(&wire.to_string()).unwrap_or_else(|error| panic!("{}\n{}", error.explain(), context()));
+    let back = fuzz::without_defaults(contract, back, value);
     assert!(oracle(&json!({ "const": value })).unwrap().is_valid(&back), "came back as {back}\n{}", context());
     true
 }
@@ -161,6 +163,53 @@ fn a_patch_is_an_explicit_choice_and_a_bare_null_never_clears() {
 }
 
 #[test]
+fn a_default_of_null_makes_a_nullable_field_plain_on_the_wire() {
+    let wire = |phone: Value| {
+        let contract = Contract::from_schema(json!({ "type": "object", "properties": { "phone": phone } })).unwrap();
+        contract.lower(&Dialect::OPENAI).unwrap()
+    };
+    let pydantic = wire(json!({ "anyOf": [{ "type": "string" }, { "type": "null" }], "default": null }));
+    assert_eq!(pydantic.schema()["properties"]["phone"]["type"], json!(["string", "null"]));
+    assert_eq!(pydantic.decode(r#"{"phone":null}"#).unwrap(), json!({ "phone": null }));
+    assert!(wire(json!({ "type": ["string", "null"] })).schema().to_string().contains("keep"));
+
+    let exported = Contract::from_schema(Ticket::schema()).unwrap().lower(&Dialect::OPENAI).unwrap();
+    assert!(!exported.schema().to_string().contains("keep"));
+}
+
+#[test]
+fn claude_cannot_skip_an_optional_field_that_comes_before_a_required_one() {
+    let wire = |optional: usize| {
+        let names = (0..optional).map(|index| format!("p{index}")).chain(["total".into(), "note".into()]);
+        let properties: serde_json::Map<_, _> = names.map(|name| (name, json!({ "type": "string" }))).collect();
+        let schema = json!({ "type": "object", "properties": properties, "required": ["total"] });
+        Contract::from_schema(schema).unwrap().lower(&Dialect::ANTHROPIC).unwrap()
+    };
+    assert_eq!(wire(1).schema()["required"], json!(["p0", "total"]));
+    assert_eq!(wire(1).decode(r#"{"p0":null,"total":"1"}"#).unwrap(), json!({ "total": "1" }));
+    assert_eq!(dialect_check::violations("anthropic", wire(20).schema()), NONE);
+}
+
+#[test]
+fn names_and_literals_that_a_provider_refuses_stay_off_its_wire() {
+    let ask = |schema: Value, dialect, modes: Option<Mode>, reply: Value| {
+        let (contract, provider) =
+            (Contract::from_schema(schema).unwrap(), Scripted::new([reply.to_string()]).dialect(dialect));
+        let call = contract.complete(&provider, "x");
+        assert_eq!(if let Some(mode) = modes { call.mode(mode) } else { call }.blocking().unwrap(), reply);
+        provider.requests().remove(0).format
+    };
+    for odd in ["two\nlines", "a \"quote\""] {
+        let schema = json!({ "type": "object", "properties": { "a": { "enum": ["x", odd] } }, "required": ["a"] });
+        let format = ask(schema, Dialect::OPENAI, None, json!({ "a": odd }));
+        assert!(format.strict && format.schema["properties"]["a"].get("enum").is_none(), "{}", format.schema);
+
+        let schema = json!({ "type": "object", "properties": { odd: { "type": "integer" } }, "required": [odd] });
+        assert!(!ask(schema, Dialect::OPENAI, None, json!({ odd: 1 })).strict);
+    }
+}
+
+#[test]
 fn recursion_takes_a_mode_that_can_carry_it() {
     let tree = json!({ "name": "a", "kids": [{ "name": "b", "kids": [] }] });
     let provider = Scripted::new([tree.to_string()]).dialect(Dialect::ANTHROPIC);
@@ -256,7 +305,7 @@ fn real_schemas_lower_and_their_instances_come_back() {
     // For each dialect: schemas that lower, their valid instances, and those that the wire can express.
     let mut counts = BTreeMap::<String, [usize; 3]>::new();
     for case in &cases {
-        let Ok(contract) = Contract::from_schema(case.schema.clone()) else { continue };
+        let Ok(contract) = case.contract() else { continue };
         if let Err(reason) = contract.lower(&Dialect::OPENAI) {
             assert!(
                 !["Glaive", "BFCL", "JME"].iter().any(|family| case.name.starts_with(family)),
@@ -275,7 +324,7 @@ fn real_schemas_lower_and_their_instances_come_back() {
             let [schemas, instances, expressible] = counts.entry(name).or_default();
             *schemas += 1;
             *instances += valid.len();
-            *expressible += valid.iter().filter(|test| round_trip(&lowered, &test.data, &case.name)).count();
+            *expressible += valid.iter().filter(|test| round_trip(&contract, &lowered, &test.data, &case.name)).count();
         }
     }
     for (name, [schemas, instances, expressible]) in &counts {

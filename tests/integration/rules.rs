@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use structured_core::testing::Scripted;
-use structured_core::{ErrorKind, Patch, StructuredOutput, Violation, grounded};
+use structured_core::{Patch, StructuredOutput, Violation, grounded};
 use structured_tests::types::Page;
 
 use crate::{NONE, issues};
@@ -105,20 +105,6 @@ fn a_context_may_be_a_trait_object_and_reaches_through_a_generic_type() {
     }
     let now = 2027;
     assert_eq!(issues(Page::<Born>::from_json_with(r#"{"items":[2000,2100]}"#, &&now)), ["rejected items[1]"]);
-}
-
-#[test]
-fn a_rule_that_could_never_run_is_refused() {
-    #[derive(Debug, Deserialize, StructuredOutput)]
-    #[serde(from = "Line")]
-    struct Count(u8);
-    impl From<Line> for Count {
-        fn from(line: Line) -> Self {
-            Self(line.unit_count)
-        }
-    }
-    let error = Count::from_json(r#"{"unitCount":0}"#).unwrap_err();
-    assert!(error.kind() == ErrorKind::Contract && error.to_string().contains("`is_not_empty` cannot run"), "{error}");
 }
 
 #[test]

@@ -18,7 +18,10 @@ fn an_invalid_schema_is_an_error_with_its_path() {
         refusal(json!({ "properties": { "age": { "type": "int" } } }))
             .contains("at #/properties/age/type: expected object, array")
     );
-    assert!(refusal(json!({ "$defs": { "unused": { "minLength": -1 } } })).contains("at #/$defs/unused/minLength"));
+    assert!(
+        refusal(json!({ "type": "string", "$defs": { "unused": { "minLength": -1 } } }))
+            .contains("at #/$defs/unused/minLength")
+    );
     assert!(refusal(json!({ "items": { "pattern": "(" } })).contains("at #/items/pattern"));
     assert!(refusal(json!({ "items": { "$ref": "#/$defs/gone" } })).contains("at #/items/$ref"));
     assert!(refusal(json!([])).contains("at #: expected a schema"));
@@ -70,6 +73,19 @@ fn a_key_that_serde_json_reserves_cannot_smuggle_in_another_value() {
         issues(Vec::<Value>::from_json(&json!([object]).to_string())),
         [r#"invalid_value [0]["$serde_json::private::RawValue"]"#]
     );
+}
+
+#[test]
+fn a_raw_answer_has_its_numbers_as_written_and_checked_as_written() {
+    let ask = |schema: Value, reply: &str| {
+        let contract = Contract::from_schema(schema).unwrap();
+        contract.complete(&Scripted::new([reply]), "x").max_attempts(1).raw().blocking().map(|raw| raw.to_string())
+    };
+    let numbers = "[12345678901234567.89,9007199254740993.0,1e-400,1.10]";
+    assert_eq!(ask(json!({ "type": "array", "items": { "type": "number" } }), numbers).unwrap(), numbers);
+    assert_eq!(issues(ask(json!({ "maximum": 1 }), "1.00000000000000000001")), ["out_of_range $"]);
+    assert_eq!(issues(ask(json!({ "maximum": 0 }), "1e-400")), ["out_of_range $"]);
+    assert_eq!(issues(ask(json!({ "type": "integer" }), "1.00000000000000000001")), ["invalid_type $"]);
 }
 
 #[test]

@@ -107,6 +107,28 @@ fn the_double_option_idiom_keeps_absent_apart_from_null_on_the_wire() {
 }
 
 #[test]
+fn a_deserializer_that_wants_other_json_than_the_derive_describes_is_refused() {
+    #[derive(Debug, serde_repr::Deserialize_repr, StructuredOutput)]
+    #[repr(u8)]
+    enum Code {
+        One = 1,
+    }
+    #[derive(Debug, StructuredOutput)]
+    struct Point {
+        x: u8,
+    }
+    impl<'de> Deserialize<'de> for Point {
+        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            String::deserialize(deserializer)?.parse().map(|x| Self { x }).map_err(serde::de::Error::custom)
+        }
+    }
+    derived! { struct Mended { #[structured(as = u8)] code: Code, #[structured(as = String)] at: Point } }
+    assert_refused::<Vec<Code>>("as = ");
+    assert_refused::<Point>("as = ");
+    assert_eq!(issues(Mended::from_json(r#"{"code":1,"at":"2"}"#)), NONE);
+}
+
+#[test]
 fn an_f32_is_not_rounded_onto_an_exclusive_bound() {
     derived! { struct Share(#[structured(range(exclusive_min = 0, exclusive_max = 1))] f32); }
     assert_eq!(issues(Vec::<Share>::from_json("[1e-60,0.5,0.99999999]")), ["out_of_range [0]", "out_of_range [2]"]);

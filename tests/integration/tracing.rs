@@ -69,6 +69,21 @@ fn each_cause_of_failure_can_be_counted_and_no_text_leaks() {
 }
 
 #[test]
+fn the_provider_and_its_response_go_by_opentelemetrys_names() {
+    let mut reply = Reply::new(Stop::Complete, "{}");
+    reply.metadata.id = Some("resp_1".into());
+    reply.metadata.model = Some("m-0101".into());
+    reply.metadata.finish_reason = Some("stop".into());
+    for (ours, standard) in [("openai-chat", "openai"), ("gemini", "gcp.gemini"), ("azure", "azure.ai.openai")] {
+        let provider = crate::failover::Named::new(ours, Scripted::new([reply.clone()]));
+        let fields = [r#"response.id="resp_1""#, r#"response.model="m-0101""#, "response.finish_reasons="];
+        let attempt = trace(Counts::complete(&provider, "x")).remove(0);
+        assert_has(&attempt, &fields);
+        assert_has(&attempt, &[&format!("gen_ai.provider.name={standard:?}")]);
+    }
+}
+
+#[test]
 fn text_is_traced_only_on_request() {
     let lines = trace(Counts::complete(&Scripted::new([r#"{"tea":1}"#]), "Count the tea.").trace_content(true));
     assert_has(&lines[0], &["Count the tea.", r#"{\"tea\":1}"#, "structured.outcome=accepted"]);

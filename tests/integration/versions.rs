@@ -188,6 +188,20 @@ fn only_what_is_accepted_changes_the_fingerprint() {
 }
 
 #[test]
+fn a_value_that_could_not_be_loaded_is_not_stored() {
+    #[derive(Debug, Deserialize, Serialize, StructuredOutput)]
+    #[structured(version = 1, context = u8)]
+    struct Pair {
+        #[structured(rule = |n: &u8| n.is_multiple_of(2))]
+        even: u8,
+        #[structured(rule = |n: &u8, least: &u8| n >= least)]
+        large: u8,
+    }
+    assert_eq!(crate::issues(Pair { even: 1, large: 0 }.to_stored()), ["rejected even"]);
+    assert_eq!(crate::issues(Pair { even: 2, large: 0 }.to_stored()), crate::NONE);
+}
+
+#[test]
 fn a_change_without_a_new_version_fails_the_assertion() {
     let folder = tempfile::tempdir().unwrap();
     let record = folder.path().join("Ticket.v4.json");

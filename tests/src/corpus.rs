@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
+use structured_core::{Contract, Error, SchemaOptions};
 
 /// A schema with instances.
 #[derive(Deserialize)]
@@ -15,6 +16,13 @@ pub struct Case {
     pub schema: Value,
     /// The instances.
     pub tests: Vec<Instance>,
+}
+
+impl Case {
+    /// The schema's contract. Nobody can correct the slips in these schemas, so they are let through.
+    pub fn contract(&self) -> Result<Contract, Error> {
+        SchemaOptions::default().allow_unknown_keywords(true).compile(self.schema.clone())
+    }
 }
 
 /// A value, with the verdict that its authors gave it.

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 use structured_core::testing::Scripted;
-use structured_core::{Contract, Deltas, Dialect, Error, ErrorKind, Event, Export, Issue, StructuredOutput};
+use structured_core::{
+    Contract, Deltas, Dialect, Error, ErrorKind, Event, Export, Issue, SchemaOptions, StructuredOutput,
+};
 
 use crate::types::{self, Sample};
 
@@ -50,27 +52,33 @@ pub fn extraction(data: &[u8]) {
 }
 
 fn assert_streams_alike(contract: &Contract, dialect: Dialect, reply: &str, chunk_bytes: usize) {
-    let whole = told(contract.lower(&dialect).unwrap().decode(reply));
+    let provider = || Scripted::new([reply]).dialect(dialect).chunk_bytes(chunk_bytes);
+    let whole = told(contract.complete(&provider(), "x").max_attempts(1).blocking());
     let streamed = |abort| {
-        let provider = Scripted::new([reply]).dialect(dialect).chunk_bytes(chunk_bytes);
+        let provider = provider();
         let mut stream = contract.complete(&provider, "x").max_attempts(1).early_abort(abort).stream();
-        let mut deltas = Deltas::default();
+        let (mut deltas, mut had_draft) = (Deltas::default(), false);
         loop {
             match futures_lite::future::block_on(stream.next()).unwrap() {
                 Event::Progress(partial) => drop((deltas.update(&partial), partial.added_text())),
-                Event::End(result) => return told(result),
+                Event::Restart => had_draft = true,
+                Event::End(result) => return (told(result), had_draft),
                 _ => {}
             }
         }
     };
-    assert_eq!(streamed(false), whole);
-    assert_eq!(streamed(true).ok(), whole.ok());
+    let (patient, had_draft) = streamed(false);
+    assert_eq!(patient, whole);
+    // Nothing tells a draft from the answer until the reasoning is closed, so a bad one is aborted.
+    let hasty = streamed(true).0.ok();
+    assert!(hasty == whole.ok() || (hasty.is_none() && had_draft), "{hasty:?}");
 }
 
 /// A schema, a zero byte, and a text: import, every export, lowering, and its inverse.
 pub fn schema(data: &[u8]) {
     let Some((schema, text)) = std::str::from_utf8(data).ok().and_then(|data| data.split_once('\0')) else { return };
-    let Ok(contract) = Value::from_json(schema).and_then(Contract::from_schema) else { return };
+    drop(schema.parse::<Contract>());
+    let Ok(contract) = SchemaOptions::default().allow_unknown_keywords(true).parse(schema) else { return };
     drop((contract.prompt(), Export::new().with_contract(&contract).zod()));
     let valid = contract.from_json(text).ok();
     for dialect in [Dialect::OPENAI, Dialect::GEMINI, Dialect::LLAMA_CPP] {
@@ -81,13 +89,31 @@ pub fn schema(data: &[u8]) {
         let Some(value) = valid.as_ref().filter(|_| text.matches(['[', '{']).count() < 30) else { continue };
         match lowered.encode(value) {
             Ok(wire) => assert_eq!(
-                normal(lowered.decode(&wire.to_string()).unwrap()),
+                normal(without_defaults(&contract, lowered.decode(&wire.to_string()).unwrap(), value)),
                 normal(value.clone()),
                 "{dialect:?}: {wire}"
             ),
             Err(error) => assert_eq!(error.kind(), ErrorKind::Contract, "{}", error.explain()),
         }
     }
+}
+
+/// Takes out of `back` the nulls that `sent` left to their default: the wire has one form for both.
+pub fn without_defaults(contract: &Contract, mut back: Value, sent: &Value) -> Value {
+    fn strip(back: &mut Value, sent: &Value) {
+        match back {
+            Value::Array(items) => items.iter_mut().enumerate().for_each(|(index, item)| strip(item, &sent[index])),
+            Value::Object(members) => {
+                members.retain(|key, member| !member.is_null() || sent.get(key).is_some());
+                members.iter_mut().for_each(|(key, member)| strip(member, &sent[key]));
+            }
+            _ => {}
+        }
+    }
+    if back != *sent && contract.schema().to_string().contains(r#""default":null"#) {
+        strip(&mut back, sent);
+    }
+    back
 }
 
 /// With `1` and `1.0` the same.

@@ -4,6 +4,7 @@ mod input;
 mod output;
 mod plan;
 mod record;
+mod row;
 
 use std::io;
 use std::path::PathBuf;
@@ -11,17 +12,17 @@ use std::time::Duration;
 
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::Value;
 use structured_core::provider::Fault;
 use structured_core::{Call, Ending, Error, Message, Summary};
 
-use self::input::{Input, Row};
+use self::input::Input;
 use self::output::Output;
 use self::plan::Plan;
 use self::record::Status;
 use crate::body::Body;
 use crate::calling::{self, Caller};
 use crate::exit::{Exit, Stop};
+use crate::json::Json;
 use crate::{files, terminal};
 
 /// After this many rows in a row with no reply, the provider counts as down.
@@ -67,8 +68,8 @@ impl Batch {
         if files::is_standard(&job.output) || same_file::is_same_file(&job.input, &job.output).unwrap_or(false) {
             return Err(Stop::file(&job.output, "the output must be a file of its own, apart from the input"));
         }
-        let mut input = Input::copy(&job.input)?;
-        let mut plan = Plan::new(&mut input, caller.system()).map_err(|error| Stop::file(&job.input, error))?;
+        let input = Input::copy(&job.input)?;
+        let mut plan = Plan::new(&input, caller.system()).map_err(|error| Stop::file(&job.input, error))?;
         if let Some(problem) = plan.first_problem.as_ref().filter(|_| plan.usable == 0) {
             return Err(Stop::file(&job.input, format_args!("no line is a usable row of JSON; {problem}")));
         }
@@ -76,14 +77,18 @@ impl Batch {
         let in_output = |error| Stop::file(&job.output, error);
         let mut output = Output::open(&job.output).map_err(in_output)?;
         output.sift(|record| plan.keep(record, &schema_hash, job.retry_failed)).map_err(in_output)?;
-        write_rejections(&mut input, &plan, &mut output, &schema_hash).map_err(in_output)?;
+        write_rejections(&input, &mut plan, &mut output, &schema_hash).map_err(in_output)?;
+        if !plan.unused.is_empty() {
+            let names = Vec::from_iter(plan.unused.iter().map(|name| format!("{name:.100}"))).join(", ");
+            terminal::note(format_args!("note: these fields of the input are not sent: {}", terminal::plain(&names)));
+        }
         // The summary counts any call that has a fallback as degraded when it fails, even if that is `None`.
         let asking = async {
             if caller.has_fallback() {
-                job.ask(|messages| caller.call(messages), &mut input, &plan, &mut output, &schema_hash).await
+                job.ask(|messages| caller.call(messages), &input, &plan, &mut output, &schema_hash).await
             } else {
                 let call = |messages| caller.without_fallback(messages).with_report();
-                job.ask(call, &mut input, &plan, &mut output, &schema_hash).await
+                job.ask(call, &input, &plan, &mut output, &schema_hash).await
             }
         };
         let tally = calling::block_on(asking)?.map_err(in_output)?;
@@ -92,21 +97,24 @@ impl Batch {
     }
 }
 
-fn write_rejections(input: &mut Input, plan: &Plan, output: &mut Output, schema_hash: &str) -> io::Result<()> {
-    if plan.rejected == 0 {
+fn write_rejections(input: &Input, plan: &mut Plan, output: &mut Output, schema_hash: &str) -> io::Result<()> {
+    if plan.rejected == 0 && !plan.has_bad_extras {
         return Ok(());
     }
-    input.rows()?.try_for_each(|row| match plan.without_repeat(row?) {
-        Row { line, id, messages: Err(problem) } => output.append(&record::rejection(&id, line, &problem, schema_hash)),
-        _ => Ok(()),
-    })
+    for row in input.rows()? {
+        let row = plan.without_repeat(row?);
+        if let Some(problem) = plan.problem(&row, &input.folder) {
+            output.append(&record::rejection(&row.id, row.line, &problem, schema_hash))?;
+        }
+    }
+    Ok(())
 }
 
 impl Job {
-    async fn ask<'a, E: Ending<Value> + 'a>(
+    async fn ask<'a, E: Ending<Json> + 'a>(
         &self,
-        call: impl Fn(Vec<Message>) -> Call<'a, Value, E>,
-        input: &mut Input,
+        call: impl Fn(Vec<Message>) -> Call<'a, Json, E>,
+        input: &Input,
         plan: &Plan,
         output: &mut Output,
         schema_hash: &str,
@@ -117,13 +125,13 @@ impl Job {
         let mut reading = Ok(());
         let rows = input.rows()?.map_while(|row| row.map_err(|error| reading = Err(error)).ok());
         let calls = rows.take(if plan.kept < plan.usable { usize::MAX } else { 0 }).filter_map(|row| {
-            let input_hash = plan.pending(&row)?;
-            Some(((row.id, input_hash), call(row.messages.ok()?)))
+            let hashes = plan.pending(&row)?;
+            Some(((row.id, hashes), call(row.question.ok()?.messages(&input.folder).ok()?)))
         });
         let mut batch = structured_core::Batch::new(calls).concurrency(self.concurrency.into());
         let bar = progress_bar(plan);
         let (mut exit, mut written, mut unanswered, mut streak, mut cause) = (Exit::Success, 0, 0, 0, None);
-        while let Some(((id, input_hash), result)) = batch.next().await {
+        while let Some(((id, hashes), result)) = batch.next().await {
             let body = Body::from(result);
             // A mistake in the set-up is not this row's result, and would be that of every other.
             if let Some(error) = body.error().filter(|error| Exit::from(*error) == Exit::Mistake) {
@@ -131,7 +139,7 @@ impl Job {
                 batch.stop();
                 continue;
             }
-            output.append(&record::result(&id, &body, schema_hash, input_hash))?;
+            output.append(&record::result(&id, &body, schema_hash, hashes))?;
             (exit, written) = (exit.max(Status::from(&body).into()), written + 1);
             bar.inc(1);
 
@@ -154,7 +162,7 @@ impl Job {
 
 /// A request that is refused, such as a prompt that is too long, says nothing about the next.
 fn is_outage(error: &Error) -> bool {
-    error.provider_error().is_none_or(|cause| cause.fault != Fault::BadRequest)
+    error.provider_error().is_none_or(|cause| !matches!(cause.fault, Fault::BadRequest | Fault::TooLong))
 }
 
 /// It is drawn only on a terminal.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
-use serde_json::Value;
+use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::input::content;
@@ -87,8 +87,8 @@ impl Output {
     }
 
     /// Hands a line to the system at once, where it outlives the process.
-    pub fn append(&mut self, line: &Value) -> io::Result<()> {
-        self.file.write_all(format!("{}\n", terminal::plain(&line.to_string())).as_bytes())
+    pub fn append(&mut self, line: &impl Serialize) -> io::Result<()> {
+        self.file.write_all(format!("{}\n", terminal::plain(&serde_json::to_string(line)?)).as_bytes())
     }
 
     pub fn close(self) -> io::Result<()> {

@@ -1,20 +1,26 @@
 //! Which rows still have to be asked, given the input and what the output already holds.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
+use std::path::Path;
 
 use serde_json::Value;
 
-use super::input::{Input, Row};
-use super::record::{self, Record, Status};
+use super::input::Input;
+use super::record::{self, Hashes, Record, Status};
+use super::row::Row;
 use crate::exit::Exit;
+
+const MAX_UNUSED_FIELDS: usize = 20;
 
 /// All that a batch holds for each row.
 struct Known {
     line: u64,
     /// `None` for a row that cannot be asked.
     input_hash: Option<u64>,
+    /// `None` as well if its `system` or `attachments` cannot be used.
+    extras_hash: Option<u64>,
     is_done: bool,
 }
 
@@ -22,11 +28,15 @@ struct Known {
 pub struct Plan {
     /// By the id's JSON text, which tells `1` from `"1"`.
     ids: HashMap<String, Known>,
-    /// Rows that can be asked, done or not.
+    /// Rows that ask something, done or not.
     pub usable: u64,
-    /// Rows that cannot.
+    /// Rows that cannot be asked.
     pub rejected: u64,
     pub first_problem: Option<String>,
+    /// Some row's `system` or `attachments` cannot be used. That counts only if the row is not done.
+    pub has_bad_extras: bool,
+    /// The first few fields of the input that are not sent.
+    pub unused: BTreeSet<String>,
     /// Results that earlier runs left, and how many of them hold no answer.
     pub kept: u64,
     pub kept_unanswered: u64,
@@ -37,24 +47,47 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(input: &mut Input, system: Option<&str>) -> io::Result<Self> {
+    pub fn new(input: &Input, system: Option<&str>) -> io::Result<Self> {
         let mut plan = Self::default();
         for row in input.rows()? {
             let row = row?;
             if let Entry::Vacant(entry) = plan.ids.entry(row.id.to_string()) {
-                let input_hash = row.messages.as_ref().ok().map(|messages| record::input_hash(system, messages));
-                entry.insert(Known { line: row.line, input_hash, is_done: false });
+                let question = row.question.as_ref().ok();
+                let input_hash = question.map(|question| record::input_hash(system, &question.turns));
+                let extras = question.and_then(|question| question.extras(&input.folder).ok());
+                plan.has_bad_extras |= question.is_some() && extras.is_none();
+                let extras_hash = extras.as_ref().map(record::extras_hash);
+                entry.insert(Known { line: row.line, input_hash, extras_hash, is_done: false });
             }
-            let Row { line, messages, .. } = plan.without_repeat(row);
-            match messages {
-                Ok(_) => plan.usable += 1,
-                Err(problem) => {
-                    plan.rejected += 1;
-                    plan.first_problem.get_or_insert_with(|| format!("line {line}: {problem}"));
+            let Row { line, question, .. } = plan.without_repeat(row);
+            match question {
+                Ok(question) => {
+                    plan.usable += 1;
+                    let room = MAX_UNUSED_FIELDS.saturating_sub(plan.unused.len());
+                    plan.unused.extend(question.unused.into_iter().take(room));
                 }
+                Err(problem) => plan.reject(line, &problem),
             }
         }
         Ok(plan)
+    }
+
+    fn reject(&mut self, line: u64, problem: &str) {
+        self.rejected += 1;
+        self.first_problem.get_or_insert_with(|| format!("line {line}: {problem}"));
+    }
+
+    /// Why `row` cannot be asked, once the earlier results are known.
+    pub fn problem(&mut self, row: &Row, folder: &Path) -> Option<String> {
+        let question = match &row.question {
+            Ok(question) => question,
+            Err(problem) => return Some(problem.clone()),
+        };
+        self.ids.get(&row.id.to_string()).filter(|known| known.extras_hash.is_none() && !known.is_done)?;
+        let problem = question.extras(folder).err().unwrap_or_else(|| "an attachment has changed meanwhile".into());
+        self.usable -= 1;
+        self.reject(row.line, &problem);
+        Some(problem)
     }
 
     /// Rejects a row whose id an earlier row has, so that an id names one result.
@@ -62,7 +95,7 @@ impl Plan {
         match self.ids.get(&row.id.to_string()) {
             Some(first) if first.line != row.line && !row.id.is_null() => {
                 let problem = format!("the id {} is already used on line {}", row.id, first.line);
-                Row { line: row.line, id: Value::Null, messages: Err(problem) }
+                Row { line: row.line, id: Value::Null, question: Err(problem) }
             }
             _ => row,
         }
@@ -80,7 +113,9 @@ impl Plan {
                 "has the id {id}, which is not in the input; remove that line, or name another output"
             ));
         };
-        let is_edited = known.input_hash.map(record::hex) != Some(input_hash);
+        // A line without the second hash is from a release that sent neither `system` nor `attachments`.
+        let is_edited = known.input_hash.map(record::hex) != Some(input_hash)
+            || record.extras_hash.is_some_and(|hash| known.extras_hash.map(record::hex) != Some(hash));
         if known.is_done {
             return Err(format!("repeats the id {id}; remove one of the two lines"));
         }
@@ -90,7 +125,7 @@ impl Plan {
         }
         if is_edited {
             return Err(format!(
-                "answers the id {id}, but that row (line {} of the input) or --system has changed since; \
+                "answers the id {id}, but that row (line {} of the input), its attachments or --system has changed since; \
                  remove that answer to ask again, or name another output",
                 known.line
             ));
@@ -102,8 +137,9 @@ impl Plan {
         Ok(true)
     }
 
-    /// The hash of a row that has yet to be asked.
-    pub fn pending(&self, row: &Row) -> Option<u64> {
-        self.ids.get(&row.id.to_string()).filter(|known| known.line == row.line && !known.is_done)?.input_hash
+    /// The hashes of a row that has yet to be asked.
+    pub fn pending(&self, row: &Row) -> Option<Hashes> {
+        let known = self.ids.get(&row.id.to_string()).filter(|known| known.line == row.line && !known.is_done)?;
+        Some(Hashes { input: known.input_hash?, extras: known.extras_hash? })
     }
 }

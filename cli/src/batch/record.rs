@@ -5,10 +5,12 @@ use std::hash::Hasher;
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use structured_core::{Contract, Error, ErrorKind, Message};
+use structured_core::{Contract, Error, ErrorKind, Message, Usage};
 
+use super::row::Extras;
 use crate::body::Body;
 use crate::exit::Exit;
+use crate::json::Json;
 
 const VERSION: u64 = 1;
 /// How every line begins, by which even half a line is known to be ours.
@@ -24,6 +26,14 @@ pub struct Record {
     pub schema_hash: String,
     /// Absent for a row that could not be asked.
     pub input_hash: Option<String>,
+    pub extras_hash: Option<String>,
+}
+
+/// What a row asks.
+#[derive(Clone, Copy)]
+pub struct Hashes {
+    pub input: u64,
+    pub extras: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,23 +85,42 @@ impl Record {
 }
 
 /// The line for a row that was asked.
-pub fn result(id: &Value, body: &Body, schema_hash: &str, input_hash: u64) -> Value {
+pub fn result<'a>(id: &'a Value, body: &'a Body, schema_hash: &'a str, hashes: Hashes) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        structured_batch: u64,
+        id: &'a Value,
+        status: Status,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        data: Option<&'a Json>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        degraded: Option<bool>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<&'a Error>,
+        model: Option<String>,
+        attempts: usize,
+        usage: Usage,
+        retry: bool,
+        schema_hash: &'a str,
+        input_hash: String,
+        extras_hash: String,
+    }
     let report = body.report();
-    let mut line = json!({ "structured_batch": VERSION, "id": id, "status": Status::from(body) });
-    if let Some(data) = body.data() {
-        line["data"] = data.clone();
-        line["degraded"] = body.error().is_some().into();
+    Line {
+        structured_batch: VERSION,
+        id,
+        status: body.into(),
+        data: body.data(),
+        degraded: body.data().map(|_| body.error().is_some()),
+        error: body.error(),
+        model: report.attempts().last().map(|last| format!("{}:{}", last.provider, last.model)),
+        attempts: report.attempts().len(),
+        usage: report.usage(),
+        retry: body.error().is_some_and(is_unanswered),
+        schema_hash,
+        input_hash: hex(hashes.input),
+        extras_hash: hex(hashes.extras),
     }
-    if let Some(error) = body.error() {
-        line["error"] = json!(error);
-    }
-    line["model"] = report.attempts().last().map(|last| format!("{}:{}", last.provider, last.model)).into();
-    line["attempts"] = report.attempts().len().into();
-    line["usage"] = json!(report.usage());
-    line["retry"] = body.error().is_some_and(is_unanswered).into();
-    line["schema_hash"] = schema_hash.into();
-    line["input_hash"] = hex(input_hash).into();
-    line
 }
 
 /// The line for a row that could not be asked.
@@ -115,15 +144,24 @@ pub fn schema_hash(contract: &Contract) -> String {
     hex(hash(&schema))
 }
 
-/// Of all that a row asks, and none of the user's other fields.
+/// Of a row's own `system`, and the content of its attachments.
+pub fn extras_hash(Extras { system, attachments }: &Extras) -> u64 {
+    hash(&json!([system, Vec::from_iter(attachments.iter().map(|attachment| hash_bytes(&attachment.bytes)))]))
+}
+
+/// Of `--system` and a row's turns, and none of the user's other fields.
 pub fn input_hash(system: Option<&str>, messages: &[Message]) -> u64 {
     hash(&json!([system, Vec::from_iter(messages.iter().map(|message| (message.role, &message.content)))]))
 }
 
-/// FNV-1a, which is the same on every platform and in every release. It only has to notice edits.
 fn hash(value: &Value) -> u64 {
+    hash_bytes(value.to_string().as_bytes())
+}
+
+/// FNV-1a, which is the same on every platform and in every release. It only has to notice edits.
+fn hash_bytes(bytes: &[u8]) -> u64 {
     let mut hasher = FnvHasher::default();
-    hasher.write(value.to_string().as_bytes());
+    hasher.write(bytes);
     hasher.finish()
 }
 

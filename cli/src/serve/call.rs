@@ -12,7 +12,7 @@ use futures_lite::{future, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::{Call, Contract, Deltas, Error, ErrorKind, Event, Message, Role, StructuredOutput, WithFallback};
+use structured_core::{Contract, Deltas, Error, ErrorKind, Event, Message, Role};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use super::Gateway;
@@ -20,6 +20,7 @@ use super::admission::Admitted;
 use super::pace::Pace;
 use super::rejection::Rejection;
 use crate::body::Body;
+use crate::json;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
 /// How far the model may run ahead of a slow client.
@@ -67,7 +68,7 @@ struct Order {
     pace: Pace,
     messages: Vec<Message>,
     attempts: u32,
-    fallback: Option<Value>,
+    fallback: Option<json::Json>,
     /// Which of the gateway's models to fail over through.
     models: Range<usize>,
 }
@@ -90,18 +91,18 @@ impl Order {
                 names.iter().position(|known| *known == name).map(|index| index..index + 1).ok_or_else(unknown)?
             }
         };
+        let fallback = request.fallback.map(|text| json::parse(text.get())).transpose();
         let fallback =
-            request.fallback.map(|text| Value::from_json(text.get())).transpose().map_err(|error| {
-                Rejection::bad_request(format_args!("`fallback` cannot be read: {}", error.explain()))
-            })?;
+            fallback.map_err(|problem| Rejection::bad_request(format_args!("`fallback` cannot be read: {problem}")))?;
         let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
         let (contract, pace) = gateway.contracts.get(request.json_schema).await?;
         Ok(Self { contract, pace, messages, attempts, fallback, models })
     }
 
-    fn call(self, gateway: &Gateway) -> Call<'_, Value, WithFallback<'_, Option<Value>>> {
+    fn call(self, gateway: &Gateway) -> crate::calling::Call<'_> {
         self.contract
             .complete(&gateway.models[self.models], self.messages)
+            .raw()
             .max_attempts(self.attempts)
             .max_output_tokens(gateway.ceilings.max_output_tokens)
             .max_total_tokens(gateway.ceilings.max_total_tokens)
@@ -173,6 +174,7 @@ fn answer(body: &Body) -> (StatusCode, Sent<'_>) {
 fn blame(error: &Error) -> (StatusCode, ErrorKind) {
     match error.kind() {
         ErrorKind::Timeout => (StatusCode::GATEWAY_TIMEOUT, ErrorKind::Timeout),
+        ErrorKind::TooLong => (StatusCode::UNPROCESSABLE_ENTITY, ErrorKind::TooLong),
         _ if error.provider_error().is_some() => (StatusCode::BAD_GATEWAY, ErrorKind::Provider),
         // The last reply was invalid, and a ceiling left no room for another. The message names the ceiling.
         ErrorKind::Budget => (StatusCode::UNPROCESSABLE_ENTITY, ErrorKind::Invalid),

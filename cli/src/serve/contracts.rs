@@ -7,7 +7,7 @@ use std::{panic, thread};
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
 use serde_json::value::RawValue;
-use structured_core::Contract;
+use structured_core::{Contract, SchemaOptions};
 use tokio::sync::Semaphore;
 
 use super::pace::Pace;
@@ -30,21 +30,23 @@ impl Weighter<Box<str>, (Contract, Pace)> for ByLength {
 }
 
 pub(super) struct Contracts {
+    pub options: SchemaOptions,
     known: Mutex<Known>,
     cores: Arc<Semaphore>,
 }
 
 impl Contracts {
-    pub fn new() -> Self {
+    pub fn new(options: SchemaOptions) -> Self {
         let cores = Semaphore::new(thread::available_parallelism().map_or(1, usize::from));
-        Self { known: Mutex::new(Cache::with_weighter(MAX_SCHEMA_BYTES, ByLength)), cores: Arc::new(cores) }
+        Self { options, known: Mutex::new(Cache::with_weighter(MAX_SCHEMA_BYTES, ByLength)), cores: Arc::new(cores) }
     }
 
     pub async fn get(&self, schema: Box<RawValue>) -> Result<(Contract, Pace), Rejection> {
         if let Some(known) = self.known().get(schema.get()) {
             return Ok(known.clone());
         }
-        let (contract, schema) = self.compute(|| (compile(&schema), schema)).await?;
+        let options = self.options;
+        let (contract, schema) = self.compute(move || (compile(&schema, options), schema)).await?;
         let new = (contract?, Pace::default());
         self.known().insert(schema.into(), new.clone());
         Ok(new)
@@ -67,8 +69,6 @@ impl Contracts {
     }
 }
 
-pub(super) fn compile(schema: &RawValue) -> Result<Contract, Rejection> {
-    let schema = serde_json::from_str(schema.get())
-        .map_err(|error| Rejection::bad_schema(format_args!("`json_schema` cannot be read: {error}")))?;
-    crate::schema::compile(schema).map_err(Rejection::bad_schema)
+pub(super) fn compile(schema: &RawValue, options: SchemaOptions) -> Result<Contract, Rejection> {
+    options.parse(schema.get()).map_err(|error| Rejection::bad_schema(error.explain()))
 }

@@ -47,6 +47,8 @@ pub struct Serve {
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
+    schemas: crate::schema::Options,
+    #[command(flatten)]
     access: Access,
     #[command(flatten)]
     ceilings: Ceilings,
@@ -110,7 +112,7 @@ impl Serve {
             models: self.models.connect()?.into_iter().map(Model::new).collect(),
             slots: Arc::new(Semaphore::new(self.ceilings.max_concurrent as usize)),
             ceilings: self.ceilings,
-            contracts: Contracts::new(),
+            contracts: Contracts::new(self.schemas.into()),
             metrics: Metrics::new(),
         };
         let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {} (--listen): {error}", self.listen));

@@ -37,7 +37,10 @@ impl Model {
             Fault::Unavailable => "is unavailable",
             Fault::RateLimited => "is limiting the rate of requests",
             Fault::Timeout => "did not answer in time",
-            Fault::BadRequest => "refused the request, which may be too long for the model",
+            Fault::TooLong => "found the prompt too long",
+            Fault::BadRequest if error.is_schema_too_complex => "cannot enforce the schema",
+            Fault::BadRequest if error.is_mode_refused => "refused the mode of the request",
+            Fault::BadRequest => "refused the request",
             Fault::BadResponse => "sent a response that cannot be used",
             _ => "cannot be used as the gateway has it set up",
         };

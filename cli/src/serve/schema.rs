@@ -43,7 +43,8 @@ pub(super) async fn inspect(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Inspection { json_schema }, _slot): Admitted<Inspection>,
 ) -> Result<Response, Rejection> {
-    let work = move || contracts::compile(&json_schema).map(|contract| Json(forms(&contract))).into_response();
+    let options = gateway.contracts.options;
+    let work = move || contracts::compile(&json_schema, options).map(|contract| Json(forms(&contract))).into_response();
     gateway.contracts.compute(work).await
 }
 

@@ -177,6 +177,27 @@ fn output_of_format_1_still_resumes_and_added_rows_are_asked() {
 }
 
 #[test]
+fn a_rows_system_message_and_attachments_are_sent_and_other_fields_are_named_once() {
+    let mock = Mock::replying(&[crate::run::ADA]);
+    let sandbox = asking(&mock);
+    std::fs::create_dir(sandbox.path("in")).unwrap();
+    let png = b"\x89PNG\r\n\x1a\n";
+    sandbox.write("in/scan.png", png).write("private.png", png);
+    let row = |system, path: &str| json!({ "prompt": "a", "system": system, "attachments": [path], "colour": 1 });
+    let rows = |system| {
+        let paths =
+            ["scan.png", "../private.png", &sandbox.path("private.png").display().to_string()].map(String::from);
+        paths.map(|path| row(system, &path).to_string()).join("\n")
+    };
+    let batch = "batch -s s.json -o out.jsonl in/rows.jsonl";
+    let told = sandbox.write("in/rows.jsonl", rows("Be exact.")).run(batch).ends(1, "stays inside").err;
+    assert_eq!((told.matches("colour").count(), mock.requests().len()), (1, 1), "{told}");
+    let sent = mock.requests()[0].0.to_string();
+    assert!(sent.contains("Be exact.") && sent.contains("data:image/png;base64,"), "{sent}");
+    sandbox.write("in/rows.jsonl", rows("Be brief.")).run(batch).ends(2, "has changed since");
+}
+
+#[test]
 fn a_model_that_does_not_exist_stops_the_run_at_once() {
     let mock = Mock::new(|_| Reply::error(404, "no such model"));
     let sandbox = asking(&mock);

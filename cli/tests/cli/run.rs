@@ -1,5 +1,7 @@
 //! `structured run`
 
+use std::io::Write;
+
 use serde_json::json;
 
 use crate::mock::{Mock, Reply};
@@ -54,8 +56,9 @@ fn several_models_make_a_chain() {
 #[test]
 fn streamed_text_keeps_its_meaning_and_cannot_drive_the_terminal() {
     let mock = Mock::replying(&[r#"{"name": "Ada \u001b[2J\u009b Lovelace", "age": 36}"#]);
-    let ran =
-        asking(&mock).run("run -s s.json --stream Ada").ends(0, "name: Ada \\u001b[2J\\u009b Lovelace\nage: 36\n");
+    let ran = asking(&mock)
+        .run("run -s s.json --stream Ada\u{1b}\u{9b}")
+        .ends(0, "name: Ada \\u001b[2J\\u009b Lovelace\nage: 36\n");
     assert!(!ran.out.contains(['\u{1b}', '\u{9b}']));
     assert_eq!(ran.json()["name"], "Ada \u{1b}[2J\u{9b} Lovelace");
 }
@@ -70,6 +73,53 @@ fn attachments_are_typed_by_their_content() {
     let sent = mock.requests()[0].0.to_string();
     assert!(sent.contains("data:image/png;base64,") && sent.contains("\"Who is this?"), "{sent}");
     sandbox.run("run -s s.json --attach s.json Ada").ends(2, "only images and PDFs");
+}
+
+#[test]
+fn standard_input_is_sent_after_a_dash_and_otherwise_left_alone_with_a_note() {
+    let mock = Mock::replying(&[ADA]);
+    let sandbox = asking(&mock);
+    let piped = |arguments| {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(b"DOCUMENT").unwrap();
+        drop(writer);
+        let ran = Ran::of(sandbox.command(arguments).stdin(reader.try_clone().unwrap()));
+        (ran.ends(0, "").err, std::io::read_to_string(reader).unwrap())
+    };
+    assert_eq!(piped("run -s s.json Extract -"), Default::default());
+    assert!(mock.requests()[0].prompt().starts_with("Extract\n\nDOCUMENT"));
+    let (note, unread) = piped("run -s s.json Extract");
+    assert!(unread == "DOCUMENT" && note.contains("standard input"), "{note}");
+}
+
+#[test]
+fn numbers_come_out_as_the_model_wrote_them() {
+    let numbers = r#"{"n":[12345678901234567.89,9007199254740993.0,1e-400]}"#;
+    let mock = Mock::replying(&[numbers]);
+    let sandbox = asking(&mock);
+    sandbox
+        .write("s.json", r#"{"type": "object", "properties": {"n": {"type": "array", "items": {"type": "number"}}}}"#)
+        .write("in.jsonl", r#"{"prompt": "a"}"#);
+    sandbox.run("batch -s s.json -o out.jsonl in.jsonl").ends(0, "");
+    let runs = ["run -s s.json a", "run -s s.json --stream a"].map(|arguments| sandbox.run(arguments).ends(0, "").out);
+    let bodies = [sandbox.run("run -s s.json --json a").out, sandbox.read("out.jsonl")];
+    for text in runs.into_iter().chain(bodies.map(|body| body.split_once(r#""data":"#).unwrap().1.into())) {
+        assert!(text.replace([' ', '\n'], "").starts_with(numbers), "{text}");
+    }
+}
+
+#[test]
+fn a_schema_with_a_slip_is_refused_by_every_command_unless_it_is_allowed() {
+    let mock = Mock::replying(&[ADA]);
+    let sandbox = asking(&mock);
+    sandbox.write("s.json", PERSON.replace("maxLength", "maxlength")).write("ada.json", ADA);
+    sandbox.write("in.jsonl", r#"{"prompt": "a"}"#);
+    for command in
+        ["run -s s.json a", "batch -s s.json -o o in.jsonl", "validate -s s.json ada.json", "diff s.json s.json"]
+    {
+        sandbox.run(command).ends(2, "did you mean `maxLength`");
+        sandbox.run(&format!("{command} --allow-unknown-keywords")).ends(0, "");
+    }
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn a_file_that_would_check_nothing_does_not_pass_for_a_schema() {
     let sandbox = sandbox();
     sandbox.write("wrapped.json", format!(r#"{{"name": "person", "strict": true, "schema": {PERSON}}}"#));
     sandbox.run("validate -s wrapped.json bad.json").ends(2, "give only its `schema`");
-    sandbox.run("validate -s good.json s.json").ends(0, "good.json accepts any JSON value");
+    sandbox.run("validate -s good.json s.json").ends(2, "is this the schema?");
     for schema in [r#"{"type": "object", "schema": {}}"#, r#"{"required": ["name"]}"#, r#"{"not": {"const": 1}}"#] {
         sandbox.write("real.json", schema);
         assert_eq!(sandbox.run("validate -s real.json good.json").err, "1 of 1 valid\n", "{schema}");

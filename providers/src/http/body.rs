@@ -6,24 +6,52 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use futures_lite::{Stream, StreamExt, stream};
 use reqwest::Response;
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use sse_stream::SseByteStream;
+use structured_core::provider::Heartbeat;
 use tokio_util::codec::{Decoder, LinesCodec};
 
 use super::failure::Failure;
 use crate::wire::Framing;
 
+/// How long to wait for the end of a body once its last event has come. A connection is reused only after that end.
+const LINGER: Duration = Duration::from_millis(20);
+
 pub(super) struct Body {
     response: Response,
+    /// Read already, to tell what kind of body this is.
+    first: Option<Bytes>,
     timeout: Duration,
     room: usize,
 }
 
 impl Body {
     pub fn new(response: Response, timeout: Duration, max_bytes: usize) -> Self {
-        Self { response, timeout, room: max_bytes }
+        Self { response, first: None, timeout, room: max_bytes }
+    }
+
+    /// Whether it is a stream of events rather than one document. Servers label both wrongly, so its start decides.
+    pub async fn is_stream(&mut self, framing: Framing) -> Result<bool, Failure> {
+        let media_type = self.response.headers().get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+        let is_labelled =
+            media_type.starts_with(b"text/event-stream") || media_type.starts_with(b"application/x-ndjson");
+        if matches!(framing, Framing::Lines) {
+            return Ok(is_labelled);
+        }
+        while let Some(bytes) = self.next().await? {
+            if let Some(&byte) = bytes.trim_ascii_start().first() {
+                self.first = Some(bytes);
+                // `data:`, `event:` or a comment.
+                return Ok(matches!(byte, b'd' | b'e' | b':') || (is_labelled && !matches!(byte, b'{' | b'[')));
+            }
+        }
+        Ok(is_labelled)
     }
 
     async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
+        if let Some(first) = self.first.take() {
+            return Ok(Some(first));
+        }
         let Some(bytes) = tokio::time::timeout(self.timeout, self.response.chunk()).await?? else {
             return Ok(None);
         };
@@ -31,13 +59,14 @@ impl Body {
         Ok(Some(bytes))
     }
 
-    pub async fn whole(mut self) -> Result<Vec<u8>, Failure> {
+    pub async fn whole(mut self, heartbeat: &Heartbeat) -> Result<Vec<u8>, Failure> {
         let announced = usize::try_from(self.response.content_length().unwrap_or(0)).unwrap_or(usize::MAX);
         if announced > self.room {
             return Err(Failure::TooLarge);
         }
         let mut whole = Vec::new();
         while let Some(bytes) = self.next().await? {
+            heartbeat.beat();
             whole.extend_from_slice(&bytes);
         }
         Ok(whole)
@@ -62,6 +91,11 @@ pub(super) enum Events {
 }
 
 impl Events {
+    /// Reads what little is left, so that the connection can serve the next request.
+    pub async fn finish(mut self) {
+        let _ = tokio::time::timeout(LINGER, async { while let Ok(Some(_)) = self.next().await {} }).await;
+    }
+
     /// The next event's data. Comments and blank events are passed over.
     pub async fn next(&mut self) -> Result<Option<String>, Failure> {
         loop {

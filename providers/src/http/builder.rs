@@ -13,6 +13,7 @@ use structured_core::provider::{Profile, ProviderError};
 use structured_core::{Dialect, Mode, Provider};
 use url::Url;
 
+use super::exchange::Limitations;
 use super::secrets::Secrets;
 use super::{HttpProvider, address};
 use crate::connect::{misconfigured, not_built_in, split, variable};
@@ -24,7 +25,7 @@ use crate::wire::{self, Auth, Home, Service, Target};
 /// use std::time::Duration;
 /// use serde_json::json;
 ///
-/// let provider = structured_providers::Builder::new("openai:gpt-5-mini")
+/// let provider = structured_providers::Builder::new("openai:gpt-6-luna")
 ///     .key("sk-example")
 ///     .timeout(Duration::from_secs(60))
 ///     .body_field("reasoning", json!({ "effort": "low" }))
@@ -48,7 +49,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Starts from a name as [`connect`](crate::connect) takes it, such as `openai:gpt-5-mini`.
+    /// Starts from a name as [`connect`](crate::connect) takes it, such as `openai:gpt-6-luna`.
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),
@@ -95,7 +96,7 @@ impl Builder {
 
     /// Sends a header with every request, in place of any of the same name.
     ///
-    /// Its value is masked like the key if its name holds `auth`, `key`, `token`, `secret` or `cookie`.
+    /// Its value is guarded like the key if its name holds `auth`, `key`, `token`, `secret` or `cookie`.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
         self
@@ -161,6 +162,7 @@ impl Builder {
             timeout: self.timeout,
             max_response_bytes: self.max_response_bytes,
             secrets,
+            limitations: Limitations::default(),
         }))
     }
 

@@ -1,14 +1,14 @@
 //! Keeps credentials out of whatever a server sends back.
 
-use serde_json::Value;
-use structured_core::provider::ProviderError;
+use structured_core::provider::{ProviderError, Reply, Request};
 
 const MASK: &str = "[redacted]";
 
-/// Shorter keys are stand-ins such as `ollama` or `EMPTY`. Masking those in a reply would change honest answers.
+/// Shorter keys are stand-ins such as `ollama` or `EMPTY`.
 const SHORTEST_REAL_KEY: usize = 12;
 
 const MAX_DETAIL_BYTES: usize = 2000;
+const MAX_METADATA_BYTES: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Secrets(Vec<String>);
@@ -22,25 +22,14 @@ impl Secrets {
         }
     }
 
-    fn real(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str).filter(|secret| secret.len() >= SHORTEST_REAL_KEY)
+    /// Those that no honest reply to `request` holds: they are not mere words, and the model was not shown them.
+    pub fn guarded(&self, request: &Request) -> Vec<&str> {
+        let is_shown = |secret: &str| request.messages.iter().any(|message| message.content.contains(secret));
+        self.0.iter().map(String::as_str).filter(|secret| looks_random(secret) && !is_shown(secret)).collect()
     }
 
     pub fn appear_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret))
-    }
-
-    pub fn mask_reply(&self, text: String) -> String {
-        self.real().fold(text, mask)
-    }
-
-    pub fn mask_turn(&self, turn: &mut Value) {
-        match turn {
-            Value::String(text) => *text = self.mask_reply(std::mem::take(text)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_turn(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_turn(field)),
-            _ => {}
-        }
     }
 
     /// Masks the detail, and only then shortens it: a cut could leave half a key unrecognised.
@@ -54,16 +43,36 @@ impl Secrets {
         });
         error
     }
+}
 
-    /// How much of a growing text can be shown now: all but an ending that may turn out to start a key.
-    pub fn safe_length(&self, text: &str) -> usize {
-        let held_from = |secret: &str| {
-            let after_last = text.rfind(secret).map_or(0, |start| start + secret.len());
-            let earliest = after_last.max(text.len().saturating_sub(secret.len()));
-            (earliest..text.len()).find(|&start| text.get(start..).is_some_and(|ending| secret.starts_with(ending)))
-        };
-        self.real().filter_map(held_from).min().unwrap_or(text.len())
+/// Not so for `sk-no-key-required` or `billing-team`.
+fn looks_random(secret: &str) -> bool {
+    let has = |kind: fn(&u8) -> bool| secret.as_bytes().iter().any(kind);
+    secret.len() >= SHORTEST_REAL_KEY
+        && (has(u8::is_ascii_digit) || (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase)))
+}
+
+/// Takes the `guarded` secrets out of a reply whose text is no answer, or holds none of them.
+pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {
+    let is_clean = |text: &str| !guarded.iter().any(|secret| text.contains(secret));
+    reply.text = guarded.iter().copied().fold(reply.text, mask);
+    // A turn may be signed, so it cannot be edited. A repair does without it.
+    reply.turn.take_if(|turn| !guarded.is_empty() && !is_clean(&turn.to_string()));
+    let metadata = &mut reply.metadata;
+    for word in [&mut metadata.id, &mut metadata.model, &mut metadata.finish_reason] {
+        word.take_if(|word| word.len() > MAX_METADATA_BYTES || word.contains(char::is_control) || !is_clean(word));
     }
+    reply
+}
+
+/// How much of a growing text can be shown now: all that comes before a secret, or before what may start one.
+pub(super) fn safe_length(guarded: &[&str], text: &str) -> usize {
+    let held_from = |secret: &&str| {
+        let mut endings = text.len().saturating_sub(secret.len())..text.len();
+        text.find(secret)
+            .or_else(|| endings.find(|&start| text.get(start..).is_some_and(|ending| secret.starts_with(ending))))
+    };
+    guarded.iter().filter_map(held_from).min().unwrap_or(text.len())
 }
 
 fn mask(text: String, secret: &str) -> String {

@@ -54,8 +54,7 @@ impl Grammars {
             keywords.insert("x-guidance".into(), layout);
         }
         let parser = self.0.create_parser(TopLevelGrammar::from_json_schema(schema)).map_err(|error| {
-            bad_request("the embedded model's grammar engine cannot compile this schema; use prompt mode for it")
-                .with_detail(error.to_string())
+            too_complex(bad_request("the embedded model's grammar engine cannot compile this schema"), error)
         })?;
         Ok(Grammar(Some(Matcher::new(Ok(parser)))))
     }
@@ -81,6 +80,11 @@ impl Grammar {
         self.0.as_mut().map_or(Ok(()), |matcher| matcher.consume_token(token)).map_err(gave_up)
     }
 
+    /// Forgets the latest `tokens`.
+    pub fn take_back(&mut self, tokens: usize) -> Result<()> {
+        self.0.as_mut().map_or(Ok(()), |matcher| matcher.rollback(tokens)).map_err(gave_up)
+    }
+
     /// Whether the value is whole and nothing can follow it.
     pub fn is_finished(&self) -> Result<bool> {
         let Some(matcher) = &self.0 else { return Ok(false) };
@@ -90,6 +94,14 @@ impl Grammar {
 }
 
 fn gave_up(error: impl ToString) -> ProviderError {
-    ProviderError::new(Fault::BadResponse, "the embedded model's grammar engine gave up on this schema")
-        .with_detail(error.to_string())
+    too_complex(
+        ProviderError::new(Fault::BadResponse, "the embedded model's grammar engine gave up on this schema"),
+        error,
+    )
+}
+
+/// Makes the call go on without a grammar.
+fn too_complex(mut error: ProviderError, cause: impl ToString) -> ProviderError {
+    error.is_schema_too_complex = true;
+    error.with_detail(cause.to_string())
 }

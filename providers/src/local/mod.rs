@@ -9,6 +9,7 @@ mod chat;
 mod grammar;
 mod model;
 mod network;
+mod numbers;
 mod sampler;
 mod source;
 mod vocabulary;
@@ -69,6 +70,7 @@ impl Local {
         let mut profile = Profile::new("local", model);
         profile.modes = vec![Mode::Native, Mode::Prompt];
         profile.dialect = Self::DIALECT;
+        profile.default_output_tokens = Some(model::DEFAULT_OUTPUT_TOKENS);
         let source = Source::parse(model)?;
         let settings = Settings { source, hub: Hub::from_env(), threads: 0, skip_forced_tokens: true };
         Ok(Self { profile, settings, worker: OnceLock::new() })

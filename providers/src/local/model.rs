@@ -1,12 +1,13 @@
 //! A loaded model, and the loop that generates a reply.
 
 use llguidance::toktrie::TokenId;
-use structured_core::provider::{Chunk, Reply, Request, Stop};
+use structured_core::provider::{Chunk, Fault, ProviderError, Reply, Request, Stop};
 use structured_core::{Message, Mode, Usage};
 
 use super::chat::Chat;
 use super::grammar::{Grammar, Grammars};
 use super::network::{Config, Network};
+use super::numbers::Numbers;
 use super::sampler::Sampler;
 use super::source::Files;
 use super::vocabulary::Vocabulary;
@@ -15,7 +16,7 @@ use super::{Result, bad_request};
 
 /// The limit when the caller sets none. A small model can repeat itself until its context is full, which
 /// would take minutes.
-const DEFAULT_OUTPUT_TOKENS: u32 = 2048;
+pub(super) const DEFAULT_OUTPUT_TOKENS: u32 = 2048;
 
 /// How many tokens of a prompt are read between two looks at whether the caller still waits.
 const PROMPT_STEP: usize = 64;
@@ -66,11 +67,22 @@ impl Model {
             if tokens.len() == end {
                 break Stop::Truncated;
             }
+            if let Some(kept) = text.numbers.take_runaway() {
+                let digits = tokens.split_off(kept);
+                grammar.take_back(digits.len())?;
+                text.take_back(&self.vocabulary, &digits);
+                self.network.rewind(&tokens);
+            }
             for step in tokens[self.network.position()..].chunks(PROMPT_STEP) {
                 caller.still_waits()?;
                 self.network.read(step);
             }
-            let token = sampler.pick(&self.network.logits(), grammar.allowed()?.as_ref())?;
+            let logits = self.network.logits();
+            let mut allowed = grammar.allowed()?;
+            if let Some(allowed) = &mut allowed {
+                text.numbers.restrict(allowed, &logits, tokens.len(), &self.vocabulary);
+            }
+            let token = sampler.pick(&logits, allowed.as_ref())?;
             tokens.push(token);
             if self.vocabulary.is_stop(token) {
                 break Stop::Complete;
@@ -85,11 +97,14 @@ impl Model {
 
     fn prompt(&self, messages: &[Message]) -> Result<Vec<TokenId>> {
         let too_long = |size: String| {
-            bad_request(format!(
-                "the prompt has {size}, and the model's context holds {} tokens with the reply; \
+            ProviderError::new(
+                Fault::TooLong,
+                format!(
+                    "the prompt has {size}, and the model's context holds {} tokens with the reply; \
                  shorten the prompt or pick a model with a longer context",
-                self.context
-            ))
+                    self.context
+                ),
+            )
         };
         let bytes: usize = messages.iter().map(|message| message.content.len()).sum();
         if bytes / self.vocabulary.longest_token() > self.context {
@@ -104,22 +119,33 @@ impl Model {
     }
 }
 
-/// The reply so far. A token may end inside a character, so only whole characters are streamed.
+/// The reply so far. A token may end inside a character, and a number may be cut back, so only whole ones are streamed.
 #[derive(Default)]
 struct Text {
     bytes: Vec<u8>,
     tokens: usize,
     streamed: usize,
+    numbers: Numbers,
 }
 
 impl Text {
     fn extend(&mut self, vocabulary: &Vocabulary, reply: &[TokenId], caller: &Caller) {
-        self.bytes.extend(vocabulary.decode(&reply[self.tokens..]));
+        let added = vocabulary.decode(&reply[self.tokens..]);
+        self.numbers.read(&added);
+        self.bytes.extend(added);
         self.tokens = reply.len();
-        let whole = self.bytes[self.streamed..].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let settled = &self.bytes[self.streamed..self.bytes.len() - self.numbers.digits];
+        let whole = settled.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         if !whole.is_empty() {
             self.streamed += whole.len();
             caller.send(Ok(Chunk::Text(whole.into())));
         }
+    }
+
+    fn take_back(&mut self, vocabulary: &Vocabulary, digits: &[TokenId]) {
+        let length = vocabulary.decode(digits).len();
+        self.bytes.truncate(self.bytes.len() - length);
+        self.tokens -= digits.len();
+        self.numbers.digits -= length;
     }
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
-use structured_core::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Request};
+use structured_core::provider::{Chunk, ChunkStream, Fault, Heartbeat, ProviderError, Reply, Request};
 
 use super::model::Model;
 use super::{Result, Settings};
@@ -13,7 +13,10 @@ use crate::connect::misconfigured;
 pub(super) struct Worker(mpsc::Sender<(Request, Caller)>);
 
 /// Whoever waits for a reply.
-pub(super) struct Caller(async_channel::Sender<Result<Chunk>>);
+pub(super) struct Caller {
+    chunks: async_channel::Sender<Result<Chunk>>,
+    heartbeat: Heartbeat,
+}
 
 impl Worker {
     pub fn start(settings: Settings) -> Result<Self> {
@@ -39,7 +42,8 @@ impl Worker {
 
     pub fn submit(&self, request: Request) -> Result<ChunkStream<'static>> {
         let (sender, chunks) = async_channel::unbounded();
-        self.0.send((request, Caller(sender))).map_err(|_| stopped())?;
+        let caller = Caller { chunks: sender, heartbeat: request.heartbeat.clone() };
+        self.0.send((request, caller)).map_err(|_| stopped())?;
         Ok(Box::pin(chunks))
     }
 }
@@ -56,14 +60,19 @@ fn answer(slot: &mut Option<Model>, settings: &Settings, request: &Request, call
 }
 
 impl Caller {
-    /// Fails once the call has been dropped, so that `?` abandons the work.
+    /// Fails once the call has been dropped, so that `?` abandons the work. It also shows the call that work goes on.
     pub fn still_waits(&self) -> Result<()> {
-        if self.0.is_closed() { Err(ProviderError::new(Fault::Unavailable, "the call was dropped")) } else { Ok(()) }
+        self.heartbeat.beat();
+        if self.chunks.is_closed() {
+            Err(ProviderError::new(Fault::Unavailable, "the call was dropped"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn send(&self, chunk: Result<Chunk>) {
         // It fails only when nobody listens any more.
-        let _ = self.0.try_send(chunk);
+        let _ = self.chunks.try_send(chunk);
     }
 }
 

@@ -1,8 +1,10 @@
 //! The format of a recording: JSON Lines, a [`Header`] and then an [`Exchange`] for each request.
 //!
-//! Users keep these files, so every later release must read version 1.
+//! Users keep these files, so every later release must read each version. Version 1 matched a call by its messages
+//! and its type's name alone, and did not say which errors made the call change its mode.
 
 use std::hash::Hasher;
+use std::time::Duration;
 
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,10 @@ use serde_json::Value;
 use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop};
 use structured_core::{Dialect, Mode, Role, Usage};
 
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
+
+/// A call waits no longer than this for a retry, so a longer hint changes what it does next.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Deserialize)]
 pub(super) struct Version {
@@ -24,19 +29,23 @@ pub(super) struct Header {
     model: String,
     modes: Vec<Mode>,
     shows_schema: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default_output_tokens: Option<u32>,
     dialect: Shape,
 }
 
 impl Header {
     pub fn of(profile: &Profile) -> Self {
-        let Profile { provider, model, modes, shows_schema, dialect, .. } = profile.clone();
-        Self { structured_recording: VERSION, provider, model, modes, shows_schema, dialect: Shape::of(&dialect) }
+        let Profile { provider, model, modes, shows_schema, default_output_tokens, dialect, .. } = profile.clone();
+        let dialect = Shape::of(&dialect);
+        Self { structured_recording: VERSION, provider, model, modes, shows_schema, default_output_tokens, dialect }
     }
 
     pub fn into_profile(self) -> Profile {
         let mut profile = Profile::new(self.provider, self.model);
         profile.modes = self.modes;
         profile.shows_schema = self.shows_schema;
+        profile.default_output_tokens = self.default_output_tokens;
         profile.dialect = self.dialect.into_dialect();
         profile
     }
@@ -49,7 +58,8 @@ macro_rules! shape {
         #[derive(Serialize, Deserialize)]
         struct Shape {
             name: String,
-            $($flag: bool,)*
+            // A flag that a recording lacks came later, and is off for the wire form that there was before it.
+            $(#[serde(default)] $flag: bool,)*
             $(#[serde(skip_serializing_if = "Option::is_none")] $limit: Option<usize>,)*
         }
 
@@ -75,7 +85,8 @@ macro_rules! shape {
 }
 
 shape! {
-    any_root, optional_fields, maps, tuples, any_value, references, required_recursion, optional_recursion;
+    any_root, optional_fields, maps, tuples, any_value, references, required_recursion, optional_recursion,
+    skips_optional_fields, null_defaults, plain_literals, plain_tool_keys;
     max_properties, max_optional, max_unions, max_depth, max_enum_values, max_large_enum_chars, max_chars
 }
 
@@ -97,8 +108,19 @@ pub(super) enum Ending {
         #[serde(skip_serializing_if = "Option::is_none")]
         turn: Option<Value>,
     },
-    /// Without its detail, which may quote a prompt, or its retry hint, which would only slow a test down.
-    Error { fault: Fault, message: String, status: Option<u16>, usage: Option<Usage> },
+    /// Without its detail, which may quote a prompt, or a retry hint that would only slow a test down.
+    Error {
+        fault: Fault,
+        message: String,
+        status: Option<u16>,
+        usage: Option<Usage>,
+        #[serde(default)]
+        is_schema_too_complex: bool,
+        #[serde(default)]
+        is_mode_refused: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        retry_after: Option<Duration>,
+    },
     /// A stream that the caller dropped, with the text that had arrived.
     Dropped { text: String },
 }
@@ -109,9 +131,23 @@ impl Ending {
             Ok(Reply { stop, text, usage, turn, .. }) => {
                 Self::Reply { stop: *stop, text: text.clone(), usage: *usage, turn: turn.clone() }
             }
-            Err(ProviderError { fault, message, status, usage, .. }) => {
-                Self::Error { fault: *fault, message: message.clone(), status: *status, usage: *usage }
-            }
+            Err(error) => Self::Error {
+                fault: error.fault,
+                message: error.message.clone(),
+                status: error.status,
+                usage: error.usage,
+                is_schema_too_complex: error.is_schema_too_complex,
+                is_mode_refused: error.is_mode_refused,
+                retry_after: error.retry_after.filter(|wait| *wait > LONGEST_WAIT),
+            },
+        }
+    }
+
+    /// Marks an ending of version 1 that `next` follows in the same call. The only bad request that a call got past
+    /// was a schema which Anthropic's API found too complex.
+    pub fn upgrade(&mut self, next: &Self) {
+        if let Self::Error { fault: Fault::BadRequest, status: Some(400), is_schema_too_complex, .. } = self {
+            *is_schema_too_complex = !matches!(next, Self::Error { fault: Fault::BadRequest, .. });
         }
     }
 
@@ -130,9 +166,13 @@ impl Ending {
                 (reply.usage, reply.turn) = (usage, turn);
                 Ok(reply)
             }
-            Self::Error { fault, message, status, usage } => {
+            Self::Error { fault, message, status, usage, is_schema_too_complex, is_mode_refused, retry_after } => {
                 let mut error = ProviderError::new(fault, message);
-                (error.status, error.usage) = (status, usage);
+                error.status = status;
+                error.usage = usage;
+                error.is_schema_too_complex = is_schema_too_complex;
+                error.is_mode_refused = is_mode_refused;
+                error.retry_after = retry_after;
                 Err(error)
             }
             Self::Dropped { .. } => Err(ProviderError::new(
@@ -147,7 +187,11 @@ impl Ending {
 ///
 /// It covers only what the caller wrote. The library's own wording of a contract or a repair may change in
 /// any release, and recordings must outlive that.
-pub(super) fn fingerprint(request: &Request) -> String {
+pub(super) fn fingerprint(request: &Request, version: u64) -> String {
+    request.call_fingerprint().filter(|_| version > 1).unwrap_or_else(|| messages_fingerprint(request))
+}
+
+fn messages_fingerprint(request: &Request) -> String {
     let mut hasher = FnvHasher::default();
     let mut add = |bytes: &[u8]| {
         hasher.write(&(bytes.len() as u64).to_le_bytes());

@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 use futures_lite::StreamExt;
 use serde::Serialize;
 use structured_core::Provider;
-use structured_core::provider::{Chunk, ChunkStream, Profile, ProviderError, ReplyFuture, Request};
+use structured_core::provider::{Chunk, ChunkStream, Fault, Heartbeat, Profile, ProviderError, ReplyFuture, Request};
 
-use super::file::{Ending, Exchange, Header, fingerprint};
+use super::file::{Ending, Exchange, Header, VERSION, fingerprint};
 use crate::connect::misconfigured;
 
 /// Passes requests on to a provider and saves how each ended, for a [`Replayer`](super::Replayer).
@@ -74,18 +74,18 @@ impl<P: Provider> Provider for Recorder<P> {
 
     fn send(&self, request: Request) -> ReplyFuture<'_> {
         Box::pin(async move {
-            let fingerprint = fingerprint(&request);
+            let mut take = Take::new(self, &request, None);
             let result = self.provider.send(request).await;
-            self.write_line(&Exchange { request: fingerprint, ending: Ending::of(result.as_ref()) })?;
+            take.save(Ending::of(result.as_ref()))?;
             result
         })
     }
 
     fn stream(&self, request: Request) -> ChunkStream<'_> {
-        let mut take = Take { recorder: self, request: Some(fingerprint(&request)), text: String::new() };
+        let mut take = Take::new(self, &request, Some(String::new()));
         Box::pin(self.provider.stream(request).map(move |chunk| {
             match &chunk {
-                Ok(Chunk::Text(text)) => take.text.push_str(text),
+                Ok(Chunk::Text(text)) => take.text.get_or_insert_default().push_str(text),
                 Ok(Chunk::End(reply)) => take.save(Ending::of(Ok(reply)))?,
                 Err(error) => take.save(Ending::of(Err(error)))?,
             }
@@ -94,15 +94,21 @@ impl<P: Provider> Provider for Recorder<P> {
     }
 }
 
-/// A stream being recorded. A call that aborts a doomed reply drops it, and the replay needs that text too.
+/// A request being recorded. A call drops one that stays silent or is sure to be invalid, and the replay needs those too.
 struct Take<'a, P: Provider> {
     recorder: &'a Recorder<P>,
     /// `None` once saved.
     request: Option<String>,
-    text: String,
+    heartbeat: Heartbeat,
+    /// What has arrived, if it is a stream.
+    text: Option<String>,
 }
 
-impl<P: Provider> Take<'_, P> {
+impl<'a, P: Provider> Take<'a, P> {
+    fn new(recorder: &'a Recorder<P>, request: &Request, text: Option<String>) -> Self {
+        Self { recorder, request: Some(fingerprint(request, VERSION)), heartbeat: request.heartbeat.clone(), text }
+    }
+
     fn save(&mut self, ending: Ending) -> Result<(), ProviderError> {
         self.request.take().map_or(Ok(()), |request| self.recorder.write_line(&Exchange { request, ending }))
     }
@@ -110,8 +116,14 @@ impl<P: Provider> Take<'_, P> {
 
 impl<P: Provider> Drop for Take<'_, P> {
     fn drop(&mut self) {
-        let text = std::mem::take(&mut self.text);
+        let ending = match self.text.take() {
+            _ if self.heartbeat.has_expired() => {
+                Ending::of(Err(&ProviderError::new(Fault::Timeout, "the provider stayed silent")))
+            }
+            Some(text) => Ending::Dropped { text },
+            None => return,
+        };
         // No one is left to tell. A replay will say that the exchange is missing.
-        let _ = self.save(Ending::Dropped { text });
+        let _ = self.save(ending);
     }
 }

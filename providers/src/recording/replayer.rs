@@ -17,11 +17,12 @@ const CHUNK_BYTES: usize = 16;
 
 /// Answers from a [`Recorder`](super::Recorder)'s file, with no key and no network.
 ///
-/// A call gets the replies that were recorded for the same messages and type, in their order. Different
-/// calls may come in any order. Each reply is given once, and is checked against the contract like any other.
+/// A call gets the replies that were recorded for the same messages, contract, examples and options, in their order.
+/// Different calls may come in any order. Each reply is given once, and is checked against the contract like any other.
 pub struct Replayer {
     profile: Profile,
     path: PathBuf,
+    version: u64,
     unplayed: Mutex<HashMap<String, VecDeque<Ending>>>,
 }
 
@@ -42,27 +43,34 @@ impl Replayer {
         let text = text.trim_start_matches('\u{feff}');
 
         let version = Version::deserialize(&mut Deserializer::from_str(text)).map_err(malformed)?.structured_recording;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(failure(&format_args!("it has format version {version}: update structured-providers")));
         }
         let mut values = Deserializer::from_str(text);
         let profile = Header::deserialize(&mut values).map_err(malformed)?.into_profile();
-        let mut unplayed = HashMap::<_, VecDeque<_>>::new();
+        let mut unplayed = HashMap::<_, VecDeque<Ending>>::new();
         for exchange in values.into_iter() {
             let Exchange { request, ending } = exchange.map_err(malformed)?;
-            unplayed.entry(request).or_default().push_back(ending);
+            let endings = unplayed.entry(request).or_default();
+            if let Some(previous) = endings.back_mut().filter(|_| version == 1) {
+                previous.upgrade(&ending);
+            }
+            endings.push_back(ending);
         }
-        Ok(Self { profile, path: path.into(), unplayed: Mutex::new(unplayed) })
+        Ok(Self { profile, path: path.into(), version, unplayed: Mutex::new(unplayed) })
     }
 
     fn next(&self, request: &Request) -> Result<Ending, ProviderError> {
         let mut unplayed = self.unplayed.lock().unwrap_or_else(PoisonError::into_inner);
-        let why = match unplayed.get_mut(&fingerprint(request)).map(VecDeque::pop_front) {
+        let why = match unplayed.get_mut(&fingerprint(request, self.version)).map(VecDeque::pop_front) {
             Some(Some(ending)) => return Ok(ending),
             Some(None) => "no more replies",
             None => "no reply",
         };
-        Err(misconfigured(format!("{} has {why} for these messages and this type: record again", self.path.display())))
+        Err(misconfigured(format!(
+            "{} has {why} for these messages, this type and these options: record again",
+            self.path.display()
+        )))
     }
 }
 

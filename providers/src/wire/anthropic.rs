@@ -1,13 +1,12 @@
 //! Anthropic's Messages API.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::provider::{Format, Profile, ProviderError, Request, Stop};
+use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Attachment, Dialect, Mode};
 
 use super::conversation::{Conversation, Media, base64, content, role_name};
-use super::draft::{Draft, ToolCall, Turn, append, total, usage};
+use super::draft::{Draft, ToolCall, Turn, total, usage};
+use super::envelope::Part;
 use super::json::{Json, object};
 use super::model_name::version;
 use super::{Auth, Home, Service, TOOL_DESCRIPTION, Target, Wire};
@@ -23,13 +22,16 @@ pub(super) const SERVICE: Service = Service {
 };
 
 const API_VERSION: &str = "2026-10-21";
-const LAST_API_VERSION_WITH_TEMPERATURE: &str = "2023-06-01";
+/// The later one refuses `temperature`, `top_p` and `top_k`.
+const LAST_API_VERSION_WITH_SAMPLING: &str = "2023-06-01";
 
 struct Messages {
     model: String,
     enforces_schemas: bool,
     can_force_tool: bool,
     takes_temperature: bool,
+    /// The user's extra fields set one of the sampling parameters.
+    has_sampling_field: bool,
     /// The API demands a limit.
     default_max_tokens: u32,
 }
@@ -41,14 +43,27 @@ impl Messages {
         // A Claude whose name gives no version is taken for the newest.
         let generation = genuine.then(|| version(&name).unwrap_or((u8::MAX, 0)));
         let since = |first| generation.is_some_and(|generation| generation >= first);
-        let first_unforced = if name.contains("fable") || name.contains("mythos") { (5, 1) } else { (5, 5) };
-        let budgeted_thinking =
-            target.extra_fields.get("thinking").is_some_and(|thinking| thinking["type"] == "enabled");
+        let is_large = name.contains("opus") || name.contains("sonnet");
+        let is_fable = name.contains("fable") || name.contains("mythos");
+        let first_unforced = if name.contains("haiku") {
+            (5, 6)
+        } else if is_fable {
+            (5, 1)
+        } else {
+            (5, 5)
+        };
+        let field = |name: &str| target.extra_fields.get(name);
+        let thinking = field("thinking").and_then(|thinking| thinking["type"].as_str()).unwrap_or("disabled");
         let wire = Self {
             model: target.model.into(),
             enforces_schemas: since((4, 5)) || !genuine,
-            can_force_tool: !since(first_unforced) && !budgeted_thinking,
-            takes_temperature: !since((4, 7)) && !budgeted_thinking,
+            can_force_tool: !since(first_unforced) && thinking != "enabled",
+            // While it thinks, the only temperature is the default. An extra field replaces ours, or removes it.
+            takes_temperature: !since((4, 7)) && thinking == "disabled" && field("temperature").is_none(),
+            has_sampling_field: ["temperature", "top_p", "top_k"]
+                .into_iter()
+                .filter_map(field)
+                .any(|value| !value.is_null()),
             default_max_tokens: match generation {
                 Some((3, 0)) => 4096,
                 Some((3, 5)) => 8192,
@@ -65,7 +80,16 @@ impl Messages {
             profile.modes.insert(0, Mode::Native);
         }
         profile.dialect = Dialect::ANTHROPIC;
+        if is_large && since((5, 6)) {
+            profile.dialect = Dialect {
+                skips_optional_fields: false,
+                max_optional: usize::MAX,
+                max_unions: usize::MAX,
+                ..Dialect::ANTHROPIC
+            };
+        }
         profile.shows_schema = genuine;
+        profile.default_output_tokens = Some(wire.default_max_tokens);
         Box::new(wire)
     }
 
@@ -80,7 +104,8 @@ impl Wire for Messages {
     }
 
     fn header(&self, request: &Request) -> Option<(&'static str, &'static str)> {
-        let version = if self.temperature(request).is_some() { LAST_API_VERSION_WITH_TEMPERATURE } else { API_VERSION };
+        let is_sampled = self.has_sampling_field || self.temperature(request).is_some();
+        let version = if is_sampled { LAST_API_VERSION_WITH_SAMPLING } else { API_VERSION };
         Some(("anthropic-version", version))
     }
 
@@ -118,41 +143,20 @@ impl Wire for Messages {
         })
     }
 
-    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        read_message(serde_json::from_str(body)?, draft);
-        Ok(())
+    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
+        read_message(response, draft);
     }
 
-    fn read_event(&self, data: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        let Event { kind, index, message, content_block, delta, usage, error } = serde_json::from_str(data)?;
-        let delta = delta.unwrap_or_default();
-        match kind.as_str() {
-            "message_start" => read_message(message.unwrap_or_default(), draft),
-            // A call opens with `{}` for its input, which the deltas replace.
-            "content_block_start" => {
-                read_block(index, Block { input: None, ..content_block.unwrap_or_default() }, draft)
-            }
-            "content_block_delta" => {
-                draft.add_text(delta.text);
-                if let Some(call) = draft.calls.get_mut(&index) {
-                    append(&mut call.arguments, delta.partial_json);
-                }
-                for (field, piece) in [("thinking", delta.thinking), ("signature", delta.signature)] {
-                    if let Some(Value::String(text)) =
-                        draft.signed_blocks.last_mut().and_then(|block| block.get_mut(field))
-                    {
-                        append(text, piece);
-                    }
-                }
-            }
-            "message_delta" => {
-                let Delta { stop_reason, stop_details, .. } = delta;
-                read_message(Message { stop_reason, stop_details, usage, ..Message::default() }, draft);
-            }
+    fn read_event(&self, event: &Part, _json: &str, draft: &mut Draft) {
+        let index = event["index"].count().unwrap_or(0) as usize;
+        match event["type"].text() {
+            "message_start" => read_message(&event["message"], draft),
+            "content_block_start" => read_block(index, &event["content_block"], draft),
+            "content_block_delta" => read_delta(index, &event["delta"], draft),
+            "message_delta" => read_ending(&event["delta"], &event["usage"], draft),
             "message_stop" => draft.closed = true,
-            _ => draft.error = error,
+            _ => draft.error = event["error"].value(),
         }
-        Ok(())
     }
 }
 
@@ -181,109 +185,62 @@ fn repair(turn: Turn, feedback: &str) -> [Json<'_>; 2] {
     [object! { "role": "assistant", "content": blocks.collect::<Json>() }, results]
 }
 
-fn read_message(message: Message, draft: &mut Draft) {
-    for (index, block) in message.content.into_iter().flatten().enumerate() {
+fn read_message(message: &Part, draft: &mut Draft) {
+    draft.is_recognised |= message["content"].is_present();
+    draft.identify(&message["id"], &message["model"]);
+    draft.text.push_str(message["content"].text());
+    for (index, block) in message["content"].items().iter().enumerate() {
         read_block(index, block, draft);
     }
-    draft.error = message.error;
-    if let Some(counts) = message.usage {
-        // A stream's counts are running totals, and its later ones may leave the input out.
-        let cached = counts.cache_read_input_tokens.or(draft.usage.map(|usage| usage.cached_tokens));
-        let input = total([counts.input_tokens, counts.cache_creation_input_tokens, cached]);
-        let input = input.max(draft.usage.map(|usage| usage.input_tokens));
-        let thinking = counts.output_tokens_details.and_then(|details| details.thinking_tokens);
-        draft.usage = usage(input, counts.output_tokens, cached, thinking);
+    // No deltas follow these.
+    for call in draft.calls.values_mut() {
+        call.arguments = call.default_arguments.take().unwrap_or_default();
     }
-    if message.stop_reason.as_deref() == Some("refusal") {
-        append(&mut draft.refusal, message.stop_details.and_then(|details| details.explanation));
-    }
-    draft.stop_for(message.stop_reason, |reason| match reason {
-        "end_turn" | "tool_use" | "stop_sequence" => Some(Stop::Complete),
-        "max_tokens" | "model_context_window_exceeded" => Some(Stop::Truncated),
-        "refusal" => Some(Stop::Refused),
-        "schema_enforcement_failed" => Some(Stop::Malformed),
-        _ => None,
-    });
+    draft.error = message["error"].value();
+    read_ending(message, &message["usage"], draft);
 }
 
-fn read_block(index: usize, block: Block, draft: &mut Draft) {
-    let Block { kind, text, id, name, input, thinking, signature, data } = block;
-    match kind.as_str() {
-        "text" => draft.add_text(text),
+fn read_ending(ending: &Part, counts: &Part, draft: &mut Draft) {
+    // A stream's counts are running totals, and its later ones may leave the input out.
+    let cached = counts["cache_read_input_tokens"].count().or(draft.usage.map(|usage| usage.cached_tokens));
+    let input = total([counts["input_tokens"].count(), counts["cache_creation_input_tokens"].count(), cached]);
+    let input = input.max(draft.usage.map(|usage| usage.input_tokens));
+    let output = counts["output_tokens"].count().or(draft.usage.map(|usage| usage.output_tokens));
+    draft.usage = usage(input, output, cached, counts["output_tokens_details"]["thinking_tokens"].count());
+    if ending["stop_reason"].text() == "refusal" {
+        draft.refusal.push_str(ending["stop_details"]["explanation"].text());
+    }
+    draft.stop_for(&ending["stop_reason"]);
+}
+
+fn read_block(index: usize, block: &Part, draft: &mut Draft) {
+    let (kind, thinking) = (block["type"].text(), &block["thinking"]);
+    match kind {
         "tool_use" => {
-            let arguments = input.map(|input| input.get().to_owned()).unwrap_or_default();
-            draft.calls.insert(index, ToolCall { id, name, arguments, signature: None });
+            // A streamed call opens with `{}` for its input, which the deltas replace.
+            let default_arguments = block["input"].raw().map(String::from);
+            let call = ToolCall { default_arguments, ..ToolCall::whole(&block["id"], &block["name"], &Part::Absent) };
+            draft.calls.insert(index, call);
         }
-        "thinking" => draft.signed_blocks.push(json!({ "type": kind, "thinking": thinking, "signature": signature })),
-        "redacted_thinking" => draft.signed_blocks.push(json!({ "type": kind, "data": data })),
-        _ => {}
+        "thinking" => {
+            draft.note_reasoning(thinking);
+            let signature = block["signature"].text();
+            draft.signed_blocks.push(json!({ "type": kind, "thinking": thinking.text(), "signature": signature }));
+        }
+        "redacted_thinking" => draft.signed_blocks.push(json!({ "type": kind, "data": block["data"].text() })),
+        _ => draft.add_content(block),
     }
 }
 
-#[derive(Deserialize)]
-struct Event<'a> {
-    #[serde(rename = "type", default)]
-    kind: String,
-    #[serde(default)]
-    index: usize,
-    #[serde(borrow)]
-    message: Option<Message<'a>>,
-    content_block: Option<Block<'a>>,
-    delta: Option<Delta>,
-    usage: Option<Counts>,
-    error: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-struct Delta {
-    text: Option<String>,
-    partial_json: Option<String>,
-    thinking: Option<String>,
-    signature: Option<String>,
-    stop_reason: Option<String>,
-    stop_details: Option<StopDetails>,
-}
-
-#[derive(Default, Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    content: Option<Vec<Block<'a>>>,
-    stop_reason: Option<String>,
-    stop_details: Option<StopDetails>,
-    usage: Option<Counts>,
-    error: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Block<'a> {
-    #[serde(rename = "type")]
-    kind: String,
-    text: Option<String>,
-    id: String,
-    name: String,
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-    thinking: String,
-    signature: String,
-    data: String,
-}
-
-#[derive(Deserialize)]
-struct StopDetails {
-    explanation: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Counts {
-    input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    output_tokens_details: Option<OutputDetails>,
-}
-
-#[derive(Deserialize)]
-struct OutputDetails {
-    thinking_tokens: Option<u64>,
+fn read_delta(index: usize, delta: &Part, draft: &mut Draft) {
+    draft.text.push_str(delta["text"].text());
+    draft.note_reasoning(&delta["thinking"]);
+    if let Some(call) = draft.calls.get_mut(&index) {
+        call.arguments.push_str(delta["partial_json"].text());
+    }
+    for field in ["thinking", "signature"] {
+        if let Some(Value::String(text)) = draft.signed_blocks.last_mut().and_then(|block| block.get_mut(field)) {
+            text.push_str(delta[field].text());
+        }
+    }
 }

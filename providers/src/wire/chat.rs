@@ -1,14 +1,17 @@
 //! The Chat Completions API, as OpenAI and many other servers speak it.
 
-use serde::Deserialize;
+use std::collections::HashMap;
+
 use serde_json::Value;
-use structured_core::provider::{Format, ProviderError, Request, Stop};
-use structured_core::{Attachment, Mode};
+use serde_json::value::RawValue;
+use structured_core::provider::{Format, ProviderError, Request};
+use structured_core::{Attachment, Mode, Role};
 
 use super::conversation::{Conversation, Media, content, data_url, role_name};
-use super::draft::{Draft, ToolCall, Turn, append, usage};
+use super::draft::{Draft, ToolCall, Turn};
+use super::envelope::Part;
 use super::json::{Json, object};
-use super::openai_models::TokenDetails;
+use super::openai_models::read_usage;
 use super::{TOOL_DESCRIPTION, Wire};
 
 /// Where one server differs from another.
@@ -20,6 +23,12 @@ pub(super) struct Quirks {
     pub strict_tools: bool,
     pub takes_temperature: bool,
     pub media: Media,
+    /// Whether `json_schema` can be streamed.
+    pub streams_native: bool,
+    /// Its chat templates may refuse a second system message.
+    pub has_one_system_message: bool,
+    /// It may keep prompts unless it is told not to.
+    pub stores_by_default: bool,
 }
 
 /// How firmly the server can be made to call the tool.
@@ -40,10 +49,18 @@ impl Wire for Chat {
         "/chat/completions".into()
     }
 
+    fn can_stream(&self, request: &Request) -> bool {
+        self.quirks.streams_native || request.format.mode != Mode::Native
+    }
+
     fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError> {
-        let Quirks { limit_field, tool_choice, strict_tools, takes_temperature, media } = self.quirks;
+        let Quirks { limit_field, tool_choice, strict_tools, takes_temperature, media, .. } = self.quirks;
         let conversation = Conversation::of(request, media)?;
-        let messages = conversation.messages.iter().map(|message| {
+        let system = conversation.system().filter(|_| self.quirks.has_one_system_message);
+        let is_merged = system.is_some();
+        let system = system.map(|instructions| object! { "role": "system", "content": instructions });
+        let turns = conversation.messages.iter().filter(|message| !is_merged || message.role != Role::System);
+        let messages = turns.map(|message| {
             let content = content(message, attachment, |text| object! { "type": "text", "text": text });
             object! { "role": role_name(message.role), "content": content }
         });
@@ -53,7 +70,7 @@ impl Wire for Chat {
         let tool = *mode == Mode::Tool;
         Ok(object! {
             "model": &self.model,
-            "messages": messages.chain(repair).collect::<Json>(),
+            "messages": system.into_iter().chain(messages).chain(repair).collect::<Json>(),
             "response_format": match mode {
                 Mode::Native => Some(object! {
                     "type": "json_schema",
@@ -78,39 +95,41 @@ impl Wire for Chat {
             }),
             limit_field: request.max_output_tokens,
             "temperature": request.temperature.filter(|_| takes_temperature),
+            "store": self.quirks.stores_by_default.then_some(false),
             "stream": stream.then_some(true),
             "stream_options": stream.then(|| object! { "include_usage": true }),
         })
     }
 
-    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        let Completion { choices, usage: counts, x_groq, error } = serde_json::from_str(body)?;
-        draft.error = error;
-        if let Some(counts) = counts.or(x_groq.and_then(|extension| extension.usage)) {
-            let cached = counts.prompt_tokens_details.and_then(|details| details.cached_tokens);
-            let reasoning = counts.completion_tokens_details.and_then(|details| details.reasoning_tokens);
-            draft.usage = usage(counts.prompt_tokens, counts.completion_tokens, cached, reasoning).or(draft.usage);
+    fn read_reply(&self, response: &Part, json: &str, draft: &mut Draft) {
+        draft.is_recognised |= response["choices"].is_present();
+        draft.identify(&response["id"], &response["model"]);
+        draft.error = response["error"].value();
+        for counts in [&response["x_groq"]["usage"], &response["usage"]] {
+            draft.usage = read_usage(counts, "prompt_tokens", "completion_tokens").or(draft.usage);
         }
-        let Some(choice) = choices.into_iter().flatten().find(|choice| choice.index.unwrap_or(0) == 0) else {
-            return Ok(());
-        };
-        if let Some(message) = choice.message.or(choice.delta) {
-            read_message(message, draft);
+        let is_first = |choice: &&Part| choice["index"].count().unwrap_or(0) == 0;
+        let Some(choice) = response["choices"].items().iter().find(is_first) else { return };
+        // Some streams repeat the whole message beside the last delta.
+        let is_delta = matches!(choice["delta"], Part::Object(_)) && !(draft.closed && choice["message"].is_present());
+        let message = if is_delta { &choice["delta"] } else { &choice["message"] };
+        match &message["content"] {
+            content @ Part::Object(_) if draft.closed && content["type"].text() != "text" => {
+                draft.text.extend(parsed_content(json));
+            }
+            content => draft.add_content(content),
         }
-        draft.error = draft.error.take().or(choice.error);
-        draft.stop_for(choice.finish_reason, |reason| match reason {
-            "stop" | "tool_calls" | "function_call" => Some(Stop::Complete),
-            "length" => Some(Stop::Truncated),
-            "content_filter" => Some(Stop::Refused),
-            _ => None,
-        });
-        Ok(())
+        read_message(message, draft);
+        draft.error = draft.error.take().or_else(|| choice["error"].value());
+        draft.stop_for(&choice["finish_reason"]);
     }
+}
 
-    fn read_event(&self, data: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        draft.closed = data.trim_end() == "[DONE]";
-        if draft.closed { Ok(()) } else { self.read_reply(data, draft) }
-    }
+/// The content of a whole response as it was written, where the server has parsed the answer into an object.
+fn parsed_content(json: &str) -> Option<&str> {
+    let member = |json, key| serde_json::from_str::<HashMap<String, &RawValue>>(json).ok()?.remove(key);
+    let choices: Vec<&RawValue> = serde_json::from_str(member(json, "choices")?.get()).ok()?;
+    Some(member(member(choices.first()?.get(), "message")?.get(), "content")?.get())
 }
 
 fn attachment(attachment: &Attachment) -> Json<'_> {
@@ -140,73 +159,23 @@ fn repair(turn: Turn, feedback: &str) -> impl Iterator<Item = Json<'_>> {
     std::iter::once(failed).chain(answers)
 }
 
-fn read_message(message: Message, draft: &mut Draft) {
-    draft.add_text(message.content);
-    append(&mut draft.refusal, message.refusal);
-    append(&mut draft.reasoning, message.reasoning_content);
-    draft.signed_blocks.extend(message.reasoning_details.into_iter().flatten());
-    for (position, piece) in message.tool_calls.into_iter().flatten().enumerate() {
-        let call = draft.calls.entry(piece.index.unwrap_or(position)).or_default();
-        let Function { name, arguments } = piece.function.unwrap_or_default();
+/// What a message holds beside its content.
+fn read_message(message: &Part, draft: &mut Draft) {
+    draft.refusal.push_str(message["refusal"].text());
+    draft.reasoning.push_str(message["reasoning_content"].text());
+    draft.note_reasoning(&message["reasoning_content"]);
+    draft.note_reasoning(&message["reasoning"]);
+    if let Some(Value::Array(blocks)) = message["reasoning_details"].value() {
+        draft.signed_blocks.extend(blocks);
+    }
+    for (position, piece) in message["tool_calls"].items().iter().enumerate() {
+        let call = draft.calls.entry(piece["index"].count().map_or(position, |index| index as usize)).or_default();
         // Later pieces repeat the id and the name, or send them empty.
-        for (known, sent) in [(&mut call.id, piece.id), (&mut call.name, name)] {
+        for (known, sent) in [(&mut call.id, &piece["id"]), (&mut call.name, &piece["function"]["name"])] {
             if known.is_empty() {
-                append(known, sent);
+                *known = sent.word();
             }
         }
-        append(&mut call.arguments, arguments);
+        call.add_arguments(&piece["function"]["arguments"]);
     }
-}
-
-/// A whole response, or one chunk of a stream.
-#[derive(Deserialize)]
-struct Completion {
-    choices: Option<Vec<Choice>>,
-    usage: Option<Counts>,
-    x_groq: Option<GroqExtension>,
-    error: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct GroqExtension {
-    usage: Option<Counts>,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    index: Option<usize>,
-    message: Option<Message>,
-    delta: Option<Message>,
-    finish_reason: Option<String>,
-    error: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    content: Option<String>,
-    refusal: Option<String>,
-    reasoning_content: Option<String>,
-    reasoning_details: Option<Vec<Value>>,
-    tool_calls: Option<Vec<CallPiece>>,
-}
-
-#[derive(Deserialize)]
-struct CallPiece {
-    index: Option<usize>,
-    id: Option<String>,
-    function: Option<Function>,
-}
-
-#[derive(Default, Deserialize)]
-struct Function {
-    name: Option<String>,
-    arguments: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Counts {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    prompt_tokens_details: Option<TokenDetails>,
-    completion_tokens_details: Option<TokenDetails>,
 }

@@ -16,7 +16,7 @@ const OPENAI: Service = Service {
     version_path: "",
     key_variables: &["OPENAI_API_KEY"],
     auth: Auth::Bearer,
-    wire: openai,
+    wire: |target, profile| Box::new(Chat { model: target.model.into(), quirks: openai(target, profile) }),
 };
 
 // A mode listed after `Prompt` is never chosen by default, since a prompt carries any contract.
@@ -29,7 +29,12 @@ pub(super) const SERVICES: &[Service] = &[
         version_path: "/openai/v1",
         key_variables: &["AZURE_OPENAI_API_KEY"],
         auth: Auth::HeaderOrBearer("api-key"),
-        wire: openai,
+        // It documents no constraints, and takes PDFs only on its Responses API.
+        wire: |target, profile| {
+            let quirks = Quirks { media: Media::Images, stores_by_default: false, ..openai(target, profile) };
+            profile.dialect = Dialect::OPENAI_BASIC;
+            Box::new(Chat { model: target.model.into(), quirks })
+        },
     },
     Service {
         name: "deepseek",
@@ -38,7 +43,8 @@ pub(super) const SERVICES: &[Service] = &[
         key_variables: &["DEEPSEEK_API_KEY"],
         // It refuses `json_schema`, and a forced tool while it thinks.
         wire: |target, profile| {
-            let quirks = Quirks { tool_choice: ToolChoice::Auto, media: Media::None, ..COMPATIBLE };
+            let media = if target.model == "deepseek-flash" { Media::Images } else { Media::None };
+            let quirks = Quirks { tool_choice: ToolChoice::Auto, media, ..COMPATIBLE };
             chat(target, profile, &[Json, Prompt, Tool], Dialect::OPENAI_BASIC, quirks)
         },
         ..OPENAI
@@ -66,7 +72,7 @@ pub(super) const SERVICES: &[Service] = &[
         wire: |target, profile| {
             let strict = target.model.contains("gpt-oss");
             let modes = if strict { [Native, Tool, Json, Prompt] } else { [Tool, Json, Prompt, Native] };
-            let quirks = Quirks { limit_field: "max_completion_tokens", ..COMPATIBLE };
+            let quirks = Quirks { limit_field: "max_completion_tokens", streams_native: false, ..COMPATIBLE };
             chat(target, profile, &modes, Dialect::OPENAI_BASIC, quirks)
         },
         ..OPENAI
@@ -80,7 +86,10 @@ pub(super) const SERVICES: &[Service] = &[
         wire: |target, profile| {
             let dialect = match target.model.split_once('/') {
                 Some(("anthropic", _)) => Dialect::ANTHROPIC,
-                Some(("google", model)) if model.starts_with("gemini") => Dialect::GEMINI,
+                // It mangles references on the way to Gemini.
+                Some(("google", model)) if model.starts_with("gemini") => {
+                    Dialect { references: false, ..Dialect::GEMINI }
+                }
                 Some(("openai", model)) if !model.starts_with("gpt-oss") => Dialect::OPENAI,
                 _ => Dialect::OPENAI_BASIC,
             };
@@ -97,7 +106,7 @@ pub(super) const SERVICES: &[Service] = &[
         key_variables: &["LLAMACPP_API_KEY"],
         auth: Auth::Bearer,
         wire: |target, profile| {
-            let quirks = Quirks { tool_choice: ToolChoice::Required, ..COMPATIBLE };
+            let quirks = Quirks { tool_choice: ToolChoice::Required, has_one_system_message: true, ..COMPATIBLE };
             chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::LLAMA_CPP, quirks)
         },
     },
@@ -108,7 +117,10 @@ pub(super) const SERVICES: &[Service] = &[
         version_path: "/v1",
         key_variables: &["VLLM_API_KEY"],
         auth: Auth::Bearer,
-        wire: |target, profile| chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::OPENAI_BASIC, COMPATIBLE),
+        wire: |target, profile| {
+            let quirks = Quirks { has_one_system_message: true, ..COMPATIBLE };
+            chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::OPENAI_BASIC, quirks)
+        },
     },
 ];
 
@@ -119,6 +131,9 @@ const COMPATIBLE: Quirks = Quirks {
     strict_tools: false,
     takes_temperature: true,
     media: Media::Images,
+    streams_native: true,
+    has_one_system_message: false,
+    stores_by_default: false,
 };
 
 fn chat(target: &Target, profile: &mut Profile, modes: &[Mode], dialect: Dialect, quirks: Quirks) -> Box<dyn Wire> {
@@ -127,18 +142,19 @@ fn chat(target: &Target, profile: &mut Profile, modes: &[Mode], dialect: Dialect
     Box::new(Chat { model: target.model.into(), quirks })
 }
 
-fn openai(target: &Target, profile: &mut Profile) -> Box<dyn Wire> {
+fn openai(target: &Target, profile: &mut Profile) -> Quirks {
     let model = OpenAiModel::describe(target, target.extra_fields.get("reasoning_effort"), profile);
     // From GPT-5.4 on, this API refuses tools while the model reasons.
     if model.reasons && model.generation >= Some((5, 4)) {
         profile.modes.retain(|&mode| mode != Tool);
     }
-    let quirks = Quirks {
+    Quirks {
         limit_field: "max_completion_tokens",
-        tool_choice: ToolChoice::Named,
         strict_tools: true,
         takes_temperature: !model.reasons,
         media: Media::ImagesAndPdfs,
-    };
-    Box::new(Chat { model: target.model.into(), quirks })
+        // A stand-in server may refuse a field that it does not know.
+        stores_by_default: model.genuine,
+        ..COMPATIBLE
+    }
 }

@@ -67,6 +67,27 @@ impl<'a> Conversation<'a> {
     }
 }
 
+/// Moves the system messages into the first user's turn, for a model that takes none. False if there are none.
+pub(crate) fn fold_instructions(request: &mut Request) -> bool {
+    let system: Vec<_> = request.messages.extract_if(.., |message| message.role == Role::System).collect();
+    if system.is_empty() {
+        return false;
+    }
+    let mut removed = system.len();
+    let instructions = Vec::from_iter(system.into_iter().map(|message| message.content)).join("\n\n");
+    match request.messages.first_mut().filter(|first| first.role == Role::User) {
+        Some(first) => first.content = format!("{instructions}\n\n{}", first.content),
+        None => {
+            request.messages.insert(0, Message::user(instructions));
+            removed -= 1;
+        }
+    }
+    if let Some(replay) = &mut request.replay {
+        replay.history = replay.history.saturating_sub(removed);
+    }
+    true
+}
+
 impl ToolCall {
     /// The arguments for an API that takes them as an object. Null if they are not JSON.
     pub(super) fn arguments_value(&self) -> Value {

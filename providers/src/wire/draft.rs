@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use structured_core::Mode;
-use structured_core::provider::{Reply, Request, Stop, Usage};
+use structured_core::provider::{Metadata, Reply, Request, Stop, Usage};
+
+use super::envelope::Part;
+use super::stop;
 
 #[derive(Default)]
 pub(crate) struct Draft {
@@ -21,14 +25,24 @@ pub(crate) struct Draft {
     /// How the model stopped, or the reason given if that is not a known one.
     pub stop: Option<Result<Stop, String>>,
     pub usage: Option<Usage>,
+    pub metadata: Metadata,
     /// An error object inside a successful response.
     pub error: Option<Value>,
-    /// The stream has said that nothing follows.
+    /// The response has the layout of its API, whatever else it lacks.
+    pub is_recognised: bool,
+    /// The server has said that nothing follows.
     pub closed: bool,
     /// The text that is arriving is a remark along the way, not the answer.
     pub in_commentary: bool,
+    /// What to add to the request in order to get the rest of the reply.
+    pub continuation: Option<Map<String, Value>>,
     pub max_output_tokens: Option<u32>,
-    expects_call: bool,
+    /// The usage of the requests before the latest continuation.
+    earlier_usage: Option<Usage>,
+    has_json_in_reasoning: bool,
+    mode: Option<Mode>,
+    /// The name of the tool that gives the answer.
+    tool: String,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -40,6 +54,9 @@ pub(crate) struct ToolCall {
     pub arguments: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// The arguments if no text comes for them.
+    #[serde(skip)]
+    pub default_arguments: Option<String>,
 }
 
 /// A reply that called a tool, as [`Reply::turn`] carries it to a repair.
@@ -56,18 +73,43 @@ pub(crate) struct Turn {
 #[derive(Debug)]
 pub(crate) enum NoReply {
     Error(Value),
+    /// It is nothing like a response of its API.
+    Foreign,
     NoStopReason,
     UnknownStop(String),
+    /// The server enforced the format on the reasoning, and left the answer empty.
+    AnswerInReasoning,
 }
 
 impl Draft {
     pub fn new(request: &Request) -> Self {
-        let expects_call = request.format.mode == Mode::Tool;
-        Self { expects_call, max_output_tokens: request.max_output_tokens, ..Self::default() }
+        Self {
+            mode: Some(request.format.mode),
+            tool: request.format.name.clone(),
+            max_output_tokens: request.max_output_tokens,
+            ..Self::default()
+        }
     }
 
-    pub fn add_text(&mut self, text: Option<String>) {
-        append(&mut self.text, text);
+    /// Adds a message's content: a string, or a list of parts.
+    pub fn add_content(&mut self, content: &Part) {
+        self.text.push_str(content.text());
+        for part in content.items() {
+            match part["type"].text() {
+                "text" | "output_text" | "" if !part["thought"].is_true() => {
+                    self.text.extend([part.text(), part["text"].text(), part["text"]["value"].text()]);
+                    self.refusal.push_str(part["refusal"].text());
+                }
+                "refusal" => self.refusal.push_str(part["refusal"].text()),
+                _ => [&part["text"], &part["thinking"]].into_iter().for_each(|thought| self.note_reasoning(thought)),
+            }
+        }
+    }
+
+    /// Takes note of reasoning, which is a string or a list of parts.
+    pub fn note_reasoning(&mut self, reasoning: &Part) {
+        let mut texts = reasoning.items().iter().map(|part| &part["text"]).chain([reasoning]);
+        self.has_json_in_reasoning |= texts.any(|text| text.text().contains('{'));
     }
 
     /// Adds a tool call that arrived whole.
@@ -75,60 +117,146 @@ impl Draft {
         self.calls.insert(self.calls.len(), call);
     }
 
-    /// Notes a stop reason. A later "finished" never overrules an earlier cut or refusal.
-    pub fn stop_for(&mut self, reason: Option<String>, meaning: impl FnOnce(&str) -> Option<Stop>) {
-        if let Some(reason) = reason.filter(|reason| !reason.is_empty())
-            && matches!(self.stop, None | Some(Ok(Stop::Complete)))
-        {
-            self.stop = Some(meaning(&reason).ok_or(reason));
+    /// Notes the response's id and model, which a stream repeats or gives only once.
+    pub fn identify(&mut self, id: &Part, model: &Part) {
+        for (known, given) in [(&mut self.metadata.id, id), (&mut self.metadata.model, model)] {
+            if known.is_none() {
+                *known = Some(given.word()).filter(|word| !word.is_empty());
+            }
         }
     }
 
-    pub fn is_unfinished(&self) -> bool {
-        self.stop.is_none() && self.error.is_none()
+    /// Notes a stop reason. A later "finished" never overrules an earlier cut or refusal.
+    pub fn stop_for(&mut self, reason: &Part) {
+        let reason = reason.word();
+        if !matches!(&*reason, "" | "null") && matches!(self.stop, None | Some(Ok(Stop::Complete))) {
+            self.metadata.finish_reason = Some(reason.clone());
+            self.stop = Some(stop::meaning(&reason).ok_or(reason));
+        }
+    }
+
+    /// What to add to the request, if the reply goes on in another response. That one is then read into this draft.
+    pub fn resume(&mut self) -> Option<Map<String, Value>> {
+        let is_cut = self.metadata.finish_reason.as_deref() == Some("CONTINUATION") && self.error.is_none();
+        let fields = self.continuation.take().filter(|_| is_cut)?;
+        self.earlier_usage = self.total_usage();
+        self.usage = None;
+        self.stop = None;
+        self.metadata.finish_reason = None;
+        self.closed = false;
+        Some(fields)
+    }
+
+    pub fn total_usage(&self) -> Option<Usage> {
+        self.earlier_usage.into_iter().chain(self.usage).reduce(|earlier, later| earlier + later)
     }
 
     /// What a stream shows. In tool mode prose is held back, since a call may yet follow and replace it.
     pub fn answer_so_far(&self) -> &str {
-        if self.expects_call { self.calls.values().next().map_or("", |call| &call.arguments) } else { &self.text }
+        if self.mode != Some(Mode::Tool) {
+            return &self.text;
+        }
+        let arguments = self.calls.values().find(|call| self.is_ours(call)).map_or("", |call| &call.arguments);
+        // Arguments that were encoded twice can be read only once they are whole.
+        if arguments.starts_with('"') { "" } else { arguments }
     }
 
-    pub fn into_reply(self) -> Result<Reply, NoReply> {
+    /// Whether `call` is to the tool that gives the answer. Some servers add a namespace or the rest of a header to
+    /// its name, and some leave the name out.
+    fn is_ours(&self, call: &ToolCall) -> bool {
+        let name = call.name.split("<|").next().unwrap_or_default().trim();
+        let name = ["functions.", "default_api.", "default_api:"]
+            .iter()
+            .find_map(|space| name.strip_prefix(space))
+            .unwrap_or(name);
+        name.eq_ignore_ascii_case(&self.tool) || (name.is_empty() && self.mode == Some(Mode::Tool))
+    }
+
+    pub fn into_reply(mut self) -> Result<Reply, NoReply> {
         if let Some(error) = self.error {
             return Err(NoReply::Error(error));
         }
-        let stop = match self.stop.ok_or(NoReply::NoStopReason)? {
-            _ if !self.refusal.is_empty() => Stop::Refused,
-            stop => stop.map_err(NoReply::UnknownStop)?,
-        };
-        if self.calls.is_empty() {
-            let only_refusal = self.text.is_empty();
-            return Ok(Reply::new(stop, if only_refusal { self.refusal } else { self.text }));
-        }
-
-        let mut calls: Vec<_> = self.calls.into_values().collect();
-        for call in calls.iter_mut().filter(|call| stop == Stop::Complete && call.arguments.is_empty()) {
-            // A stream sends no text at all for a call without arguments.
-            call.arguments = "{}".into();
-        }
+        let has_ended = matches!(self.stop, None | Some(Ok(Stop::Complete)));
+        // A call that has no text yet may have been cut short, unless a stop reason says that it is whole.
+        let is_written = self.calls.values().all(|call| !call.arguments.is_empty());
+        self.calls.values_mut().filter(|_| has_ended).for_each(ToolCall::finish);
         // Every call goes into the text: two different answers are for the reader to object to, not to choose between.
-        let arguments: Vec<_> = calls.iter().map(|call| call.arguments.as_str()).collect();
-        let mut reply = Reply::new(stop, arguments.join("\n"));
-        if stop == Stop::Complete {
-            let turn = Turn { text: self.text, reasoning: self.reasoning, signed_blocks: self.signed_blocks, calls };
-            reply.turn = serde_json::to_value(turn).ok();
-        }
+        let ours: Vec<_> = self.calls.values().filter(|call| self.is_ours(call)).map(|call| &*call.arguments).collect();
+        let arguments = (!ours.is_empty()).then(|| ours.join("\n"));
+        let stop = match self.stop {
+            _ if !self.refusal.is_empty() => Stop::Refused,
+            Some(stop) => stop.map_err(NoReply::UnknownStop)?,
+            None if self.closed && is_written && is_one_value(arguments.as_ref().unwrap_or(&self.text)) => {
+                Stop::Complete
+            }
+            None if self.is_recognised => return Err(NoReply::NoStopReason),
+            None => return Err(NoReply::Foreign),
+        };
+
+        let is_complete = stop == Stop::Complete;
+        let mut reply = match arguments {
+            Some(arguments) => {
+                let calls = self.calls.into_values().collect();
+                let turn =
+                    Turn { text: self.text, reasoning: self.reasoning, signed_blocks: self.signed_blocks, calls };
+                let mut reply = Reply::new(stop, arguments);
+                reply.turn = serde_json::to_value(turn).ok().filter(|_| is_complete);
+                reply
+            }
+            // A model that waits for a tool has not answered, whatever it says meanwhile.
+            None if is_complete && !self.calls.is_empty() => Reply::new(Stop::Malformed, self.text),
+            None if is_complete
+                && self.text.trim().is_empty()
+                && self.has_json_in_reasoning
+                && self.mode != Some(Mode::Prompt) =>
+            {
+                return Err(NoReply::AnswerInReasoning);
+            }
+            None => Reply::new(stop, if self.text.is_empty() { self.refusal } else { self.text }),
+        };
+        reply.metadata = self.metadata;
         Ok(reply)
     }
 }
 
-/// Appends without a copy when the piece is the first, as it is in a whole response.
-pub(super) fn append(text: &mut String, piece: Option<String>) {
-    match piece {
-        Some(piece) if text.is_empty() => *text = piece,
-        Some(piece) => text.push_str(&piece),
-        None => {}
+impl ToolCall {
+    /// A call with all of its `arguments`.
+    pub fn whole(id: &Part, name: &Part, arguments: &Part) -> Self {
+        let mut call = Self { id: id.word(), name: name.word(), ..Self::default() };
+        call.add_arguments(arguments);
+        call
     }
+
+    /// Adds a piece of JSON text in a string, or the arguments themselves.
+    pub fn add_arguments(&mut self, arguments: &Part) {
+        let Some(json) = arguments.raw() else { return };
+        match serde_json::from_str::<String>(json) {
+            Ok(piece) => {
+                self.arguments.push_str(&piece);
+                // That is all that some servers send for a call without arguments.
+                self.default_arguments = Some("{}".into());
+            }
+            Err(_) => self.arguments.push_str(json),
+        }
+    }
+
+    fn finish(&mut self) {
+        if self.arguments.is_empty() {
+            // Null is never a tool's arguments, so the reader asks for a repair.
+            self.arguments = self.default_arguments.take().unwrap_or_else(|| "null".into());
+        }
+        // Arguments are an object, so a string is one that was encoded twice.
+        if let Ok(inner) = serde_json::from_str::<String>(&self.arguments) {
+            self.arguments = inner;
+        }
+    }
+}
+
+/// Whether `text` is one closed object or list, alone or in a fence. Such a reply cannot have been cut short.
+fn is_one_value(text: &str) -> bool {
+    let fenced = text.trim().strip_prefix("```").and_then(|block| block.strip_suffix("```"));
+    let json = fenced.map_or(text, |block| block.trim_start_matches(char::is_alphanumeric)).trim();
+    json.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(json).is_ok()
 }
 
 /// Usage from counts that a server may each leave out.

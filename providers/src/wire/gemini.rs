@@ -1,13 +1,12 @@
 //! Google's Gemini API.
 
-use serde::Deserialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::Map;
 use structured_core::provider::{Format, Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Dialect, Mode, Role};
 
 use super::conversation::{Conversation, Media, base64, parts};
-use super::draft::{Draft, ToolCall, Turn, append, total, usage};
+use super::draft::{Draft, ToolCall, Turn, total, usage};
+use super::envelope::Part;
 use super::json::{Json, object};
 use super::{Auth, Home, Service, TOOL_DESCRIPTION, Target, Wire};
 
@@ -80,46 +79,45 @@ impl Wire for Gemini {
         })
     }
 
-    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        let Response { candidates, prompt_feedback, usage_metadata, error } = serde_json::from_str(body)?;
-        draft.error = error;
-        if let Some(counts) = usage_metadata {
-            let input = total([counts.prompt_token_count, counts.tool_use_prompt_token_count]);
-            let output = total([counts.candidates_token_count, counts.thoughts_token_count]);
-            let (cached, thoughts) = (counts.cached_content_token_count, counts.thoughts_token_count);
-            draft.usage = usage(input, output, cached, thoughts).or(draft.usage);
+    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
+        let (counts, feedback) = (&response["usageMetadata"], &response["promptFeedback"]);
+        draft.is_recognised |= response["candidates"].is_present() || counts.is_present();
+        draft.identify(&response["responseId"], &response["modelVersion"]);
+        draft.error = response["error"].value();
+        let thoughts = counts["thoughtsTokenCount"].count();
+        let input = total([counts["promptTokenCount"].count(), counts["toolUsePromptTokenCount"].count()]);
+        let output = total([counts["candidatesTokenCount"].count(), thoughts]);
+        draft.usage = usage(input, output, counts["cachedContentTokenCount"].count(), thoughts).or(draft.usage);
+        if !feedback["blockReason"].word().is_empty() {
+            draft.refusal.push_str(feedback["blockReasonMessage"].text());
+            draft.stop = Some(Ok(Stop::Refused));
         }
-        if let Some(Feedback { block_reason: reason @ Some(_), block_reason_message }) = prompt_feedback {
-            append(&mut draft.refusal, block_reason_message);
-            draft.stop_for(reason, |_| Some(Stop::Refused));
+        let is_first = |candidate: &&Part| candidate["index"].count().unwrap_or(0) == 0;
+        if let Some(candidate) = response["candidates"].items().iter().find(is_first) {
+            read_candidate(candidate, draft);
         }
-        let Some(candidate) = candidates.into_iter().flatten().find(|candidate| candidate.index == 0) else {
-            return Ok(());
-        };
-        for part in candidate.content.into_iter().flat_map(|content| content.parts).filter(|part| !part.thought) {
-            draft.add_text(part.text);
-            if let Some(FunctionCall { id, name, args }) = part.function_call {
-                let arguments = args.map(|args| args.get().to_owned()).unwrap_or_default();
-                draft.add_call(ToolCall { id, name, arguments, signature: part.thought_signature });
-            }
-        }
-        draft.stop_for(candidate.finish_reason, stop);
-        if draft.stop == Some(Ok(Stop::Refused)) {
-            append(&mut draft.refusal, candidate.finish_message);
-        }
-        Ok(())
     }
 }
 
-fn stop(finish_reason: &str) -> Option<Stop> {
-    match finish_reason.trim_start_matches("IMAGE_") {
-        "STOP" => Some(Stop::Complete),
-        "MAX_TOKENS" | "CONTINUATION" => Some(Stop::Truncated),
-        "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "MODEL_ARMOR" | "ESCALATION" => {
-            Some(Stop::Refused)
+fn read_candidate(candidate: &Part, draft: &mut Draft) {
+    let parts = &candidate["content"]["parts"];
+    draft.add_content(parts);
+    for part in parts.items().iter().filter(|part| !part["thought"].is_true()) {
+        let function @ Part::Object(_) = &part["functionCall"] else { continue };
+        let mut call = ToolCall::whole(&function["id"], &function["name"], &function["args"]);
+        call.signature = Some(part["thoughtSignature"].word()).filter(|signature| !signature.is_empty());
+        // Gemini leaves empty arguments out.
+        if !function["args"].is_present() {
+            call.default_arguments = Some("{}".into());
         }
-        "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => Some(Stop::Malformed),
-        _ => None,
+        draft.add_call(call);
+    }
+    if let Part::Text(token) = &candidate["continuationToken"] {
+        draft.continuation = Some(Map::from_iter([("continuationToken".into(), token.as_ref().into())]));
+    }
+    draft.stop_for(&candidate["finishReason"]);
+    if draft.stop == Some(Ok(Stop::Refused)) {
+        draft.refusal.push_str(candidate["finishMessage"].text());
     }
 }
 
@@ -140,69 +138,4 @@ fn repair(turn: Turn, feedback: &str) -> [Json<'_>; 2] {
         object! { "functionCall": function_call, "thoughtSignature": call.signature }
     });
     [object! { "role": "model", "parts": calls.collect::<Json>() }, responses]
-}
-
-/// A whole response, or one event of a stream.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Response<'a> {
-    #[serde(borrow)]
-    candidates: Option<Vec<Candidate<'a>>>,
-    prompt_feedback: Option<Feedback>,
-    usage_metadata: Option<Counts>,
-    error: Option<Value>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Feedback {
-    block_reason: Option<String>,
-    block_reason_message: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Candidate<'a> {
-    #[serde(default)]
-    index: usize,
-    #[serde(borrow)]
-    content: Option<Content<'a>>,
-    finish_reason: Option<String>,
-    finish_message: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Content<'a> {
-    #[serde(borrow, default)]
-    parts: Vec<Part<'a>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Part<'a> {
-    text: Option<String>,
-    #[serde(default)]
-    thought: bool,
-    thought_signature: Option<String>,
-    #[serde(borrow)]
-    function_call: Option<FunctionCall<'a>>,
-}
-
-#[derive(Deserialize)]
-struct FunctionCall<'a> {
-    #[serde(default)]
-    id: String,
-    name: String,
-    #[serde(borrow)]
-    args: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Counts {
-    prompt_token_count: Option<u64>,
-    tool_use_prompt_token_count: Option<u64>,
-    cached_content_token_count: Option<u64>,
-    candidates_token_count: Option<u64>,
-    thoughts_token_count: Option<u64>,
 }

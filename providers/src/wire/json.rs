@@ -41,13 +41,13 @@ impl Json<'_> {
         }
     }
 
-    /// The bytes to send, with the user's extra fields merged in.
-    pub fn encode(&self, extra_fields: &Map<String, Value>) -> Result<Vec<u8>, ProviderError> {
-        let bytes = if extra_fields.is_empty() {
+    /// The bytes to send, with each set of extra fields merged in.
+    pub fn encode(&self, extra_fields: &[&Map<String, Value>]) -> Result<Vec<u8>, ProviderError> {
+        let bytes = if extra_fields.iter().all(|fields| fields.is_empty()) {
             serde_json::to_vec(self)
         } else {
             serde_json::to_value(self).and_then(serde_json::from_value).and_then(|mut body| {
-                merge(&mut body, extra_fields);
+                extra_fields.iter().for_each(|fields| merge(&mut body, fields));
                 serde_json::to_vec(&body)
             })
         };

@@ -8,6 +8,7 @@ mod chat;
 mod chat_presets;
 mod conversation;
 mod draft;
+mod envelope;
 #[cfg(feature = "gemini")]
 mod gemini;
 mod json;
@@ -18,13 +19,17 @@ mod ollama;
 mod openai_models;
 #[cfg(feature = "openai")]
 mod responses;
+mod stop;
 
 use serde_json::{Map, Value};
 use structured_core::provider::{Profile, ProviderError, Request};
 use url::Url;
 
+pub(crate) use conversation::fold_instructions;
 pub(crate) use draft::{Draft, NoReply};
+pub(crate) use envelope::Part;
 use json::Json;
+pub(crate) use stop::is_outage;
 
 /// What a model is told about the tool in tool mode.
 const TOOL_DESCRIPTION: &str = "Give your answer by calling this tool once.";
@@ -43,14 +48,18 @@ pub(crate) trait Wire: Send + Sync {
         None
     }
 
+    fn can_stream(&self, _request: &Request) -> bool {
+        true
+    }
+
     fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError>;
 
-    /// Reads a whole response.
-    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()>;
+    /// Reads a whole response. `json` is its text.
+    fn read_reply(&self, response: &Part, json: &str, draft: &mut Draft);
 
     /// Reads one event of a stream. By default it has the layout of a whole response.
-    fn read_event(&self, data: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        self.read_reply(data, draft)
+    fn read_event(&self, event: &Part, json: &str, draft: &mut Draft) {
+        self.read_reply(event, json, draft);
     }
 }
 

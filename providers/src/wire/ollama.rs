@@ -1,13 +1,11 @@
 //! Ollama's own chat API.
 
-use serde::Deserialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
-use structured_core::provider::{Format, Profile, ProviderError, Request, Stop};
+use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Dialect, Mode};
 
 use super::conversation::{Conversation, Media, base64, role_name};
-use super::draft::{Draft, ToolCall, Turn, append, usage};
+use super::draft::{Draft, ToolCall, Turn, usage};
+use super::envelope::Part;
 use super::json::{Json, object};
 use super::{Auth, Framing, Home, Service, TOOL_DESCRIPTION, Target, Wire};
 
@@ -81,23 +79,23 @@ impl Wire for Ollama {
         })
     }
 
-    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        let response: Response = serde_json::from_str(body)?;
-        let Message { content, thinking, tool_calls } = response.message.unwrap_or_default();
-        draft.add_text(content);
-        append(&mut draft.reasoning, thinking);
-        for Call { function: Function { name, arguments } } in tool_calls.into_iter().flatten() {
-            draft.add_call(ToolCall { name, arguments: arguments.get().to_owned(), ..ToolCall::default() });
+    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
+        let message = &response["message"];
+        draft.is_recognised |= message.is_present() || response["done"].is_present();
+        draft.identify(&Part::Absent, &response["model"]);
+        draft.add_content(&message["content"]);
+        draft.reasoning.push_str(message["thinking"].text());
+        draft.note_reasoning(&message["thinking"]);
+        for call in message["tool_calls"].items() {
+            draft.add_call(ToolCall::whole(&Part::Absent, &call["function"]["name"], &call["function"]["arguments"]));
         }
-        draft.error = response.error;
-        draft.closed = response.done;
-        draft.usage = usage(response.prompt_eval_count, response.eval_count, None, None);
-        draft.stop_for(response.done_reason, |reason| match reason {
-            "stop" => Some(Stop::Complete),
-            "length" => Some(Stop::Truncated),
-            _ => None,
-        });
-        Ok(())
+        draft.error = response["error"].value();
+        draft.usage = usage(response["prompt_eval_count"].count(), response["eval_count"].count(), None, None);
+        // A runner that dies leaves a whole response that is not done.
+        draft.closed = response["done"].is_true();
+        if draft.closed || !response["done"].is_present() {
+            draft.stop_for(&response["done_reason"]);
+        }
     }
 }
 
@@ -115,38 +113,4 @@ fn repair(turn: Turn, feedback: &str) -> impl Iterator<Item = Json<'_>> {
     let answers =
         turn.calls.into_iter().map(move |call| object! { "role": "tool", "tool_name": call.name, "content": feedback });
     std::iter::once(failed).chain(answers)
-}
-
-/// A whole response, or one line of a stream.
-#[derive(Deserialize)]
-struct Response<'a> {
-    #[serde(borrow)]
-    message: Option<Message<'a>>,
-    #[serde(default)]
-    done: bool,
-    done_reason: Option<String>,
-    prompt_eval_count: Option<u64>,
-    eval_count: Option<u64>,
-    error: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-struct Message<'a> {
-    content: Option<String>,
-    thinking: Option<String>,
-    #[serde(borrow)]
-    tool_calls: Option<Vec<Call<'a>>>,
-}
-
-#[derive(Deserialize)]
-struct Call<'a> {
-    #[serde(borrow)]
-    function: Function<'a>,
-}
-
-#[derive(Deserialize)]
-struct Function<'a> {
-    name: String,
-    #[serde(borrow)]
-    arguments: &'a RawValue,
 }

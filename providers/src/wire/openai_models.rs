@@ -1,11 +1,12 @@
 //! What OpenAI's two APIs share: its models, and the breakdown of usage.
 
-use serde::Deserialize;
 use serde_json::Value;
 use structured_core::provider::Profile;
-use structured_core::{Dialect, Mode};
+use structured_core::{Dialect, Mode, Usage};
 
 use super::Target;
+use super::draft::usage;
+use super::envelope::Part;
 use super::model_name::version;
 
 pub(super) struct OpenAiModel {
@@ -44,8 +45,14 @@ impl OpenAiModel {
     }
 }
 
-#[derive(Deserialize)]
-pub(super) struct TokenDetails {
-    pub cached_tokens: Option<u64>,
-    pub reasoning_tokens: Option<u64>,
+/// The usage in `counts`, whose API has these names for the `input` and the `output`.
+pub(super) fn read_usage(counts: &Part, input: &str, output: &str) -> Option<Usage> {
+    let detail = |of: &str, name: &str| counts[&format!("{of}_details")][name].count();
+    let (sent, written) = (counts[input].count(), counts[output].count());
+    sent.or(written)?;
+    // Some servers leave reasoning out of the output, but not out of the total.
+    let rest = counts["total_tokens"].count().zip(sent).map(|(total, sent)| total.saturating_sub(sent));
+    let left_out = rest.zip(written).map(|(rest, written)| rest.saturating_sub(written));
+    let reasoning = detail(output, "reasoning_tokens").max(left_out);
+    usage(sent, written.max(rest), detail(input, "cached_tokens"), reasoning)
 }

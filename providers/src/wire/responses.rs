@@ -1,14 +1,13 @@
 //! OpenAI's Responses API.
 
-use serde::Deserialize;
-use serde_json::Value;
 use structured_core::provider::{Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Mode};
 
 use super::conversation::{Conversation, Media, content, data_url, role_name};
-use super::draft::{Draft, ToolCall, append, usage};
+use super::draft::{Draft, ToolCall};
+use super::envelope::Part;
 use super::json::{Json, object};
-use super::openai_models::{OpenAiModel, TokenDetails};
+use super::openai_models::{OpenAiModel, read_usage};
 use super::{Auth, Home, Service, TOOL_DESCRIPTION, Target, Wire};
 
 pub(super) const SERVICE: Service = Service {
@@ -35,30 +34,27 @@ impl Responses {
         Box::new(Self { name: target.model.into(), model: OpenAiModel::describe(target, effort, profile) })
     }
 
-    fn read_response(&self, response: Response, draft: &mut Draft) {
+    fn read_response(&self, response: &Part, draft: &mut Draft) {
+        let output = response["output"].items();
+        draft.is_recognised |= response["output"].is_present();
+        draft.identify(&response["id"], &response["model"]);
         // A stream's last event repeats the whole output, though some servers leave it empty.
-        if let Some(output) = response.output.filter(|output| !output.is_empty()) {
+        if !output.is_empty() {
             draft.text.clear();
             draft.refusal.clear();
             draft.calls.clear();
-            output.into_iter().for_each(|item| read_item(item, draft));
+            output.iter().for_each(|item| read_item(item, draft));
         }
-        draft.error = response.error;
-        draft.usage = response.usage.and_then(|counts| {
-            let cached = counts.input_tokens_details.and_then(|details| details.cached_tokens);
-            let reasoning = counts.output_tokens_details.and_then(|details| details.reasoning_tokens);
-            usage(counts.input_tokens, counts.output_tokens, cached, reasoning)
-        });
+        draft.error = response["error"].value();
+        draft.usage = read_usage(&response["usage"], "input_tokens", "output_tokens");
+        let reason = &response["incomplete_details"]["reason"];
+        draft.stop_for(if reason.text().is_empty() { &response["status"] } else { reason });
         // llama.cpp says `completed` of a reply that it cut at the limit.
         let limit = draft.max_output_tokens.filter(|_| !self.model.genuine).map(|limit| limit.max(MIN_OUTPUT_TOKENS));
         let at_limit = limit.zip(draft.usage).is_some_and(|(limit, usage)| usage.output_tokens >= limit.into());
-        let reason = response.incomplete_details.and_then(|details| details.reason).or(response.status);
-        draft.stop_for(reason, |reason| match reason {
-            "completed" if !at_limit => Some(Stop::Complete),
-            "completed" | "max_output_tokens" => Some(Stop::Truncated),
-            "content_filter" => Some(Stop::Refused),
-            _ => None,
-        });
+        if at_limit && draft.stop == Some(Ok(Stop::Complete)) {
+            draft.stop = Some(Ok(Stop::Truncated));
+        }
     }
 }
 
@@ -115,42 +111,40 @@ impl Wire for Responses {
         })
     }
 
-    fn read_reply(&self, body: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        self.read_response(serde_json::from_str(body)?, draft);
-        Ok(())
+    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
+        self.read_response(response, draft);
     }
 
-    fn read_event(&self, data: &str, draft: &mut Draft) -> serde_json::Result<()> {
-        if data == "[DONE]" {
-            draft.closed = true;
-            return Ok(());
-        }
-        let event: Event = serde_json::from_str(data)?;
-        let delta = event.delta.and_then(|delta| String::deserialize(delta).ok());
-        match event.kind.as_str() {
+    fn read_event(&self, event: &Part, json: &str, draft: &mut Draft) {
+        let (item, delta) = (&event["item"], &event["delta"]);
+        let last_call = draft.calls.values_mut().next_back();
+        match event["type"].text() {
             "response.output_item.added" => {
-                let item = event.item.unwrap_or_default();
-                draft.in_commentary = item.is_commentary();
-                if item.kind == "function_call" {
+                draft.in_commentary = is_commentary(item);
+                if item["type"].text() == "function_call" {
                     read_item(item, draft);
                 }
             }
-            "response.output_text.delta" if !draft.in_commentary => draft.add_text(delta),
-            "response.refusal.delta" => append(&mut draft.refusal, delta),
+            "response.output_text.delta" if !draft.in_commentary => draft.text.push_str(delta.text()),
+            "response.reasoning_text.delta" => draft.note_reasoning(delta),
+            "response.refusal.delta" => draft.refusal.push_str(delta.text()),
             "response.function_call_arguments.delta" => {
-                if let Some(call) = draft.calls.values_mut().next_back() {
-                    append(&mut call.arguments, delta);
+                last_call.into_iter().for_each(|call| call.arguments.push_str(delta.text()));
+            }
+            // Some servers send no deltas.
+            "response.output_item.done" if item["type"].text() == "function_call" => {
+                if let Some(call) = last_call.filter(|call| call.arguments.is_empty()) {
+                    *call = ToolCall::whole(&item["call_id"], &item["name"], &item["arguments"]);
                 }
             }
             "response.completed" | "response.incomplete" | "response.failed" => {
-                self.read_response(event.response.unwrap_or_default(), draft);
+                self.read_response(&event["response"], draft);
                 draft.closed = true;
             }
             // The error's fields are either nested or beside `type`.
-            "error" if event.error.is_none() => draft.error = serde_json::from_str(data)?,
-            _ => draft.error = event.error,
+            "error" => draft.error = event["error"].value().or_else(|| serde_json::from_str(json).ok()),
+            _ => draft.error = event["error"].value(),
         }
-        Ok(())
     }
 }
 
@@ -162,77 +156,15 @@ fn attachment(attachment: &Attachment) -> Json<'_> {
     }
 }
 
-fn read_item(item: Item, draft: &mut Draft) {
-    match item.kind.as_str() {
-        "message" if !item.is_commentary() => {
-            for part in item.content.into_iter().flatten() {
-                draft.add_text(part.text);
-                append(&mut draft.refusal, part.refusal);
-            }
-        }
-        "function_call" => draft.add_call(ToolCall {
-            id: item.call_id.unwrap_or_default(),
-            name: item.name.unwrap_or_default(),
-            arguments: item.arguments.and_then(|arguments| String::deserialize(arguments).ok()).unwrap_or_default(),
-            signature: None,
-        }),
+fn read_item(item: &Part, draft: &mut Draft) {
+    match item["type"].text() {
+        "message" if !is_commentary(item) => draft.add_content(&item["content"]),
+        "function_call" => draft.add_call(ToolCall::whole(&item["call_id"], &item["name"], &item["arguments"])),
+        "reasoning" => draft.note_reasoning(&item["content"]),
         _ => {}
     }
 }
 
-#[derive(Deserialize)]
-struct Event {
-    #[serde(rename = "type", default)]
-    kind: String,
-    /// A string in the events that matter here, an object in some others.
-    delta: Option<Value>,
-    item: Option<Item>,
-    response: Option<Response>,
-    error: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-struct Response {
-    status: Option<String>,
-    incomplete_details: Option<IncompleteDetails>,
-    output: Option<Vec<Item>>,
-    usage: Option<Counts>,
-    error: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct IncompleteDetails {
-    reason: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-struct Item {
-    #[serde(rename = "type")]
-    kind: String,
-    phase: Option<String>,
-    content: Option<Vec<Part>>,
-    call_id: Option<String>,
-    name: Option<String>,
-    /// A string for a function call, an object for some built-in tools.
-    arguments: Option<Value>,
-}
-
-impl Item {
-    fn is_commentary(&self) -> bool {
-        self.phase.as_deref() == Some("commentary")
-    }
-}
-
-#[derive(Deserialize)]
-struct Part {
-    text: Option<String>,
-    refusal: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Counts {
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    input_tokens_details: Option<TokenDetails>,
-    output_tokens_details: Option<TokenDetails>,
+fn is_commentary(item: &Part) -> bool {
+    item["phase"].text() == "commentary"
 }

@@ -58,11 +58,17 @@ impl Api {
 
     /// The reply, streamed if the request asks for that.
     pub fn answer(self, seen: &Seen, says: Says, reason: &str) -> Answer {
-        if seen.body["stream"] == true || seen.path.contains("alt=sse") {
+        let answer = if seen.is_streamed() {
             self.stream(self.events(says, reason))
         } else {
             Answer::json(200, self.whole(says, reason))
-        }
+        };
+        answer.calling(seen.tool().unwrap_or("answer"))
+    }
+
+    /// The reply as one document and as a stream.
+    pub fn both_forms(self, says: Says, reason: &str) -> [Answer; 2] {
+        [Answer::json(200, self.whole(says, reason)), self.stream(self.events(says, reason))]
     }
 
     pub fn whole(self, says: Says, reason: &str) -> Value {

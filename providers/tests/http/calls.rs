@@ -67,7 +67,7 @@ fn a_bad_reply_is_repaired_on_every_api_in_every_mode() {
 fn groqs_failed_generation_leads_to_a_repair() {
     let generation = format!(r#"{{"name":"Rating","arguments":{BAD}}}"#);
     let failure = json!({ "error": { "code": "tool_use_failed", "failed_generation": generation } });
-    let good = || Answer::json(200, Api::Chat.whole(Says::Call(GOOD), "tool_calls"));
+    let good = || Answer::json(200, Api::Chat.whole(Says::Call(GOOD), "tool_calls")).calling("Rating");
     let server = Server::in_turn([Answer::json(400, failure.clone()), good(), Api::Chat.stream(vec![failure]), good()]);
     let provider = server.provider("groq:llama-3.3-70b-versatile");
     let call = || Rating::complete(&provider, "Rate it.").with_report();

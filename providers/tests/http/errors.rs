@@ -6,6 +6,7 @@ use serde_json::json;
 use structured_core::Mode;
 use structured_core::provider::{Fault, ProviderError, Stop};
 
+use crate::apis::Api;
 use crate::asking::{both_ways, request, send};
 use crate::server::{Answer, Server};
 
@@ -42,7 +43,23 @@ fn an_errors_own_words_overrule_its_status() {
         (429, json!({ "details": [{ "violations": [{ "quotaId": "RequestsPerDayPerModel" }] }] }), Fault::OutOfCredit),
         (400, json!({ "message": "Your credit balance is too low to access the API." }), Fault::OutOfCredit),
         (400, json!({ "code": 400, "details": [{ "reason": "API_KEY_INVALID" }] }), Fault::Credentials),
-        (500, json!("the input length exceeds the context length"), Fault::BadRequest),
+        (500, json!("the input length exceeds the context length"), Fault::TooLong),
+        (400, json!({ "code": "context_length_exceeded" }), Fault::TooLong),
+        (413, json!({ "type": "request_too_large" }), Fault::TooLong),
+        (413, json!({ "code": "rate_limit_exceeded", "message": "Request too large for model `m`" }), Fault::TooLong),
+        (429, json!({ "message": "Quota exceeded for the input token count per minute" }), Fault::RateLimited),
+        (400, json!({ "message": "You have reached your specified workspace API usage limits." }), Fault::OutOfCredit),
+        (400, json!({ "details": { "error_code": "contract_spend_limit_reached" } }), Fault::OutOfCredit),
+        (429, json!({ "code": "billing_not_active" }), Fault::OutOfCredit),
+        (400, json!({ "status": "FAILED_PRECONDITION", "message": "Please enable billing." }), Fault::OutOfCredit),
+        (400, json!({ "status": "FAILED_PRECONDITION", "message": "Location not supported." }), Fault::BadRequest),
+        (400, json!({ "code": "rate_limit_exceeded" }), Fault::RateLimited),
+        (400, json!("Incorrect API key provided."), Fault::Credentials),
+        (500, json!({ "code": "invalid_api_key" }), Fault::Credentials),
+        (498, json!({ "message": "No flex capacity." }), Fault::Unavailable),
+        (200, json!({ "code": "invalid_image", "type": null }), Fault::BadRequest),
+        (200, json!({ "code": "image_too_large", "type": null }), Fault::BadRequest),
+        (200, json!({ "code": "503" }), Fault::Unavailable),
         (500, json!("invalid JSON schema in format"), Fault::BadRequest),
         (200, json!({ "code": 429 }), Fault::RateLimited),
         (200, json!({ "type": "invalid_request_error" }), Fault::BadRequest),
@@ -50,6 +67,34 @@ fn an_errors_own_words_overrule_its_status() {
     ];
     for (status, error, fault) in cases {
         assert_eq!(error_from(Answer::json(status, json!({ "error": error }))).fault, fault, "{error}");
+    }
+}
+
+#[test]
+fn qwens_quota_is_a_rate_limit_unless_it_is_the_free_one() {
+    for (message, fault) in [
+        ("You exceeded your current quota, please check your plan and billing details.", Fault::RateLimited),
+        ("Free allocated quota exceeded.", Fault::OutOfCredit),
+    ] {
+        let error = json!({ "error": { "code": "insufficient_quota", "message": message } });
+        let asked = send(&Server::always(Answer::json(429, error)).provider("qwen:m"), request(Mode::Json));
+        assert_eq!(asked.unwrap_err().fault, fault);
+    }
+}
+
+#[test]
+fn a_policy_is_a_refusal_under_any_status_and_in_a_failed_response() {
+    let codes = "bio_policy cyber_policy misalignment_policy_violation image_content_policy_violation \
+                 content_policy_violation data_inspection_failed";
+    let errors = codes.split(' ').map(|code| json!({ "code": code, "type": null, "message": "No." }));
+    for error in errors.chain([json!({ "code": "invalid_request_error", "message": "Content Exists Risk" })]) {
+        let failed = json!({ "status": "failed", "error": error });
+        let event = Api::Responses.stream(vec![json!({ "type": "response.failed", "response": failed })]);
+        let statuses = [200, 400, 403].map(|status| Answer::json(status, failed.clone()));
+        for answer in statuses.into_iter().chain([event]) {
+            let reply = send(&Server::always(answer).provider("openai:m"), request(Mode::Native));
+            assert_eq!(reply.unwrap().stop, Stop::Refused, "{error}");
+        }
     }
 }
 
@@ -79,6 +124,7 @@ fn a_filtered_prompt_is_a_refusal_and_a_failed_generation_is_malformed() {
     let cases = [
         (json!({ "code": "content_filter", "message": "Filtered." }), Stop::Refused, "Filtered."),
         (json!({ "failed_generation": r#"{"name":"answer","arguments":{"n":1}}"# }), Stop::Malformed, r#"{"n":1}"#),
+        (json!({ "code": "tool_use_failed", "message": "Failed to call a function." }), Stop::Malformed, ""),
         (json!({ "failed_generation": r#"{"name":"Ada"}"# }), Stop::Malformed, r#"{"name":"Ada"}"#),
     ];
     for (error, stop, text) in cases {

@@ -20,8 +20,8 @@ fn the_key_goes_in_each_vendors_header_and_never_in_the_url() {
         ("groq:m", "/openai/v1/chat/completions", "authorization", &bearer),
         ("llamacpp:m", "/v1/chat/completions", "authorization", &bearer),
         ("anthropic:m", "/v1/messages", "x-api-key", KEY),
-        ("gemini:models/m", "/v1beta/models/m:generateContent", "x-goog-api-key", KEY),
-        ("gemini:../m?x#y", "/v1beta/models/..%2Fm%3Fx%23y:generateContent", "x-goog-api-key", KEY),
+        ("gemini:models/m", "/v1beta/models/m:streamGenerateContent?alt=sse", "x-goog-api-key", KEY),
+        ("gemini:../m?x#y", "/v1beta/models/..%2Fm%3Fx%23y:streamGenerateContent?alt=sse", "x-goog-api-key", KEY),
         ("ollama:m", "/api/chat", "authorization", &bearer),
     ] {
         send(&server.provider(model), request(Mode::Prompt)).unwrap_err();
@@ -49,8 +49,8 @@ fn an_echoed_key_is_masked_in_errors() {
 }
 
 #[test]
-fn an_echoed_key_is_masked_in_replies_even_across_chunks() {
-    let (echo, masked) = (format!(r#"{{"sk-":"{KEY}{KEY}"}}"#), r#"{"sk-":"[redacted][redacted]"}"#);
+fn a_reply_that_echoes_the_key_is_no_answer_and_none_of_the_key_is_shown() {
+    let echo = format!(r#"{{"sk-":"{KEY}{KEY}"}}"#);
     for api in APIS {
         for mode in [Mode::Native, Mode::Tool] {
             let echo = echo.clone();
@@ -59,20 +59,29 @@ fn an_echoed_key_is_masked_in_replies_even_across_chunks() {
             });
             let provider = server.provider(api.model());
             let (pieces, streamed) = stream(&provider, request(mode));
-            assert!(pieces.is_empty() || pieces.concat() == masked, "{pieces:?}");
-            for reply in [streamed, send(&provider, request(mode))].map(Result::unwrap) {
-                assert_eq!(reply.text, masked);
-                assert!(!json!(reply.turn).to_string().contains(KEY));
+            assert!(r#"{"sk-":""#.starts_with(&pieces.concat()), "{pieces:?}");
+            for error in [streamed, send(&provider, request(mode))].map(Result::unwrap_err) {
+                assert!(error.fault == Fault::BadResponse && error.message.contains("holds the key"), "{error}");
             }
         }
     }
 }
 
 #[test]
-fn a_stand_in_key_does_not_change_an_answer() {
-    let server = Server::always(Answer::json(200, Api::Chat.whole(Says::Text("I like ollama."), "stop")));
-    let provider = server.builder("openai-chat:m").key("ollama").connect().unwrap();
-    assert_eq!(send(&provider, request(Mode::Prompt)).unwrap().text, "I like ollama.");
+fn an_honest_answer_keeps_a_stand_in_key_a_header_or_what_the_prompt_has() {
+    let text = format!("Use ollama or sk-no-key-required for billing-team, not {KEY}.");
+    let answers = Api::Chat.both_forms(Says::Text(&text), "stop");
+    for (key, answer) in
+        ["ollama", "sk-no-key-required", KEY].into_iter().flat_map(|key| answers.clone().map(|answer| (key, answer)))
+    {
+        let server = Server::always(answer);
+        let provider =
+            server.builder("openai-chat:m").key(key).header("x-routing-key", "billing-team").connect().unwrap();
+        let mut request = request(Mode::Prompt);
+        request.messages.push(structured_core::Message::user(format!("Is {KEY} right?")));
+        assert_eq!(send(&provider, request.clone()).unwrap().text, text);
+        assert_eq!(stream(&provider, request).1.unwrap().text, text);
+    }
 }
 
 #[test]

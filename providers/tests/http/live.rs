@@ -83,7 +83,7 @@ fn a_prompt_longer_than_the_context_is_an_error() {
             let mut request = limited(Mode::Prompt, "", 1);
             request.messages = messages.clone();
             for error in [send(&provider, request.clone()), stream(&provider, request).1].map(Result::unwrap_err) {
-                assert!(error.fault == Fault::BadRequest && error.message.contains(setting), "{error:?}");
+                assert!(error.fault == Fault::TooLong && error.message.contains(setting), "{error:?}");
             }
         }
     }
@@ -152,6 +152,18 @@ fn a_lowered_type_completes_on_ollama() {
 #[ignore = "needs the local servers"]
 fn a_lowered_type_completes_on_llama_cpp() {
     ["llamacpp", "openai-chat"].map(llama_cpp).into_iter().for_each(ships);
+}
+
+#[test]
+#[ignore = "needs the local servers"]
+fn keys_and_literals_with_quotes_and_line_breaks_are_enforced() {
+    let value = json!({ "a \"b\"\nc": "d \"e\"\nf\\" });
+    let (key, text) = value.as_object().unwrap().iter().next().unwrap();
+    let schema = json!({ "type": "object", "properties": { key: { "enum": [text] } }, "required": [key] });
+    let contract = structured_core::Contract::from_schema(schema).unwrap();
+    for builder in [ollama("ollama"), llama_cpp("llamacpp")] {
+        assert_eq!(contract.complete(&builder.connect().unwrap(), "Go.").max_attempts(1).blocking().unwrap(), value);
+    }
 }
 
 #[test]

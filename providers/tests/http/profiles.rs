@@ -27,7 +27,7 @@ fn each_model_offers_the_modes_that_it_takes() {
         ("openai:smollm2", &[Native, Tool, Json, Prompt], "openai", false),
         ("openai-chat:gpt-5.4", &[Native, Tool, Json, Prompt], "openai", true),
         ("openai-chat:gpt-6", &[Native, Json, Prompt], "openai", true),
-        ("azure:gpt-35-turbo", &[Tool, Json, Prompt], "openai", true),
+        ("azure:gpt-35-turbo", &[Tool, Json, Prompt], "openai-basic", true),
         ("anthropic:claude-sonnet-4-20250514", &[Tool, Prompt], "anthropic", true),
         ("anthropic:claude-haiku-4-5-20251001", &[Native, Tool, Prompt], "anthropic", true),
         ("anthropic:claude-opus-5-5", &[Native, Prompt, Tool], "anthropic", true),
@@ -87,11 +87,33 @@ fn a_temperature_goes_only_to_models_that_take_one() {
 }
 
 #[test]
+fn anthropics_version_and_temperature_follow_the_extra_fields() {
+    for field in ["temperature", "top_p", "top_k"] {
+        let seen = sent("anthropic:claude-opus-4-7", |builder| builder.body_field(field, 1));
+        assert_eq!(seen.headers["anthropic-version"], "2023-06-01");
+    }
+    let seen =
+        sent("anthropic:claude-opus-4-6", |builder| builder.body_field("thinking", json!({ "type": "adaptive" })));
+    assert_eq!((seen.body.get("temperature"), &*seen.headers["anthropic-version"]), (None, "2026-10-21"));
+}
+
+#[test]
+fn a_dialect_follows_the_model_behind_the_name() {
+    let dialect = |model| Builder::new(model).key("k").connect().unwrap().profile().dialect;
+    assert!(dialect("anthropic:claude-opus-5-5").max_unions < 100);
+    for model in ["anthropic:claude-opus-5-6", "anthropic:claude-sonnet-5-6"] {
+        assert_eq!((dialect(model).max_optional, dialect(model).max_unions), (usize::MAX, usize::MAX));
+    }
+    assert!(dialect("gemini:gemini-3-pro").references && !dialect("openrouter:google/gemini-3-pro").references);
+}
+
+#[test]
 fn a_tool_is_forced_only_where_that_is_allowed() {
     let choice = |model| sent(model, |builder| builder).body["tool_choice"].clone();
     assert_eq!(choice("anthropic:claude-fable-5")["type"], "tool");
     assert_eq!(choice("anthropic:claude-fable-5-1")["type"], "auto");
     assert_eq!(choice("anthropic:claude-sonnet-5-5")["type"], "auto");
+    assert_eq!(choice("anthropic:claude-haiku-5-5")["type"], "tool");
     assert_eq!(choice("deepseek:deepseek-v4-pro"), "auto");
     assert_eq!(choice("llamacpp:m"), "required");
     let thinking = json!({ "type": "enabled", "budget_tokens": 2000 });

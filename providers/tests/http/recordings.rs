@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use structured_core::provider::Fault;
-use structured_core::{Dialect, Error, Mode, Provider, Report, StructuredOutput};
+use structured_core::{Contract, Dialect, Error, Mode, Provider, Report, StructuredOutput};
 use structured_providers::{Recorder, Replayer};
 use tempfile::TempDir;
 
@@ -71,10 +71,9 @@ fn a_recording_holds_no_key_and_no_prompt() {
     let (_folder, path) = file("");
     let server = Server::in_turn([
         Answer::json(500, Api::Chat.error(&format!("Dear diary {KEY}"))),
-        Answer::json(200, Api::Chat.whole(Says::Call(&format!(r#"{{"stars":"{KEY}"}}"#)), "stop")),
-        Answer::json(200, Api::Chat.whole(Says::Call(GOOD), "stop")),
+        Answer::json(200, Api::Chat.whole(Says::Text(&format!(r#"{{"stars":"{KEY}"}}"#)), "content_filter")),
     ]);
-    rate(&Recorder::create(&path, server.provider("groq:m")).unwrap(), "Dear diary").unwrap();
+    rate(&Recorder::create(&path, server.provider("groq:m")).unwrap(), "Dear diary").unwrap_err();
     let recording = fs::read_to_string(&path).unwrap();
     assert!(
         recording.contains("[redacted]") && !recording.contains(KEY) && !recording.contains("diary"),
@@ -106,9 +105,45 @@ fn a_call_that_was_not_recorded_says_to_record_again() {
 }
 
 #[test]
+fn a_change_to_anything_that_the_model_sees_says_to_record_again() {
+    let contract = |description: &str, example: u8| {
+        let stars = json!({ "type": "integer", "description": description, "examples": [example] });
+        Contract::from_schema(json!({ "type": "object", "properties": { "stars": stars } })).unwrap()
+    };
+    let ask = |provider: &dyn Provider, contract: Contract, temperature| {
+        contract.complete(provider, "Rate it.").temperature(temperature).blocking()
+    };
+    let (_folder, path) = file("");
+    let server = Server::always(Answer::json(200, Api::Chat.whole(Says::Text(GOOD), "stop")));
+    ask(&Recorder::create(&path, server.provider("openai-chat:m")).unwrap(), contract("Stars.", 1), 0.0).unwrap();
+
+    let replayer = Replayer::open(&path).unwrap();
+    for (contract, temperature) in
+        [(contract("Moons.", 1), 0.0), (contract("Stars.", 2), 0.0), (contract("Stars.", 1), 0.5)]
+    {
+        assert!(ask(&replayer, contract, temperature).unwrap_err().to_string().contains("record again"));
+    }
+    assert_eq!(ask(&replayer, contract("Stars.", 1), 0.0).unwrap(), json!({ "stars": 4 }));
+}
+
+#[test]
+fn a_refused_schema_or_mode_replays_as_it_happened() {
+    for words in ["Schema is too complex.", "response_format is not supported."] {
+        let (_folder, path) = file("");
+        let server = Server::new(move |seen| match seen.body.get("response_format") {
+            Some(_) => Answer::json(400, json!({ "error": { "message": words } })),
+            None => Api::Chat.answer(seen, Says::Text(GOOD), "stop"),
+        });
+        let recorded = rate(&Recorder::create(&path, server.provider("openai-chat:m")).unwrap(), "One.").unwrap();
+        assert_eq!(recorded.1.attempts().len(), 2);
+        assert_eq!(story(rate(&Replayer::open(&path).unwrap(), "One.").unwrap()), story(recorded));
+    }
+}
+
+#[test]
 fn a_file_that_cannot_be_replayed_names_the_cause() {
     for (content, words) in [
-        (json!({ "structured_recording": 2 }).to_string(), "version 2"),
+        (json!({ "structured_recording": 3 }).to_string(), "version 3"),
         (format!("{VERSION_1}<<<<<<< HEAD\n"), "line 7"),
         (String::new(), "line 1"),
     ] {

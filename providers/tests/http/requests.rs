@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use structured_core::provider::{Fault, Replay, Request};
+use structured_core::provider::{Fault, Replay, Request, Stop};
 use structured_core::{Attachment, Message, Mode};
 
 use crate::apis::{APIS, Api, Says};
-use crate::asking::{request, send, stream};
+use crate::asking::{both_ways, request, send, stream};
 use crate::server::{Answer, Server};
 
 const FAILED: &str = r#"{"city":"Rome"}"#;
@@ -65,7 +65,9 @@ fn the_schema_is_sent_untouched_and_only_in_its_mode() {
 
 #[test]
 fn nothing_is_stored_at_openai_or_dropped_by_ollama() {
-    for (api, field) in [(Api::Responses, "store"), (Api::Ollama, "truncate"), (Api::Ollama, "shift")] {
+    for (api, field) in
+        [(Api::Responses, "store"), (Api::Chat, "store"), (Api::Ollama, "truncate"), (Api::Ollama, "shift")]
+    {
         let server = server_for(api, Says::Text("{}"));
         send(&server.provider(api.model()), request(Mode::Native)).unwrap();
         assert_eq!(server.last().body[field], false);
@@ -150,11 +152,74 @@ fn attachments_reach_every_api() {
 }
 
 #[test]
+fn deepseeks_flash_model_takes_images() {
+    let server = server_for(Api::Chat, Says::Text("{}"));
+    let mut request = request(Mode::Json);
+    request.messages.push(Message::user("").attach(Attachment::image("image/png", *b"png")));
+    send(&server.provider("deepseek:deepseek-flash"), request).unwrap();
+    assert!(server.last().body.to_string().contains("cG5n"));
+}
+
+#[test]
+fn a_server_with_a_chat_template_gets_one_system_message() {
+    let server = server_for(Api::Chat, Says::Text("{}"));
+    for model in ["vllm:m", "llamacpp:m"] {
+        let mut request = request(Mode::Json);
+        request.messages.push(Message::system("Be brief."));
+        send(&server.provider(model), request).unwrap();
+        let system = json!({ "role": "system", "content": "Answer in JSON.\n\nBe brief." });
+        assert_eq!((turns(&server.last().body).len(), &server.last().body["messages"][0]), (2, &system));
+    }
+}
+
+#[test]
+fn every_request_is_streamed_on_the_wire_but_for_a_schema_on_groq() {
+    let groq = [(Api::Chat, "groq:openai/gpt-oss-120b")];
+    for (api, model) in APIS.map(|api| (api, api.model())).into_iter().chain(groq) {
+        let server = server_for(api, Says::Text("{}"));
+        for asked in both_ways(&server.provider(model), Mode::Native) {
+            assert_eq!(asked.unwrap().text, "{}");
+        }
+        assert!(server.seen().iter().all(|seen| seen.is_streamed() != model.starts_with("groq")), "{model}");
+    }
+}
+
+#[test]
+fn a_server_that_refuses_to_stream_is_asked_unstreamed_from_then_on() {
+    let refusal = json!({ "error": { "message": "Your organization must be verified to stream this model." } });
+    for api in APIS {
+        let refusal = Answer::json(400, refusal.clone());
+        let server = Server::new(move |seen| match seen.is_streamed() {
+            true => refusal.clone(),
+            false => api.answer(seen, Says::Text("{}"), api.finished()),
+        });
+        for asked in both_ways(&server.provider(api.model()), Mode::Native) {
+            assert_eq!(asked.unwrap().text, "{}");
+        }
+        assert_eq!(server.seen().len(), 3);
+    }
+}
+
+#[test]
+fn gemini_is_asked_for_the_rest_of_a_reply() {
+    let api = Api::Gemini;
+    let server = Server::new(move |seen| match seen.body["continuationToken"].as_str() {
+        Some("more") => api.answer(seen, Says::Text("2]"), "STOP"),
+        _ => (api.answer(seen, Says::Text("[1,"), "CONTINUATION"))
+            .replacing(r#""finishReason""#, r#""continuationToken":"more","finishReason""#),
+    });
+    for reply in both_ways(&server.provider(api.model()), Mode::Native).map(Result::unwrap) {
+        assert_eq!((&*reply.text, reply.stop, reply.usage.unwrap().output_tokens), ("[1,2]", Stop::Complete, 6));
+    }
+}
+
+#[test]
 fn an_attachment_that_cannot_be_sent_is_an_error_and_never_dropped() {
     let server = server_for(Api::Chat, Says::Text("{}"));
     let pdf = Attachment::pdf(*b"pdf");
     for (model, message, words) in [
         ("ollama:m", Message::user("").attach(pdf.clone()), "no PDFs"),
+        ("azure:m", Message::user("").attach(pdf.clone()), "no PDFs"),
         ("deepseek:m", Message::user("").attach(Attachment::image("image/png", *b"png")), "no images"),
         ("gemini:m", Message::system("").attach(pdf), "only a user's turn"),
     ] {

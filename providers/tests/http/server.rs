@@ -22,6 +22,18 @@ pub struct Seen {
     pub body: Value,
 }
 
+impl Seen {
+    pub fn is_streamed(&self) -> bool {
+        self.body["stream"] == true || self.path.contains("alt=sse")
+    }
+
+    /// The name of the tool that the request offers.
+    pub fn tool(&self) -> Option<&str> {
+        let places = ["/name", "/function/name", "/functionDeclarations/0/name"];
+        places.iter().find_map(|place| self.body["tools"][0].pointer(place)?.as_str())
+    }
+}
+
 /// What follows a response's last piece.
 #[derive(Clone, Copy, Debug)]
 pub enum Then {
@@ -59,6 +71,16 @@ impl Answer {
 
     pub fn then(self, then: Then) -> Self {
         Self { then, ..self }
+    }
+
+    /// Calls the tool `name` in place of `answer`.
+    pub fn calling(self, name: &str) -> Self {
+        self.replacing(r#""name":"answer""#, &format!(r#""name":"{name}""#))
+    }
+
+    #[track_caller]
+    pub fn replacing(self, old: &str, new: &str) -> Self {
+        Self { pieces: vec![String::from_utf8(self.pieces.concat()).unwrap().replace(old, new).into()], ..self }
     }
 
     /// Keeps the first third of the body.

@@ -62,7 +62,10 @@ fn variables_from_a_windows_file_work_and_loopback_skips_the_proxy() {
     ];
     with_variables(&variables, true);
     let seen = server.last();
-    assert_eq!((&*seen.path, &*seen.headers["x-goog-api-key"]), ("/v1beta/models/flash:generateContent", "second"));
+    assert_eq!(
+        (&*seen.path, &*seen.headers["x-goog-api-key"]),
+        ("/v1beta/models/flash:streamGenerateContent?alt=sse", "second")
+    );
     assert_eq!(proxy.connections(), 0);
 }
 

@@ -17,7 +17,7 @@ fn the_grammar_engine_takes_whatever_the_dialect_lets_through() {
     let provider = connect(MODEL).unwrap();
     let (mut lowered, mut refused) = (0, Vec::new());
     for case in real_schemas() {
-        let Ok(wire) = Contract::from_schema(case.schema).and_then(|contract| contract.lower(&Local::DIALECT)) else {
+        let Ok(wire) = case.contract().and_then(|contract| contract.lower(&Local::DIALECT)) else {
             continue;
         };
         lowered += 1;
@@ -64,7 +64,7 @@ fn first_attempts(mode: Mode) -> (BTreeMap<&'static str, usize>, Vec<String>) {
     let calls =
         real_schemas().into_iter().filter(|case| case.name.starts_with("BFCL") || case.name.starts_with("Glaive"));
     for case in calls.step_by(3) {
-        let contract = Contract::from_schema(case.schema).unwrap();
+        let contract = case.contract().unwrap();
         let instance = case.tests.iter().find(|instance| instance.valid);
         let prompt =
             format!("Write the call.\n{}", instance.map(|instance| facts("", &instance.data)).unwrap_or_default());

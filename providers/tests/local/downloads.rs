@@ -28,6 +28,9 @@ struct Log {
     /// What happens to the next transfers of the weights, last first.
     mishaps: Vec<Mishap>,
     requests: Vec<String>,
+    authorizations: Vec<String>,
+    /// Its 404 does not say what is missing.
+    is_mirror: bool,
 }
 
 struct Hub {
@@ -76,6 +79,8 @@ fn serve(mut stream: TcpStream, folder: PathBuf, storage: Option<&str>, log: &Mu
     let mut log = log.lock().unwrap();
     log.requests.push(format!("{method} {file} from {}", from.unwrap_or(0)));
 
+    log.authorizations.extend(lines.iter().filter_map(|line| Some(line.strip_prefix("authorization: ")?.into())));
+
     let mut answer = |status: u16, headers: &str, length: usize, body: &[u8]| {
         let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {length}\r\n{headers}\r\n");
         let _ = stream.write_all(&[head.as_bytes(), if method == "GET" { body } else { &[] }].concat());
@@ -83,7 +88,9 @@ fn serve(mut stream: TcpStream, folder: PathBuf, storage: Option<&str>, log: &Mu
     if !path.starts_with("/tiny/chat/resolve/") {
         return answer(401, "", 0, &[]);
     }
-    let Ok(mut content) = std::fs::read(folder.join(file)) else { return answer(404, "", 0, &[]) };
+    let Ok(mut content) = std::fs::read(folder.join(file)) else {
+        return answer(404, if log.is_mirror { "" } else { "x-error-code: EntryNotFound\r\n" }, 0, &[]);
+    };
     let hash: String = Sha256::digest(&content).iter().map(|byte| format!("{byte:02x}")).collect();
     let (commit, size) = (format!("x-repo-commit: {COMMIT}\r\n"), content.len());
     match storage {
@@ -118,6 +125,35 @@ fn a_cached_model_needs_no_network() {
     hub.assert_serves_the_model(&hub.provider("tiny/chat"));
     hub.assert_serves_the_model(&hub.provider(&format!("tiny/chat@{COMMIT}")));
     assert_eq!(hub.take_requests(), [""; 0]);
+}
+
+#[test]
+fn only_the_hubs_own_word_marks_a_file_as_missing_for_others_who_share_the_cache() {
+    for is_mirror in [false, true] {
+        let hub = Hub::start(&[]);
+        hub.log.lock().unwrap().is_mirror = is_mirror;
+        hub.assert_serves_the_model(&hub.provider("tiny/chat"));
+        assert_eq!(hub.cache.path().join("models--tiny--chat/.no_exist").exists(), !is_mirror);
+        hub.assert_serves_the_model(&hub.provider("tiny/chat").endpoint("not an address"));
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn paths_in_variables_are_read_as_the_hubs_own_client_reads_them() {
+    // The variables are set for a second run of this test, so that no other test sees them.
+    if std::env::var_os("IS_SECOND_RUN").is_some() {
+        return drop(reply(&Local::new("tiny/chat").unwrap(), free("Hello.", 1)));
+    }
+    let hub = Hub::start(&[]);
+    let home = hub.cache.path();
+    std::fs::write(home.join("key"), "hf_token\n").unwrap();
+    let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+    test.arg("paths_in_variables").env_clear().env("IS_SECOND_RUN", "1").env("HOME", home);
+    test.env("HF_ENDPOINT", &hub.address).env("HF_HOME", "~/models").env("HF_TOKEN_PATH", "$HOME/key");
+    assert!(test.output().unwrap().status.success());
+    assert!(home.join("models/hub/models--tiny--chat").is_dir());
+    assert_eq!(hub.log.lock().unwrap().authorizations[0], "Bearer hf_token");
 }
 
 #[test]

@@ -57,6 +57,28 @@ fn a_pattern_that_the_engine_lacks_is_left_to_the_reader() {
 }
 
 #[test]
+fn a_schema_that_the_engine_cannot_compile_is_asked_again_without_it() {
+    let tiny = Tiny::llama();
+    let schema = json!({ "type": "array", "uniqueItems": true });
+    let error = block_on(tiny.provider().send(request(Mode::Native, "Go.", schema, 5))).unwrap_err();
+    assert!(error.is_schema_too_complex, "{error:?}");
+}
+
+#[test]
+fn a_number_never_runs_on_to_the_token_limit() {
+    let tiny = Tiny::llama();
+    let provider = tiny.provider();
+    for (kind, prompt) in
+        ["integer", "number"].into_iter().flat_map(|kind| ('a'..='t').map(move |prompt| (kind, prompt)))
+    {
+        let mut request = request(Mode::Native, &prompt.to_string(), json!({ "type": kind }), 200);
+        request.temperature = Some(5.0);
+        let reply = reply(&provider, request);
+        assert!(reply.stop == Stop::Complete && reply.text.len() < 100, "{reply:?}");
+    }
+}
+
+#[test]
 fn forced_tokens_threads_and_earlier_calls_do_not_change_a_reply() {
     let tiny = Tiny::llama();
     let expected = reply(&tiny.provider().threads(1).token_by_token(), order("Order a drink.", 100));

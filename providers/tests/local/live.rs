@@ -1,8 +1,8 @@
 //! A real model, downloaded by name.
 
 use serde_json::json;
-use structured_core::Mode;
 use structured_core::provider::Stop;
+use structured_core::{Contract, Mode};
 use structured_providers::connect;
 
 use super::{free, reply, request};
@@ -18,6 +18,17 @@ fn a_real_model_agrees_with_transformers() {
         The cat hotel was called \"The Whiskers\" and it";
     let reply = reply(&connect(MODEL).unwrap(), free("Write a story about a cat.", 64));
     assert_eq!((reply.text.as_str(), reply.stop, reply.usage.unwrap().input_tokens), (expected, Stop::Truncated, 37));
+}
+
+#[test]
+#[ignore = "downloads a 720 MB model"]
+fn a_real_model_ends_an_unbounded_integer() {
+    let properties = json!({ "summary": { "type": "string" }, "amount_cents": { "type": ["integer", "null"] } });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["summary", "amount_cents"] });
+    let provider = connect("local:HuggingFaceTB/SmolLM2-360M-Instruct").unwrap();
+    let call = Contract::from_schema(schema).unwrap().complete(&provider, "I was charged $5 twice.");
+    let value = call.max_attempts(1).max_output_tokens(100).blocking().unwrap();
+    assert!(value["amount_cents"].as_u64().unwrap() < 100_000, "{value}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod report;
 mod route;
 mod run;
 mod settings;
+mod silence;
 mod trace;
 mod wording;
 
@@ -16,6 +17,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 pub use decision::Decision;
 use decision::Pending;
@@ -29,7 +32,7 @@ use crate::batch::Throttle;
 use crate::issue::Defect;
 use crate::reader::Reading;
 use crate::rules::{self, Rules};
-use crate::{Contract, Error, ErrorKind, Limits, Message, Messages, Mode, Provider, Stream};
+use crate::{Contract, Error, ErrorKind, Limits, Message, Messages, Mode, Provider, Stream, StructuredOutput};
 
 type Check<'a, T, R> = Box<dyn Fn(&T) -> R + Send + 'a>;
 
@@ -65,8 +68,7 @@ impl<'a, T> Call<'a, T> {
         T: DeserializeOwned + 'static + Rules<C>,
         C: Sync + ?Sized,
     {
-        let has_rules = contract.as_ref().is_ok_and(|contract| contract.0.has_rules);
-        let rules = Box::new(move |value: &T| if has_rules { rules::check(value, context) } else { Vec::new() });
+        let rules = Box::new(move |value: &T| rules::check(value, Some(context)));
         let judge =
             Judge { gates: Vec::new(), read: Reading::finish, authorizers: Vec::new(), rules, checks: Vec::new() };
         Self { contract, providers, settings: Settings::new(messages.0), judge, ending: Plain }
@@ -94,6 +96,27 @@ impl<'a, T> Call<'a, T> {
     }
 }
 
+impl<'a> Call<'a, Value> {
+    /// Gives the value as compact JSON, with each number as the model wrote it. A `Value` holds the nearest float.
+    pub fn raw(self) -> Call<'a, Box<RawValue>> {
+        let on_raw = |check: Check<'a, Value, Pending<'a>>| -> Check<'a, Box<RawValue>, Pending<'a>> {
+            Box::new(move |raw| match Value::from_json(raw.get()) {
+                Ok(value) => check(&value),
+                Err(_) => false.pending("rejected"),
+            })
+        };
+        let judge = Judge {
+            gates: self.judge.gates,
+            read: Reading::finish_as_written,
+            authorizers: self.judge.authorizers.into_iter().map(on_raw).collect(),
+            // A `Value` has none.
+            rules: Box::new(|_| Vec::new()),
+            checks: self.judge.checks.into_iter().map(on_raw).collect(),
+        };
+        Call { contract: self.contract, providers: self.providers, settings: self.settings, judge, ending: Plain }
+    }
+}
+
 /// Options that only store their argument.
 macro_rules! options {
     ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty) => $field:ident = $value:expr;)*) => {$(
@@ -113,15 +136,15 @@ impl<'a, T, E> Call<'a, T, E> {
         max_retries(retries: u32) => max_retries = retries;
         /// The wait before the first retry, which then doubles, with jitter. Half a second by default.
         backoff(first_wait: Duration) => backoff = first_wait;
-        /// The ceiling on requests of any kind, over all providers. 12 by default.
-        max_calls(calls: u32) => max_calls = calls;
+        /// The ceiling on requests of any kind, over all providers. By default each provider's attempts, and 9 more.
+        max_calls(calls: u32) => max_calls = Some(calls);
         /// No further request is sent once this many tokens are spent. Unreported tokens are estimated.
         max_total_tokens(tokens: u64) => max_total_tokens = Some(tokens);
         /// The deadline for the whole call. 10 minutes by default.
         timeout(timeout: Duration) => timeout = timeout;
         /// The limit on each reply. None is sent by default, unless the provider demands one.
         max_output_tokens(tokens: u32) => max_output_tokens = Some(tokens);
-        /// After a truncated reply, generates afresh, once, with this larger limit.
+        /// After a truncated reply, generates afresh, once, with this limit, if it is larger than the one that was hit.
         retry_truncated(max_output_tokens: u32) => max_output_tokens_on_truncation = Some(max_output_tokens);
         /// The sampling temperature. None is sent by default.
         temperature(temperature: f64) => temperature = Some(temperature);
@@ -153,7 +176,7 @@ impl<'a, T, E> Call<'a, T, E> {
         T: Serialize,
     {
         match serde_json::to_value(output) {
-            Ok(output) => self.settings.examples.push((input.into(), output)),
+            Ok(output) => Arc::make_mut(&mut self.settings.examples).push((input.into(), output)),
             Err(error) => {
                 self.contract =
                     Err(Error::new(ErrorKind::Configuration, format!("an example cannot be serialised: {error}")))
@@ -219,6 +242,9 @@ impl<'a, T: Send + 'a, E: Ending<T> + 'a> Call<'a, T, E> {
     }
 
     /// Runs the call and blocks until it ends. It is safe with or without an async runtime around it.
+    ///
+    /// The call runs on a thread of its own, outside any runtime. A check that uses a runtime's timers or sockets needs
+    /// the call to be awaited.
     ///
     /// # Errors
     ///

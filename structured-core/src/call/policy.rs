@@ -1,17 +1,18 @@
 //! What happens when: the call loop as a state machine with no I/O.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tracing::Span;
 
-use super::route::Route;
+use super::route::{Refusals, Route};
 use super::settings::Settings;
 use super::{Attempt, AttemptOutcome, Report, trace, wording};
 use crate::batch::Throttle;
 use crate::issue::{Defect, shorten};
-use crate::provider::{Fault, Profile, ProviderError, Replay, Request};
-use crate::reader::{Options, Reading};
+use crate::provider::{Fault, Heartbeat, Metadata, Original, Profile, ProviderError, Replay, Request};
+use crate::reader::{Options, Origin, Reading};
 use crate::{Contract, Error, ErrorKind, Message, Path, Provider, Usage};
 
 /// The longest wait between two requests. A provider that asks for more counts as down.
@@ -36,6 +37,7 @@ pub(super) struct Received {
     pub raw: String,
     pub turn: Option<Value>,
     pub usage: Option<Usage>,
+    pub metadata: Metadata,
     pub extracted: bool,
     pub trimmed: Vec<Path>,
     pub aborted: bool,
@@ -48,7 +50,8 @@ pub(super) struct Policy<'a> {
     /// The providers that are left, the current one last.
     providers: Vec<&'a dyn Provider>,
     stint: Stint,
-    max_output_tokens: Option<u32>,
+    original: Arc<Original>,
+    max_calls: usize,
     tokens: u64,
     started: Instant,
     report: Report,
@@ -61,7 +64,10 @@ pub(super) struct Policy<'a> {
 #[derive(Default)]
 struct Stint {
     route: Option<Route>,
+    refusals: Refusals,
     repair: Option<Repair>,
+    /// The limit on a reply, once a truncation has raised it.
+    raised_limit: Option<u32>,
     attempts: u32,
     /// Transport failures in a row.
     retries: u32,
@@ -73,6 +79,10 @@ struct Repair {
     output: String,
     turn: Option<Value>,
     feedback: String,
+    /// The feedback describes the contract, since a server may have dropped the schema.
+    has_contract: bool,
+    /// The issues, in case the repair is turned down.
+    cause: Error,
 }
 
 struct UnderWay {
@@ -86,20 +96,19 @@ impl<'a> Policy<'a> {
     pub fn new(contract: Contract, mut providers: Vec<&'a dyn Provider>, settings: Settings) -> Self {
         providers.reverse();
         let report = Report::new(&contract);
-        let (span, max_output_tokens) = (trace::call(&report, &settings), settings.max_output_tokens);
-        let (stint, failure, under_way) = Default::default();
         Self {
+            span: trace::call(&report, &settings),
+            original: Arc::new(settings.original(&contract)),
+            max_calls: settings.call_ceiling(providers.len()),
             settings,
-            span,
             contract,
             providers,
-            stint,
-            max_output_tokens,
+            stint: Stint::default(),
             tokens: 0,
             started: Instant::now(),
             report,
-            failure,
-            under_way,
+            failure: None,
+            under_way: None,
         }
     }
 
@@ -118,9 +127,13 @@ impl<'a> Policy<'a> {
         let provider = self.route()?;
         let Some(route) = &self.stint.route else { return Err(no_provider()) };
         let mut request = Request::new(route.messages.clone(), route.format.clone());
-        request.original = Some(self.settings.messages.clone());
-        (request.max_output_tokens, request.temperature) = (self.max_output_tokens, self.settings.temperature);
-        if let Some(Repair { output, turn, feedback }) = &self.stint.repair {
+        request.original = Some(Arc::clone(&self.original));
+        request.max_output_tokens = self.stint.raised_limit.or(self.settings.max_output_tokens);
+        request.temperature = self.settings.temperature;
+        if self.providers.len() > 1 {
+            request.heartbeat = Heartbeat::monitored();
+        }
+        if let Some(Repair { output, turn, feedback, .. }) = &self.stint.repair {
             let history = request.messages.len();
             request.replay = turn.clone().map(|turn| Replay { history, turn, feedback: feedback.clone() });
             request.messages.extend((!output.is_empty()).then(|| Message::assistant(output)));
@@ -131,16 +144,15 @@ impl<'a> Policy<'a> {
         let span = trace::attempt(&self.span, &attempt, self.report.attempts.len() + 1, &request, &self.settings);
         let prompt_bytes = request.messages.iter().map(|message| message.content.len()).sum();
         self.under_way = Some(UnderWay { attempt, started: Instant::now(), prompt_bytes, span });
-        Ok((provider, request, route.lowered.reading(self.options(watch))))
+        Ok((provider, request, self.reading(watch).ok_or_else(no_provider)?))
     }
 
-    /// Another reading for the attempt that is under way.
-    pub fn reading(&self) -> Option<Reading> {
-        Some(self.stint.route.as_ref()?.lowered.reading(self.options(false)))
-    }
-
-    fn options(&self, watch: bool) -> Options {
-        Options { limits: self.settings.limits, is_reply: true, watch }
+    /// A reading for the attempt that is under way.
+    pub fn reading(&self, watch: bool) -> Option<Reading> {
+        let options = Options { limits: self.settings.limits, is_reply: true, watch };
+        let mut reading = self.stint.route.as_ref()?.lowered.reading(options);
+        reading.origin = Some(Origin::Call(Arc::clone(&self.settings.messages)));
+        Some(reading)
     }
 
     pub fn attempt_span(&self) -> &Span {
@@ -154,7 +166,7 @@ impl<'a> Policy<'a> {
             if self.stint.route.is_some() {
                 return Ok(provider);
             }
-            match Route::new(&self.contract, provider.profile(), &self.settings, None) {
+            match Route::new(&self.contract, provider.profile(), &self.settings, &self.stint.refusals) {
                 Ok(route) => self.stint.route = Some(route),
                 Err(error) if error.kind() == ErrorKind::Contract && self.providers.len() > 1 => {
                     self.providers.truncate(self.providers.len() - 1)
@@ -166,9 +178,10 @@ impl<'a> Policy<'a> {
     }
 
     fn check_ceilings(&mut self) -> Result<(), Error> {
-        let Settings { max_calls, max_total_tokens, timeout, .. } = self.settings;
+        let Settings { max_total_tokens, timeout, .. } = self.settings;
+        let max_calls = self.max_calls;
         match max_total_tokens {
-            _ if self.report.attempts.len() >= max_calls as usize => {
+            _ if self.report.attempts.len() >= max_calls => {
                 Err(self.overtake(ErrorKind::Budget, format!("the ceiling of {max_calls} calls was reached")))
             }
             _ if self.started.elapsed() >= timeout => Err(self.timed_out()),
@@ -223,12 +236,27 @@ impl<'a> Policy<'a> {
     fn after_truncation(&mut self) -> Result<Duration, Error> {
         let error =
             Error::new(ErrorKind::Truncated, "the reply was cut off at the token limit; raise `max_output_tokens`");
-        let larger = self.settings.max_output_tokens_on_truncation;
-        if larger.is_none() || larger <= self.max_output_tokens {
+        let Some(larger) =
+            self.settings.max_output_tokens_on_truncation.filter(|limit| u64::from(*limit) > self.limit_hit())
+        else {
             return Err(error);
-        }
-        (self.max_output_tokens, self.failure) = (larger, Some(error));
+        };
+        self.stint.raised_limit = Some(larger);
+        self.failure = Some(error);
         Ok(Duration::ZERO)
+    }
+
+    /// The limit that the latest reply ran into. Where none was sent, the reply's length shows the provider's own.
+    fn limit_hit(&self) -> u64 {
+        if let Some(sent) = self.stint.raised_limit.or(self.settings.max_output_tokens) {
+            return sent.into();
+        }
+        let default = self.providers.last().and_then(|provider| provider.profile().default_output_tokens);
+        let written = self.report.attempts.last().map_or(0, |attempt| match attempt.usage.output_tokens {
+            0 => (attempt.raw.len() / BYTES_PER_TOKEN) as u64,
+            counted => counted,
+        });
+        written.max(default.unwrap_or(0).into())
     }
 
     fn after_issues(&mut self, defects: Vec<Defect>, output: String, turn: Option<Value>) -> Result<Duration, Error> {
@@ -237,8 +265,16 @@ impl<'a> Policy<'a> {
             return Err(Error::invalid(defects));
         }
         self.stint.attempts += 1;
-        self.stint.repair = Some(Repair { output, turn, feedback: wording::feedback(&defects) });
+        let earlier = self.stint.repair.take();
+        // A model that called the tool has seen its schema.
+        let has_contract = earlier.as_ref().is_some_and(|repair| repair.has_contract)
+            || (turn.is_none() && wording::ignores_contract(&defects));
+        let unshown = self.stint.route.as_ref().filter(|route| has_contract && !route.has_contract);
+        let feedback = wording::feedback(&defects, unshown.map(|route| route.lowered.prompt()));
+        // Signed reasoning is tied to all the turns before it, and the earlier repair is not sent again.
+        let turn = turn.filter(|_| earlier.is_none());
         let error = Error::invalid(defects);
+        self.stint.repair = Some(Repair { output, turn, feedback, has_contract, cause: error.clone() });
         if self.stint.attempts >= self.settings.max_attempts {
             return self.move_on(error);
         }
@@ -247,15 +283,20 @@ impl<'a> Policy<'a> {
     }
 
     fn after_fault(&mut self, error: ProviderError, sent: Instant) -> Result<Duration, Error> {
-        if error.is_schema_too_complex
-            && let Some(route) = self.unenforced_route(&error)
+        if matches!(error.fault, Fault::BadRequest | Fault::TooLong)
+            && let Some(repair) = self.stint.repair.take()
         {
-            (self.stint.route, self.stint.repair, self.failure) = (Some(route), None, Some(error.into()));
-            return Ok(Duration::ZERO);
+            // The first request was fine, so it is what the repair added. Servers word that in many ways.
+            let message = format!("the repair was turned down: {}", error.message);
+            return self.move_on(repair.cause.overtaken_by(ErrorKind::TooLong, message));
+        }
+        if self.stint.route.as_ref().is_some_and(|route| self.stint.refusals.add(&route.format, &error)) {
+            return self.step_down(error);
         }
         match error.fault {
             Fault::Credentials | Fault::BadRequest | Fault::Configuration => return Err(error.into()),
-            Fault::OutOfCredit | Fault::BadResponse => return self.move_on(error.into()),
+            Fault::OutOfCredit | Fault::BadResponse | Fault::TooLong => return self.move_on(error.into()),
+            Fault::Timeout if self.providers.len() > 1 => return self.move_on(error.into()),
             Fault::Unavailable | Fault::RateLimited | Fault::Timeout => {}
         }
         let step = self.settings.backoff.saturating_mul(1 << self.stint.retries.min(5)).min(MAX_WAIT);
@@ -277,10 +318,16 @@ impl<'a> Policy<'a> {
         Ok(wait)
     }
 
-    /// Providers have limits on a strict schema that they do not publish.
-    fn unenforced_route(&self, refusal: &ProviderError) -> Option<Route> {
-        self.stint.route.as_ref().filter(|route| route.format.strict)?;
-        Route::new(&self.contract, self.providers.last()?.profile(), &self.settings, Some(&refusal.clone().into())).ok()
+    /// Takes the provider's next mode, or else the next provider.
+    fn step_down(&mut self, refusal: ProviderError) -> Result<Duration, Error> {
+        let profile = self.providers.last().ok_or_else(no_provider)?.profile();
+        let Ok(route) = Route::new(&self.contract, profile, &self.settings, &self.stint.refusals) else {
+            return self.move_on(refusal.into());
+        };
+        self.stint.route = Some(route);
+        self.stint.repair = None;
+        self.failure = Some(refusal.into());
+        Ok(Duration::ZERO)
     }
 
     /// Slows the whole batch down. While others get replies the provider is busy, not down, so retries start afresh.
@@ -304,7 +351,7 @@ impl<'a> Policy<'a> {
 
     fn record(&mut self, verdict: &Verdict, received: Received) {
         let Some(UnderWay { mut attempt, started, prompt_bytes, span }) = self.under_way.take() else { return };
-        let Received { raw, mut usage, extracted, trimmed, aborted, .. } = received;
+        let Received { raw, mut usage, metadata, extracted, trimmed, aborted, .. } = received;
         let issues = |defects: &[Defect]| defects.iter().map(|defect| defect.issue.clone()).collect();
         (attempt.outcome, attempt.issues) = match verdict {
             Verdict::Accepted => (AttemptOutcome::Accepted, Vec::new()),
@@ -335,7 +382,7 @@ impl<'a> Policy<'a> {
         } else {
             (attempt.raw, attempt.trimmed) = (raw, trimmed);
         }
-        trace::end_attempt(&span, &attempt, &self.settings);
+        trace::end_attempt(&span, &attempt, &metadata, &self.settings);
         self.report.attempts.push(attempt);
     }
 

@@ -4,30 +4,59 @@ use serde_json::Value;
 
 use super::settings::Settings;
 use super::wording;
-use crate::provider::{Format, Profile};
+use crate::provider::{Format, Profile, ProviderError};
 use crate::{Contract, Dialect, Error, ErrorKind, Lowered, Message, Mode};
 
 pub(super) struct Route {
     pub lowered: Lowered,
     pub format: Format,
     pub messages: Vec<Message>,
+    /// Whether the messages describe the contract. If not, the provider is trusted to show it.
+    pub has_contract: bool,
     /// Why a better mode was passed over.
     pub reason: Option<String>,
 }
 
+/// What a provider has turned down during this call. Providers have limits that they do not publish.
+#[derive(Default)]
+pub(super) struct Refusals {
+    modes: Vec<Mode>,
+    /// It cannot enforce this schema.
+    enforcement: bool,
+    latest: Option<Error>,
+}
+
+impl Refusals {
+    /// Rules out what `error` says that the provider does not take. False if it says nothing of the kind.
+    pub fn add(&mut self, format: &Format, error: &ProviderError) -> bool {
+        if format.mode == Mode::Prompt || !(error.is_schema_too_complex || error.is_mode_refused) {
+            return false;
+        }
+        if error.is_schema_too_complex && format.strict {
+            self.enforcement = true;
+        } else {
+            self.modes.push(format.mode);
+        }
+        self.latest = Some(error.clone().into());
+        true
+    }
+}
+
 impl Route {
-    /// With `refusal`, the provider has turned the strict schema down for that reason.
+    /// The provider's best mode that can carry the contract, and that it has not turned down.
     pub fn new(
         contract: &Contract,
         profile: &Profile,
         settings: &Settings,
-        refusal: Option<&Error>,
+        refusals: &Refusals,
     ) -> Result<Self, Error> {
         let dialect =
             Dialect { upper_bounds: profile.dialect.upper_bounds || settings.upper_bounds, ..profile.dialect };
-        let mut passed_over = refusal.cloned();
-        for &mode in settings.mode.as_ref().map_or(&profile.modes[..], std::slice::from_ref) {
-            let (lowered, strict) = match lower(contract, mode, refusal.map_or(Ok(&dialect), Err)) {
+        let modes = settings.mode.as_ref().map_or(&profile.modes[..], std::slice::from_ref);
+        let is_open = |mode: &Mode| !(refusals.modes.contains(mode) || (refusals.enforcement && *mode == Mode::Native));
+        let mut passed_over = refusals.latest.clone();
+        for mode in modes.iter().copied().filter(is_open) {
+            let (lowered, strict) = match lower(contract, mode, &dialect, !refusals.enforcement) {
                 Ok(lowered) => lowered,
                 Err(error) => {
                     passed_over.get_or_insert(error);
@@ -41,11 +70,12 @@ impl Route {
                 }
             };
             let examples: Vec<_> = settings.examples.iter().map(encode).collect::<Result<_, _>>()?;
-            let is_shown = mode == Mode::Tool || (mode == Mode::Native && profile.shows_schema);
+            let has_contract = !(mode == Mode::Tool || (mode == Mode::Native && profile.shows_schema));
             let messages =
-                wording::instruct(&settings.messages, mode, (!is_shown).then(|| lowered.prompt()), &examples);
+                wording::instruct(&settings.messages, mode, has_contract.then(|| lowered.prompt()), &examples);
             let format = Format { mode, name: contract.name().into(), schema: lowered.shared_schema(), strict };
-            return Ok(Self { lowered, format, messages, reason: passed_over.map(|error| error.to_string()) });
+            let reason = passed_over.map(|error| error.to_string());
+            return Ok(Self { lowered, format, messages, has_contract, reason });
         }
         Err(passed_over.unwrap_or_else(|| {
             Error::new(ErrorKind::Configuration, format!("the provider {} offers no mode", profile.provider))
@@ -54,17 +84,21 @@ impl Route {
 }
 
 /// The wire form for `mode`, and whether the provider can enforce it.
-fn lower(contract: &Contract, mode: Mode, dialect: Result<&Dialect, &Error>) -> Result<(Lowered, bool), Error> {
-    let dialect = dialect.map_err(Error::clone);
-    let strict = |dialect: &Dialect| contract.lower(dialect).map(|lowered| (lowered, true));
-    let loose = |dialect: &Dialect| contract.lower(dialect).map(|lowered| (lowered, false));
+fn lower(contract: &Contract, mode: Mode, dialect: &Dialect, may_enforce: bool) -> Result<(Lowered, bool), Error> {
+    let loose = |like: Dialect| contract.lower(&like).map(|lowered| (lowered, false));
     match mode {
-        Mode::Native => strict(dialect?),
-        Mode::Tool => dialect
-            .and_then(|dialect| strict(&Dialect { any_root: false, ..*dialect }))
-            .or_else(|_| loose(&Dialect::LOOSE)),
-        Mode::Json => loose(&Dialect::JSON_SCHEMA)
-            .and_then(|plain| if plain.0.is_object() { Ok(plain) } else { loose(&Dialect::LOOSE) }),
-        Mode::Prompt => loose(&Dialect::JSON_SCHEMA),
+        Mode::Native => Ok((contract.lower(dialect)?, true)),
+        Mode::Tool => {
+            let strict = may_enforce.then(|| contract.lower(&Dialect { any_root: false, ..*dialect }));
+            let (lowered, strict) = match strict {
+                Some(Ok(lowered)) => (lowered, true),
+                _ => loose(Dialect::LOOSE)?,
+            };
+            lowered.check_tool_keys(dialect)?;
+            Ok((lowered, strict))
+        }
+        Mode::Json => loose(Dialect::JSON_SCHEMA)
+            .and_then(|plain| if plain.0.is_object() { Ok(plain) } else { loose(Dialect::LOOSE) }),
+        Mode::Prompt => loose(Dialect::JSON_SCHEMA),
     }
 }

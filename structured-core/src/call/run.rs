@@ -2,7 +2,7 @@
 //!
 //! Whatever is awaited lives in the run, so a stream loses nothing when its `next` is cancelled.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_lite::{StreamExt, future, stream};
 use futures_timer::Delay;
@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use super::decision::Pending;
 use super::policy::{Policy, Received, Verdict};
+use super::silence::Silence;
 use super::{Judge, Report};
 use crate::issue::Defect;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
@@ -33,11 +34,16 @@ pub(crate) struct Run<'a, T> {
     judge: Judge<'a, T>,
     is_streaming: bool,
     deadline: Delay,
+    ends_at: Instant,
     phase: Phase<'a, T>,
     /// The reply of the current attempt, or of the accepted one.
     pub reading: Option<Reading>,
     /// How much of it there was before the latest progress.
     pub mark: Mark,
+    /// How many drafts in the reading the caller has been told to discard.
+    drafts: usize,
+    /// The reading shows something that the caller has not been told of.
+    owes_progress: bool,
     received: Received,
 }
 
@@ -46,7 +52,7 @@ enum Phase<'a, T> {
     Admitting,
     Waiting(Delay),
     Asking,
-    Receiving(ChunkStream<'a>),
+    Receiving(ChunkStream<'a>, Silence),
     /// The reply is whole.
     Reading(Stop),
     /// The value is at this step of the checks that follow the schema stage.
@@ -60,9 +66,20 @@ enum Phase<'a, T> {
 
 impl<'a, T> Run<'a, T> {
     pub(super) fn new(policy: Policy<'a>, judge: Judge<'a, T>, is_streaming: bool) -> Self {
-        let deadline = Delay::new(policy.settings.timeout.min(NEVER));
-        let (reading, mark, received) = Default::default();
-        Self { policy, judge, is_streaming, deadline, phase: Phase::Admitting, reading, mark, received }
+        let timeout = policy.settings.timeout.min(NEVER);
+        Self {
+            policy,
+            judge,
+            is_streaming,
+            deadline: Delay::new(timeout),
+            ends_at: Instant::now() + timeout,
+            phase: Phase::Admitting,
+            reading: None,
+            mark: Mark::default(),
+            drafts: 0,
+            owes_progress: false,
+            received: Received::default(),
+        }
     }
 
     pub fn contract(&self) -> &Contract {
@@ -77,11 +94,25 @@ impl<'a, T> Run<'a, T> {
     /// Goes on until there is something to tell. Not to be called after the end.
     pub async fn advance(&mut self) -> Signal<T> {
         loop {
+            if let Some(signal) = self.news() {
+                return signal;
+            }
             let span = self.policy.attempt_span().clone();
             if let Some(signal) = self.step().instrument(span).await {
                 return signal;
             }
         }
+    }
+
+    /// Tells of a draft that the end of the reasoning has discarded, and then of what the reading shows now.
+    fn news(&mut self) -> Option<Signal<T>> {
+        let reading = self.reading.as_ref()?;
+        if reading.drafts() != self.drafts {
+            self.drafts = reading.drafts();
+            self.owes_progress = true;
+            return self.restart();
+        }
+        (std::mem::take(&mut self.owes_progress) && reading.value().is_visible()).then_some(Signal::Progress)
     }
 
     async fn step(&mut self) -> Option<Signal<T>> {
@@ -106,15 +137,11 @@ impl<'a, T> Run<'a, T> {
                 Some(wait) => self.enter(Phase::Waiting(Delay::new(wait))),
                 None => self.ask(),
             },
-            Phase::Receiving(chunks) => match before(deadline, chunks.next()).await {
+            Phase::Receiving(chunks, silence) => match before(deadline, next_chunk(chunks, silence)).await {
                 None => self.settle(Verdict::TimedOut),
-                Some(Some(Ok(Chunk::Text(text)))) => self.take_text(&text),
-                Some(Some(Ok(Chunk::End(reply)))) => self.take_reply(reply),
-                Some(Some(Err(error))) => self.settle(Verdict::Failed(error)),
-                Some(None) => self.settle(Verdict::Failed(ProviderError::new(
-                    Fault::Unavailable,
-                    "the stream ended without a stop reason",
-                ))),
+                Some(Ok(Chunk::Text(text))) => self.take_text(&text),
+                Some(Ok(Chunk::End(reply))) => self.take_reply(reply),
+                Some(Err(error)) => self.settle(Verdict::Failed(error)),
             },
             Phase::Reading(stop) => {
                 let stop = *stop;
@@ -147,11 +174,13 @@ impl<'a, T> Run<'a, T> {
                 Err(error) => return self.end(Err(error)),
             };
         self.reading = Some(reading);
+        self.drafts = 0;
+        let silence = Silence::new(request.heartbeat.clone(), self.ends_at);
         let chunks = self.policy.attempt_span().in_scope(|| match self.is_streaming {
             true => provider.stream(request),
             false => Box::pin(stream::once_future(provider.send(request)).map(|reply| reply.map(Chunk::End))),
         });
-        self.enter(Phase::Receiving(chunks))
+        self.enter(Phase::Receiving(chunks, silence))
     }
 
     fn take_text(&mut self, text: &str) -> Option<Signal<T>> {
@@ -165,16 +194,18 @@ impl<'a, T> Run<'a, T> {
             self.received.aborted = true;
             return self.settle(Verdict::Invalid(defects));
         }
-        (Mark::of(reading.value(), self.mark.generation) != self.mark && reading.value().is_visible())
-            .then_some(Signal::Progress)
+        self.owes_progress = Mark::of(reading.value(), self.mark.generation) != self.mark;
+        None
     }
 
-    fn take_reply(&mut self, Reply { stop, text, usage, turn }: Reply) -> Option<Signal<T>> {
-        (self.received.usage, self.received.turn, self.phase) = (usage, turn, Phase::Reading(stop));
+    fn take_reply(&mut self, Reply { stop, text, usage, turn, metadata }: Reply) -> Option<Signal<T>> {
+        self.received = Received { usage, turn, metadata, ..Received::default() };
+        self.phase = Phase::Reading(stop);
         let reading = self.reading.as_mut()?;
         let (is_continued, has_more) = (text.starts_with(reading.text()), text.len() > reading.text().len());
         if !is_continued {
-            self.reading = self.policy.reading();
+            self.reading = self.policy.reading(false);
+            self.drafts = 0;
         }
         let reading = self.reading.as_mut()?;
         self.mark = Mark::of(reading.value(), self.mark.generation);
@@ -183,7 +214,8 @@ impl<'a, T> Run<'a, T> {
             Stop::Complete if !is_continued => self.restart(),
             Stop::Complete if self.is_streaming && has_more => {
                 reading.read_on();
-                reading.value().is_visible().then_some(Signal::Progress)
+                self.owes_progress = true;
+                None
             }
             _ => None,
         }
@@ -194,6 +226,9 @@ impl<'a, T> Run<'a, T> {
         let value = match (stop, &mut self.reading) {
             (Stop::Refused, _) => return self.settle(Verdict::Refused),
             (Stop::Truncated, _) | (_, None) => return self.settle(Verdict::Truncated),
+            (Stop::Malformed, Some(reading)) if !reading.text().contains(['{', '[']) => {
+                return self.settle(malformed());
+            }
             (_, Some(reading)) => {
                 let value = (self.judge.read)(reading);
                 (self.received.extracted, self.received.trimmed) = (reading.was_extracted(), reading.trimmed());
@@ -202,11 +237,7 @@ impl<'a, T> Run<'a, T> {
         };
         match value {
             Ok(value) if stop == Stop::Complete => self.enter(Phase::Judging { value, step: 0, pending: None }),
-            Ok(_) => self.settle(Verdict::Invalid(vec![Defect::syntax(
-                "malformed_output",
-                "the provider rejected this output as malformed",
-                None,
-            )])),
+            Ok(_) => self.settle(malformed()),
             Err(defects) => self.settle(Verdict::Invalid(defects)),
         }
     }
@@ -267,6 +298,23 @@ impl<'a, T> Run<'a, T> {
         self.phase = Phase::Over;
         Some(Signal::End(self.policy.finish(result)))
     }
+}
+
+/// The next chunk, or why there is none.
+async fn next_chunk(chunks: &mut ChunkStream<'_>, silence: &mut Silence) -> Result<Chunk, ProviderError> {
+    let unfinished = || Err(ProviderError::new(Fault::Unavailable, "the stream ended without a stop reason"));
+    let silent = async {
+        let length = silence.too_long().await;
+        Err(ProviderError::new(Fault::Timeout, format!("the provider sent nothing for {length:.1?}")))
+    };
+    let chunk = future::or(async { chunks.next().await.unwrap_or_else(unfinished) }, silent).await;
+    silence.end();
+    chunk
+}
+
+fn malformed() -> Verdict {
+    let message = "this output was malformed, or called a tool that was not offered";
+    Verdict::Invalid(vec![Defect::syntax("malformed_output", message, None)])
 }
 
 /// An authorization that has not said yes by the deadline is a no.

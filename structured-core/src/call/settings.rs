@@ -4,12 +4,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::batch::Throttle;
-use crate::{Error, ErrorKind, Limits, Message, Mode};
+use crate::provider::Original;
+use crate::{Contract, Error, ErrorKind, Limits, Message, Mode};
 
 /// The options of a call that do not depend on its type.
 pub(super) struct Settings {
     pub messages: Arc<Vec<Message>>,
-    pub examples: Vec<(String, Value)>,
+    pub examples: Arc<Vec<(String, Value)>>,
     pub mode: Option<Mode>,
     pub upper_bounds: bool,
     pub temperature: Option<f64>,
@@ -17,7 +18,7 @@ pub(super) struct Settings {
     pub max_output_tokens_on_truncation: Option<u32>,
     pub max_attempts: u32,
     pub max_retries: u32,
-    pub max_calls: u32,
+    pub max_calls: Option<u32>,
     pub max_total_tokens: Option<u64>,
     pub timeout: Duration,
     pub backoff: Duration,
@@ -33,7 +34,7 @@ impl Settings {
     pub fn new(messages: Vec<Message>) -> Self {
         Self {
             messages: Arc::new(messages),
-            examples: Vec::new(),
+            examples: Arc::default(),
             mode: None,
             upper_bounds: false,
             temperature: None,
@@ -41,7 +42,7 @@ impl Settings {
             max_output_tokens_on_truncation: None,
             max_attempts: 3,
             max_retries: 3,
-            max_calls: 12,
+            max_calls: None,
             max_total_tokens: None,
             timeout: Duration::from_secs(600),
             backoff: Duration::from_millis(500),
@@ -53,10 +54,32 @@ impl Settings {
         }
     }
 
+    /// The ceiling on requests. The default never cuts short the attempts or the retries that were asked for.
+    pub fn call_ceiling(&self, providers: usize) -> usize {
+        /// For retries along the way, and for modes that are turned down.
+        const SPARE_CALLS: usize = 9;
+        let each = self.max_attempts.max(self.max_retries).max(3) as usize;
+        self.max_calls.map_or(each.saturating_mul(providers).saturating_add(SPARE_CALLS), |calls| calls as usize)
+    }
+
+    pub fn original(&self, contract: &Contract) -> Original {
+        Original {
+            messages: Arc::clone(&self.messages),
+            contract: contract.clone(),
+            examples: Arc::clone(&self.examples),
+            temperature: self.temperature,
+            max_output_tokens: self.max_output_tokens,
+            mode: self.mode,
+            upper_bounds: self.upper_bounds,
+        }
+    }
+
     pub fn check(&self) -> Result<(), Error> {
         let problem = match self.temperature {
             _ if self.messages.is_empty() => "there are no messages to send",
-            _ if self.max_attempts == 0 || self.max_calls == 0 => "`max_attempts` and `max_calls` must be at least 1",
+            _ if self.max_attempts == 0 || self.max_calls == Some(0) => {
+                "`max_attempts` and `max_calls` must be at least 1"
+            }
             _ if self.max_output_tokens == Some(0) => "`max_output_tokens` must be at least 1",
             Some(temperature) if !(0.0..f64::INFINITY).contains(&temperature) => {
                 "`temperature` must be a number of 0 or more"

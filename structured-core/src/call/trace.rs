@@ -8,7 +8,7 @@ use tracing::{Span, info_span};
 
 use super::settings::Settings;
 use super::{Attempt, AttemptOutcome, Report};
-use crate::provider::Request;
+use crate::provider::{Metadata, Request};
 use crate::{Error, Issue};
 
 pub(super) fn call(report: &Report, settings: &Settings) -> Span {
@@ -55,13 +55,16 @@ pub(super) fn attempt(call: &Span, attempt: &Attempt, number: usize, request: &R
         otel.kind = "client",
         otel.status_code = Empty,
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = attempt.provider,
+        gen_ai.provider.name = conventional_name(&attempt.provider),
         gen_ai.request.model = attempt.model,
         gen_ai.request.max_tokens = request.max_output_tokens,
         gen_ai.request.temperature = request.temperature,
         "gen_ai.output.type" = "json",
         gen_ai.input.messages = settings.trace_content.then(|| display(messages().collect::<serde_json::Value>())),
         gen_ai.output.messages = Empty,
+        gen_ai.response.id = Empty,
+        gen_ai.response.model = Empty,
+        gen_ai.response.finish_reasons = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         "error.type" = Empty,
@@ -74,10 +77,26 @@ pub(super) fn attempt(call: &Span, attempt: &Attempt, number: usize, request: &R
     )
 }
 
-pub(super) fn end_attempt(span: &Span, attempt: &Attempt, settings: &Settings) {
+/// The conventions' name for a provider, where it is not ours.
+fn conventional_name(provider: &str) -> &str {
+    match provider {
+        "openai-chat" => "openai",
+        "azure" => "azure.ai.openai",
+        "gemini" => "gcp.gemini",
+        other => other,
+    }
+}
+
+pub(super) fn end_attempt(span: &Span, attempt: &Attempt, response: &Metadata, settings: &Settings) {
     if span.is_disabled() {
         return;
     }
+    span.record("gen_ai.response.id", response.id.as_deref());
+    span.record("gen_ai.response.model", response.model.as_deref());
+    span.record(
+        "gen_ai.response.finish_reasons",
+        response.finish_reason.as_ref().map(|reason| display(json!([reason]))),
+    );
     span.record("structured.outcome", display(attempt.outcome));
     if attempt.usage_complete {
         span.record("gen_ai.usage.input_tokens", attempt.usage.input_tokens);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use crate::issue::{Defect, shorten};
-use crate::{Message, Mode, Role};
+use crate::{Message, Mode, Role, Stage};
 
 const MAX_FEEDBACK_ISSUES: usize = 20;
 const MAX_FEEDBACK_BYTES: usize = 2000;
@@ -58,8 +58,23 @@ fn spaced(value: &Value) -> String {
     pretty.lines().map(|line| line.trim_start_matches(' ')).collect()
 }
 
-/// The issues, at the paths where the model wrote them.
-pub(super) fn feedback(defects: &[Defect]) -> String {
+/// Whether a model that had seen the contract would hardly have made these mistakes.
+pub(super) fn ignores_contract(defects: &[Defect]) -> bool {
+    const CODES: &[&str] = &[
+        "invalid_json",
+        "malformed_output",
+        "required",
+        "unknown_field",
+        "invalid_type",
+        "invalid_enum",
+        "no_matching_variant",
+    ];
+    defects.iter().any(|defect| defect.issue.stage < Stage::Business && CODES.contains(&defect.issue.code))
+}
+
+/// The issues, at the paths where the model wrote them, and the `contract` if it has to be shown.
+pub(super) fn feedback(defects: &[Defect], contract: Option<&str>) -> String {
+    let heading = contract.map(|contract| format!("The JSON must be of this type:\n{contract}\n\n"));
     let mut text = String::from("Fix these issues and send the whole JSON again:");
     for (listed, defect) in defects.iter().enumerate() {
         if listed == MAX_FEEDBACK_ISSUES || text.len() > MAX_FEEDBACK_BYTES {
@@ -69,5 +84,5 @@ pub(super) fn feedback(defects: &[Defect]) -> String {
         let line = format!("{}: {}", defect.wire_path.as_ref().unwrap_or(&defect.issue.path), defect.issue.message);
         let _ = write!(text, "\n{}", shorten(&line, MAX_ISSUE_CHARS));
     }
-    text
+    heading.unwrap_or_default() + &text
 }

@@ -119,9 +119,11 @@ impl Notes {
         if examples.is_empty() { String::new() } else { format!("e.g. {}", shorten(&examples.join(", "), 500)) }
     }
 
-    /// The delegated keywords, for a model to read.
+    /// The delegated keywords, and the formats that nothing checks, for a model to read.
     pub fn delegated_words(&self) -> String {
-        let keywords: Vec<_> = self.delegated.iter().map(|(keyword, value)| format!("{keyword:?}:{value}")).collect();
+        let formats = self.unchecked.iter().filter(|(keyword, _)| keyword == "format");
+        let keywords: Vec<_> =
+            self.delegated.iter().chain(formats).map(|(keyword, value)| format!("{keyword:?}:{value}")).collect();
         if keywords.is_empty() {
             return String::new();
         }

@@ -91,8 +91,7 @@ impl Definitions {
             notes.describe(own.description.as_deref().unwrap_or_default());
             notes.default = notes.default.or_else(|| own.default.clone());
             notes.examples.extend_from_slice(&own.examples);
-            notes.rules.extend_from_slice(&own.rules);
-            notes.delegated.extend_from_slice(&own.delegated);
+            notes.inherit(own);
         }
         (notes, last)
     }

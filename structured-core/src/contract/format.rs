@@ -55,6 +55,15 @@ impl Format {
         FORMATS.iter().find(|format| format.name == name)
     }
 
+    pub fn standard_names() -> impl Iterator<Item = &'static str> + Clone {
+        FORMATS.iter().filter(|format| format.standard).map(|format| format.name)
+    }
+
+    /// The version in one of Pydantic's formats `uuid1` to `uuid8`.
+    pub fn uuid_version(name: &str) -> Option<&str> {
+        name.strip_prefix("uuid").filter(|version| matches!(version.as_bytes(), [b'1'..=b'8']))
+    }
+
     /// The anchored ECMA-262 pattern.
     pub fn pattern(&self) -> String {
         format!("^(?:{})$", (self.grammar)())

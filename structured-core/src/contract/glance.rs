@@ -50,8 +50,11 @@ impl Glance {
         let high = if number.is_below_max(Num::Float(high)) { high } else { high.next_down() };
         if low <= high {
             self.ints = (low.ceil() as i64, high.floor() as i64);
-            if matches!(number.precision, Precision::Json | Precision::Float) {
-                self.floats = (low, high);
+            match number.precision {
+                Precision::Float => self.floats = (low, high),
+                // A float on the bound may have been rounded onto it.
+                Precision::Json => self.floats = (low.next_up(), high.next_down()),
+                Precision::Integer | Precision::Decimal => {}
             }
         }
     }

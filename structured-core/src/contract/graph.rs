@@ -67,6 +67,8 @@ impl IndexMut<NodeId> for Nodes {
 pub(crate) struct Graph {
     pub nodes: Nodes,
     pub root: NodeId,
+    /// Some object in it does.
+    pub expects_only_named_keys: bool,
     routes: Vec<[NodeId; 6]>,
     glances: Vec<Glance>,
     /// Every declared key. Any other key in a path is the model's text.
@@ -79,13 +81,15 @@ impl Graph {
         let ids = || (0..nodes.len() as u32).map(NodeId);
         let routes = ids().map(|id| Ok(router.routes(id, 0)?.0)).collect::<Result<_, String>>()?;
         let mut declared = HashSet::default();
+        let mut expects_only_named_keys = false;
         for node in &mut nodes.0 {
             if let Kind::Object(object) = &mut node.kind {
                 object.index();
+                expects_only_named_keys |= object.expects_only_named_keys;
                 declared.extend(object.fields.iter().map(|field| field.name.clone()));
             }
         }
-        let mut graph = Self { nodes, root, routes, glances: Vec::new(), declared };
+        let mut graph = Self { nodes, root, expects_only_named_keys, routes, glances: Vec::new(), declared };
         for id in (0..graph.nodes.len() as u32).map(NodeId) {
             graph.glances.push(Glance::new(&graph, id));
             let Kind::Union(union) = graph.kind(id) else { continue };

@@ -9,6 +9,7 @@ pub(crate) mod import;
 mod node;
 mod number;
 mod object;
+mod options;
 mod pattern;
 mod print;
 pub(crate) mod prompt;
@@ -23,11 +24,12 @@ pub(crate) use definitions::{Definitions, identifier};
 pub(crate) use format::Format;
 pub(crate) use graph::{Graph, Nodes};
 pub use node::NodeId;
-pub(crate) use node::{Array, Enum, JsonType, Kind, Length, Node, Notes, Selector, StaysWhole, Text, Union};
+pub(crate) use node::{Array, Condition, Enum, JsonType, Kind, Length, Node, Notes, Selector, StaysWhole, Text, Union};
 pub use number::Num;
 pub(crate) use number::{Bound, Decimal, Number, Precision};
 pub use object::Presence;
 pub(crate) use object::{Field, Object};
+pub use options::SchemaOptions;
 pub(crate) use pattern::{Pattern, PatternError};
 pub(crate) use print::{Audience, Printer};
 
@@ -62,7 +64,6 @@ pub(crate) struct Compiled {
     pub source: Option<Value>,
     /// Checks the keywords that the graph leaves out.
     pub delegate: Option<import::Delegate>,
-    pub has_rules: bool,
     pub wires: WireCache,
 }
 
@@ -72,20 +73,22 @@ impl Contract {
             .aliases(graph.root)
             .find_map(|id| graph.notes(id).name.as_deref())
             .map_or("Output".into(), identifier);
-        let has_rules = graph.nodes.reachable(graph.root).iter().any(|id| !graph.notes(*id).rules.is_empty());
         let (fingerprint, wires) = Default::default();
-        Self(Arc::new(Compiled { graph, name, version, fingerprint, source, delegate, has_rules, wires }))
+        Self(Arc::new(Compiled { graph, name, version, fingerprint, source, delegate, wires }))
     }
 
     /// Compiles a JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Formats are asserted, and nothing is fetched.
+    ///
+    /// For a schema that is still text, use [`str::parse`], which also refuses a repeated key.
     ///
     /// # Errors
     ///
     /// [`ErrorKind::Contract`](crate::ErrorKind::Contract), with the place in the schema, if the schema is
     /// invalid, refers to another document, is too large, or uses a keyword that needs the `jsonschema`
-    /// feature while that is off.
+    /// feature while that is off. Also for what would check less than it seems to, such as a misspelt keyword or a
+    /// vendor's wrapper; see [`SchemaOptions`].
     pub fn from_schema(schema: Value) -> Result<Self, Error> {
-        import::contract(schema).map_err(Error::contract)
+        SchemaOptions::default().compile(schema)
     }
 
     /// The type's name or the schema's title, in letters, digits and underscores.

@@ -110,9 +110,34 @@ pub(crate) struct Notes {
     pub rules: Vec<String>,
     /// Keywords of a run-time schema that only the `jsonschema` crate checks. The node accepts more than they do.
     pub delegated: Vec<(String, Value)>,
+    /// The nodes of its `if`, `then`, `else` and `dependentSchemas`, and when each applies. They only tell which keys
+    /// are named.
+    pub conditional: Vec<(Condition, NodeId)>,
+    /// Keywords of a run-time schema that look like checks and have no effect, such as an unknown `format`.
+    pub unchecked: Vec<(String, Value)>,
+    /// How serde writes its Rust type otherwise than it reads it.
+    pub output_differences: Vec<&'static str>,
+}
+
+/// When a subschema applies to a value.
+#[derive(Clone, Debug)]
+pub(crate) enum Condition {
+    Fits(NodeId),
+    Fails(NodeId),
+    HasKey(String),
+    /// Only the `jsonschema` crate could tell.
+    Unknown,
 }
 
 impl Notes {
+    /// Takes over what must be known of `other`, a node that is merged into this one.
+    pub fn inherit(&mut self, other: &Self) {
+        self.rules.extend_from_slice(&other.rules);
+        self.delegated.extend_from_slice(&other.delegated);
+        self.unchecked.extend_from_slice(&other.unchecked);
+        self.output_differences.extend_from_slice(&other.output_differences);
+    }
+
     /// Adds a line to the description.
     pub fn describe(&mut self, text: &str) {
         match &mut self.description {

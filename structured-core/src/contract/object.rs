@@ -12,6 +12,8 @@ pub(crate) struct Object {
     pub patterns: Vec<(Pattern, NodeId)>,
     /// What any other key holds: `NEVER` closes the object.
     pub extra: NodeId,
+    /// Its schema lists properties and says nothing of other keys. A model's reply may then have no others.
+    pub expects_only_named_keys: bool,
     /// What every key must be.
     pub keys: NodeId,
     pub size: Length,
@@ -30,6 +32,7 @@ impl Object {
             fields,
             patterns,
             extra,
+            expects_only_named_keys: false,
             keys: NodeId::ANY,
             size: Length::ANY,
             dependencies,
@@ -99,6 +102,8 @@ pub(crate) struct Field {
     pub name: String,
     pub node: NodeId,
     pub presence: Presence,
+    /// On the wire, the model is asked for it even if it is optional.
+    pub is_always_written: bool,
     /// Other keys that serde would read it from. The contract does not allow them.
     pub aliases: &'static [&'static str],
     pub probe: Probe,
@@ -109,7 +114,7 @@ pub(crate) struct Field {
 impl Field {
     pub fn new(name: impl Into<String>, node: NodeId, presence: Presence) -> Self {
         let name = name.into();
-        Self { probe: Probe::new(&name), bit: 0, aliases: &[], name, node, presence }
+        Self { probe: Probe::new(&name), bit: 0, aliases: &[], is_always_written: false, name, node, presence }
     }
 
     #[inline]

@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Constraint, Definitions, Enum, Graph, JsonType, Kind, NodeId, Notes, Object, Union, words};
+use super::{
+    Constraint, Definitions, Enum, Field, Graph, JsonType, Kind, NodeId, Notes, Object, Presence, Union, words,
+};
 use crate::Dialect;
 
 type Schema = Map<String, Value>;
@@ -22,6 +24,13 @@ impl Audience<'_> {
         match self {
             Self::Export => true,
             Self::Provider(dialect) => dialect.enforces(kind, constraint),
+        }
+    }
+
+    fn takes_values(self, values: &[Value]) -> bool {
+        match self {
+            Self::Export => true,
+            Self::Provider(dialect) => dialect.takes_values(values),
         }
     }
 
@@ -182,6 +191,9 @@ impl<'a> Printer<'a> {
             match values[..] {
                 [] => continue,
                 _ if json == JsonType::Null => {}
+                _ if json == JsonType::String && !self.audience.takes_values(&choices.values) => {
+                    notes.describe(&format!("one of {}", json!(values)))
+                }
                 [value] if self.audience.takes("const") => drop(group.insert("const".into(), value.clone())),
                 // A dialect with no `const` has enums of strings and numbers only.
                 _ if !matches!(json, JsonType::String | JsonType::Number) && !self.audience.takes("const") => {
@@ -208,10 +220,10 @@ impl<'a> Printer<'a> {
         let mut set = |keyword: &str, value: Value| drop(schema.insert(keyword.into(), value));
         let is_closed = object.extra == NodeId::NEVER || !dialect.maps;
         if is_closed || fields().next().is_some() {
-            set("properties", fields().map(|field| (&field.name, self.schema(field.node))).collect());
+            set("properties", fields().map(|field| (&field.name, self.property(field))).collect());
         }
-        let required: Vec<_> =
-            fields().filter(|field| field.is_required() || !dialect.optional_fields).map(|field| &field.name).collect();
+        let is_required = |field: &&Field| field.is_required() || field.is_always_written || !dialect.optional_fields;
+        let required: Vec<_> = fields().filter(is_required).map(|field| &field.name).collect();
         if !required.is_empty() || !dialect.optional_fields {
             set("required", json!(required));
         }
@@ -233,6 +245,17 @@ impl<'a> Printer<'a> {
             NodeId::ANY => {}
             keys if self.audience.takes("propertyNames") => set("propertyNames", self.schema(keys)),
             keys => notes.describe(&self.graph.key_words(keys)),
+        }
+        schema
+    }
+
+    fn property(&self, field: &Field) -> Value {
+        let mut schema = self.schema(field.node);
+        // It tells whoever compiles the schema again that absent and null are the same.
+        if let (Audience::Export, Presence::Nullish, Some(keywords)) =
+            (self.audience, field.presence, schema.as_object_mut())
+        {
+            keywords.insert("default".into(), Value::Null);
         }
         schema
     }

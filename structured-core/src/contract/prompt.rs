@@ -94,7 +94,10 @@ impl Renderer<'_> {
         let fields = object.fields.iter().filter(|field| field.node != NodeId::NEVER).map(|field| {
             let is_plain = !field.name.is_empty() && field.name.chars().all(|c| c.is_alphanumeric() || c == '_');
             let name = if is_plain { field.name.clone() } else { Value::from(&*field.name).to_string() };
-            (if field.is_required() || self.all_required { name } else { name + "?" }, field.node)
+            (
+                if field.is_required() || field.is_always_written || self.all_required { name } else { name + "?" },
+                field.node,
+            )
         });
         let patterns =
             object.patterns.iter().map(|(pattern, node)| (format!("[key matching {}]", pattern.source()), *node));

@@ -110,7 +110,7 @@ impl Export {
 pub struct Exported {
     /// The whole file.
     pub text: String,
-    /// What only the server checks. The text names each of them too.
+    /// What only the server checks, and what it writes differently. The text names each of them too.
     pub omissions: Vec<Omission>,
 }
 
@@ -120,18 +120,22 @@ impl fmt::Display for Exported {
     }
 }
 
-/// A check that an export leaves to the server. It prints as `place: check is only checked by the server`.
+/// Where an export and the server part ways: a check that only the server makes, or JSON that the server writes and
+/// the export does not describe.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Omission {
     /// Where it applies, such as `Invoice.items[].sku`.
     pub place: String,
-    /// What it is, such as ``the rule `in_stock` `` or ``the keyword `not` ``.
+    /// What it is, such as ``the rule `in_stock` `` or ``the server also writes the field `id` ``.
     pub check: String,
+    /// It is about what the server writes, so the export may refuse or misread a value from the server.
+    pub is_about_output: bool,
 }
 
 impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} is only checked by the server", self.place, self.check)
+        let ending = if self.is_about_output { "" } else { " is only checked by the server" };
+        write!(f, "{}: {}{ending}", self.place, self.check)
     }
 }

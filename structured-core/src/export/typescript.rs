@@ -87,7 +87,10 @@ impl<'a> Printer<'a> for Types<'a> {
             Kind::Never => Type(Vec::new()),
             Kind::Null => "null".into(),
             Kind::Boolean => "boolean".into(),
-            Kind::Number(_) => "number".into(),
+            Kind::Number(number) => {
+                self.scribe.omit_wide_integers(number);
+                "number".into()
+            }
             Kind::Text(_) => "string".into(),
             Kind::Enum(choices) => {
                 // A JSON value is spelt like the type that has only that value.

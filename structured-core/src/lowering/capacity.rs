@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::Dialect;
 use crate::contract::{Graph, Kind, NodeId};
+use crate::issue::shorten;
 
 /// The largest and deepest schema that is written out without references.
 const MAX_INLINED_NODES: usize = 20_000;
@@ -30,6 +31,10 @@ pub(super) fn check_shape(graph: &Graph, dialect: &Dialect) -> Result<(), String
         }
     }
 
+    if let Some(key) = keys(graph).find(|key| !dialect.takes_literal(key)) {
+        return Err(format!("the key {:?} has a character that the provider refuses", shorten(key, 100)));
+    }
+
     let mut sizes = HashMap::<NodeId, (usize, usize, usize)>::default();
     for &id in &order {
         let below = all_children(id).into_iter().filter_map(|child| sizes.get(&child).copied());
@@ -47,6 +52,15 @@ pub(super) fn check_shape(graph: &Graph, dialect: &Dialect) -> Result<(), String
         within(depth, MAX_INLINED_DEPTH, "levels once its definitions are written out")?;
     }
     Ok(())
+}
+
+/// Every key that the wire schema declares.
+pub(super) fn keys(graph: &Graph) -> impl Iterator<Item = &str> {
+    let fields = graph.nodes.reachable(graph.root).into_iter().flat_map(|id| match graph.kind(id) {
+        Kind::Object(object) => &object.fields[..],
+        _ => &[],
+    });
+    fields.filter(|field| field.node != NodeId::NEVER).map(|field| &*field.name)
 }
 
 /// The nodes under `roots`, children first, and whether any leads back to itself.
@@ -70,10 +84,14 @@ fn post_order(roots: &[NodeId], children: impl Fn(NodeId) -> Vec<NodeId>) -> (Ve
     (order, has_cycle)
 }
 
+/// How many more unions the dialect would take in `schema`.
+pub(super) fn spare_unions(schema: &Value, dialect: &Dialect) -> usize {
+    dialect.max_unions.saturating_sub(Counts::of(schema).unions)
+}
+
 /// The limits that providers count on the printed schema.
 pub(super) fn check_size(schema: &Value, dialect: &Dialect) -> Result<(), String> {
-    let mut counts = Counts::default();
-    counts.add(schema);
+    let counts = Counts::of(schema);
     within(counts.properties, dialect.max_properties, "properties")?;
     within(counts.optional, dialect.max_optional, "optional properties")?;
     within(counts.unions, dialect.max_unions, "unions and nullable types")?;
@@ -97,6 +115,12 @@ struct Counts {
 }
 
 impl Counts {
+    fn of(schema: &Value) -> Self {
+        let mut counts = Self::default();
+        counts.add(schema);
+        counts
+    }
+
     fn add(&mut self, schema: &Value) {
         let list = |keyword| schema.get(keyword).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
         let named = |keyword| schema.get(keyword).and_then(Value::as_object).into_iter().flatten();

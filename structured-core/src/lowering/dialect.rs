@@ -1,5 +1,7 @@
 //! What each provider's structured output can take, as data.
 
+use serde_json::Value;
+
 use crate::contract::{Constraint, Kind, NodeId};
 
 /// The part of JSON Schema that a provider accepts and enforces.
@@ -13,6 +15,16 @@ pub struct Dialect {
     pub any_root: bool,
     /// A property may be left out of `required`.
     pub optional_fields: bool,
+    /// The model may skip an optional property that comes before a required one. Such a property is then required and
+    /// nullable while `max_unions` allows, and otherwise goes after the required ones.
+    pub skips_optional_fields: bool,
+    /// Where every property is required, an optional one whose default is null is plainly nullable. Otherwise it can
+    /// also say that it is absent.
+    pub null_defaults: bool,
+    /// A key or an enum's value may hold no quote, backslash or control character. Such an enum is described in words.
+    pub plain_literals: bool,
+    /// A key in a tool's schema, strict or not, is 1 to 64 letters, digits, `_`, `.` and `-`.
+    pub plain_tool_keys: bool,
     /// An object may have keys that it does not declare.
     pub maps: bool,
     /// `prefixItems` works.
@@ -63,6 +75,10 @@ impl Dialect {
         name: "json-schema",
         any_root: true,
         optional_fields: true,
+        skips_optional_fields: false,
+        null_defaults: true,
+        plain_literals: false,
+        plain_tool_keys: false,
         maps: true,
         tuples: true,
         any_value: true,
@@ -106,11 +122,12 @@ impl Dialect {
         max_chars: usize::MAX,
     };
 
-    /// OpenAI's strict mode, also Azure's.
+    /// OpenAI's strict mode.
     pub const OPENAI: Self = Self {
         name: "openai",
         any_root: false,
         optional_fields: false,
+        plain_literals: true,
         maps: false,
         tuples: false,
         any_value: false,
@@ -136,13 +153,15 @@ impl Dialect {
         ..Self::JSON_SCHEMA
     };
 
-    /// OpenAI's strict shapes with no constraints: its fine-tuned models, and compatible servers
+    /// OpenAI's strict shapes with no constraints: its fine-tuned models, Azure, and compatible servers
     /// whose subset is not documented.
     pub const OPENAI_BASIC: Self = Self { name: "openai-basic", keywords: &[], formats: &[], ..Self::OPENAI };
 
-    /// Anthropic's structured outputs and strict tools.
+    /// Anthropic's structured outputs and strict tools, up to Claude 5.5. Later models take all of this, and more.
     pub const ANTHROPIC: Self = Self {
         name: "anthropic",
+        skips_optional_fields: true,
+        plain_tool_keys: true,
         any_root: false,
         maps: false,
         tuples: false,
@@ -199,6 +218,17 @@ impl Dialect {
 impl Dialect {
     /// For a tool that is not strict and for JSON mode, where nothing is enforced but the root is an object.
     pub(crate) const LOOSE: Self = Self { name: "loose", any_root: false, upper_bounds: true, ..Self::JSON_SCHEMA };
+
+    /// Whether `text` may be a key or an enum's value.
+    pub(crate) fn takes_literal(&self, text: &str) -> bool {
+        !self.plain_literals
+            || !text.contains(|character: char| matches!(character, '"' | '\\') || character.is_control())
+    }
+
+    /// Whether all of `values` may stand in an enum.
+    pub(crate) fn takes_values(&self, values: &[Value]) -> bool {
+        values.iter().filter_map(Value::as_str).all(|text| self.takes_literal(text))
+    }
 
     /// Whether `constraint`, which is on `kind`, is sent as a keyword.
     pub(crate) fn enforces(&self, kind: &Kind, constraint: &Constraint) -> bool {

@@ -67,7 +67,7 @@ impl Encoder<'_> {
                     Value::Null
                 }
                 (_, _, Some(value)) => self.value(field.node, value)?,
-                _ if self.dialect.optional_fields => continue,
+                _ if self.dialect.optional_fields && !field.is_always_written => continue,
                 (Form::Edit, ..) => json!({ ACTION: "keep" }),
                 _ => Value::Null,
             };

@@ -11,7 +11,7 @@ use super::Dialect;
 use crate::contract::{Graph, Kind, NodeId};
 use crate::issue::shorten;
 
-/// One constraint of a contract, and who enforces it. We check every one on the reply in any case.
+/// One constraint of a contract, and who enforces it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Enforcement {
@@ -21,13 +21,19 @@ pub struct Enforcement {
     pub keyword: String,
     /// The keyword's value.
     pub value: Value,
-    /// The provider enforces it while the model writes. Otherwise only we do.
+    /// The provider enforces it while the model writes.
     pub by_provider: bool,
+    /// We check it on the reply. Not so for a format that we do not know, or a keyword that the schema's draft ignores.
+    pub is_checked: bool,
 }
 
 impl fmt::Display for Enforcement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let who = if self.by_provider { "provider" } else { "local" };
+        let who = match (self.by_provider, self.is_checked) {
+            (true, _) => "provider",
+            (false, true) => "local",
+            (false, false) => "unchecked",
+        };
         write!(f, "{who:8}  {}  {} {}", self.path.escape_debug(), self.keyword, shorten(&self.value.to_string(), 80))
     }
 }
@@ -39,10 +45,19 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
     let sent: HashSet<_> = wire.nodes.reachable(wire.root).into_iter().collect();
     while let Some((id, path)) = queue.pop_front() {
         let (kind, lowered) = (contract.kind(id), wire.kind(id));
-        let mut add = |keyword: &str, value: Value, by_provider: bool| {
-            let path = if path.is_empty() { "$" } else { path.trim_start_matches('.') };
-            all.push(Enforcement { path: path.into(), keyword: keyword.into(), value, by_provider });
+        let place = if path.is_empty() { "$" } else { path.trim_start_matches('.') };
+        let line = |keyword: &str, value: Value, by_provider: bool, is_checked: bool| Enforcement {
+            path: place.into(),
+            keyword: keyword.into(),
+            value,
+            by_provider,
+            is_checked,
         };
+        all.extend(
+            contract.notes(id).unchecked.iter().map(|(keyword, value)| line(keyword, value.clone(), false, false)),
+        );
+        let mut add =
+            |keyword: &str, value: Value, by_provider: bool| all.push(line(keyword, value, by_provider, true));
         let mut on_wire = lowered.constraints();
         on_wire.dedup_by_key(|constraint| constraint.keyword);
         for constraint in kind.constraints() {
@@ -58,7 +73,10 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
             Kind::Any if id != NodeId::ANY && matches!(lowered, Kind::Text(_)) => {
                 add("contentMediaType", "application/json".into(), false)
             }
-            Kind::Enum(choices) => add("enum", choices.values.clone().into(), matches!(lowered, Kind::Enum(_))),
+            Kind::Enum(choices) => {
+                let is_sent = matches!(lowered, Kind::Enum(_)) && dialect.takes_values(&choices.values);
+                add("enum", choices.values.clone().into(), is_sent);
+            }
             Kind::Union(union) if union.exclusive => {
                 let is_disjoint = union
                     .selector

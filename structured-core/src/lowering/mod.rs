@@ -19,6 +19,7 @@ pub(crate) use plan::Plan;
 pub(crate) use raise::Raiser;
 
 use crate::contract::{Audience, Definitions, JsonType, Printer, prompt};
+use crate::issue::shorten;
 use crate::reader::{Options, Reading};
 use crate::{Contract, Error, ErrorKind};
 
@@ -76,15 +77,39 @@ impl Contract {
             )),
         }
     }
+
+    /// What looks like a check in a run-time schema and is none: a format that we do not know, or a keyword that the
+    /// schema's draft ignores.
+    pub fn unchecked(&self) -> Vec<Enforcement> {
+        let graph = self.graph();
+        if graph.nodes.reachable(graph.root).iter().all(|id| graph.notes(*id).unchecked.is_empty()) {
+            return Vec::new();
+        }
+        let all = explain::explain(graph, graph, &Dialect::JSON_SCHEMA);
+        all.into_iter().filter(|constraint| !constraint.is_checked).collect()
+    }
 }
 
 impl Wire {
     fn new(contract: &Contract, dialect: &Dialect) -> Result<Self, String> {
-        let plan = Plan::new(contract.graph(), dialect)?;
+        let least = Self::with_room(contract, dialect, None)?;
+        if !dialect.skips_optional_fields {
+            return least.within_limits();
+        }
+        let roomy = Self::with_room(contract, dialect, Some(capacity::spare_unions(&least.schema, dialect)));
+        roomy.and_then(Self::within_limits).or_else(|_| least.within_limits())
+    }
+
+    fn within_limits(self) -> Result<Self, String> {
+        capacity::check_size(&self.schema, &self.dialect).map(|()| self)
+    }
+
+    /// `spare_unions` is how many unions may be added for fields that the model could skip. `None` leaves them optional.
+    fn with_room(contract: &Contract, dialect: &Dialect, spare_unions: Option<usize>) -> Result<Self, String> {
+        let plan = Plan::new(contract, dialect, spare_unions)?;
         capacity::check_shape(&plan.graph, dialect)?;
         let schema =
             Printer::new(&plan.graph, Audience::Provider(dialect), Definitions::shared(&plan.graph)).document().into();
-        capacity::check_size(&schema, dialect)?;
         Ok(Self {
             dialect: *dialect,
             is_identity: plan.is_identity(),
@@ -106,7 +131,7 @@ impl Lowered {
         self.wire.prompt.get_or_init(|| prompt::render(&self.wire.plan.graph, !self.wire.dialect.optional_fields))
     }
 
-    /// Each constraint of the contract, and whether the provider enforces it or only we do.
+    /// Each constraint of the contract, and whether the provider enforces it only we do, or nobody does.
     pub fn explain(&self) -> Vec<Enforcement> {
         explain::explain(self.contract.graph(), &self.wire.plan.graph, &self.wire.dialect)
     }
@@ -129,7 +154,8 @@ impl Lowered {
         encoder.value(plan.graph.root, reading.value()).ok_or_else(inexpressible)
     }
 
-    /// Reads a reply in wire form, and checks it against the contract.
+    /// Reads a reply in wire form, and checks it against the contract. It gives back whatever [`encode`](Self::encode)
+    /// wrote, so it takes the control characters and the unnamed keys that a call would have repaired.
     ///
     /// # Errors
     ///
@@ -142,6 +168,19 @@ impl Lowered {
 
     pub(crate) fn reading(&self, options: Options) -> Reading {
         Reading::new(self.contract.clone(), (!self.wire.is_identity).then(|| Arc::clone(&self.wire.plan)), options)
+    }
+
+    /// Fails if `provider` would refuse one of the keys in a tool's schema.
+    pub(crate) fn check_tool_keys(&self, provider: &Dialect) -> Result<(), Error> {
+        let is_plain = |key: &str| {
+            (1..=64).contains(&key.len())
+                && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte))
+        };
+        let refused =
+            provider.plain_tool_keys.then(|| capacity::keys(&self.wire.plan.graph).find(|key| !is_plain(key)));
+        let Some(Some(key)) = refused else { return Ok(()) };
+        let problem = format!("{} refuses the key {:?} in a tool", provider.name, shorten(key, 100));
+        Err(Error::new(ErrorKind::Contract, problem))
     }
 
     pub(crate) fn shared_schema(&self) -> Arc<Value> {

@@ -6,9 +6,11 @@
 use foldhash::HashMap;
 
 use super::Dialect;
+use crate::Contract;
 use crate::contract::{
     Array, Enum, Field, Graph, JsonType, Kind, Length, NodeId, Nodes, Object, Presence, Text, Union, words,
 };
+use crate::issue::shorten;
 
 /// The key of a wrapper, and the keys of a pair.
 pub(super) const VALUE: &str = "value";
@@ -50,14 +52,22 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(contract: &Graph, dialect: &Dialect) -> Result<Self, String> {
-        let (forms, origins) = Default::default();
-        let mut planner = Planner { nodes: contract.nodes.clone(), dialect, forms, origins };
+    pub(super) fn new(contract: &Contract, dialect: &Dialect, spare_unions: Option<usize>) -> Result<Self, String> {
+        let is_derived = contract.0.source.is_none();
+        let contract = contract.graph();
+        let mut planner = Planner {
+            nodes: contract.nodes.clone(),
+            dialect,
+            forms: HashMap::default(),
+            origins: HashMap::default(),
+            spare_unions,
+            null_is_absent: is_derived || dialect.null_defaults,
+        };
         let mut root = contract.root;
         planner.leave_to_contract(contract);
         planner.prune(root);
         if matches!(planner.nodes[root].kind, Kind::Never) {
-            return Err("no value fits the contract".into());
+            return Err(emptiness(contract));
         }
         if !dialect.any_value {
             root = planner.encode_any(root);
@@ -99,11 +109,27 @@ impl Plan {
     }
 }
 
+/// Why no value fits, with the key at fault if there is one.
+fn emptiness(contract: &Graph) -> String {
+    let impossible = contract.nodes.reachable(contract.root).into_iter().find_map(|id| {
+        let Kind::Object(object) = contract.kind(id) else { return None };
+        let is_never = |field: &Field| matches!(contract.kind(contract.resolve(field.node)), Kind::Never);
+        object.fields.iter().find(|field| field.is_required() && is_never(field))
+    });
+    let cause =
+        impossible.map(|field| format!(": the key {:?} is required, and not allowed", shorten(&field.name, 100)));
+    format!("no value fits the contract{}", cause.unwrap_or_default())
+}
+
 pub(super) struct Planner<'a> {
     pub nodes: Nodes,
     pub dialect: &'a Dialect,
     forms: HashMap<NodeId, Form>,
     origins: HashMap<NodeId, NodeId>,
+    /// How many more fields that the model could skip may be made nullable.
+    spare_unions: Option<usize>,
+    /// Whether null may stand for the absence of a nullish field.
+    null_is_absent: bool,
 }
 
 impl Planner<'_> {
@@ -137,6 +163,9 @@ impl Planner<'_> {
             }
             if let Kind::Object(object) = &mut self.nodes[id].kind {
                 object.stays_whole = None;
+                for field in object.fields.iter_mut().filter(|field| field.presence == Presence::Nullish) {
+                    field.presence = if self.null_is_absent { Presence::Nullish } else { Presence::Optional };
+                }
                 let keys = contract.route(object.keys, JsonType::String);
                 object.keys = match contract.kind(keys) {
                     Kind::Union(_) => NodeId::ANY,
@@ -278,17 +307,20 @@ impl Planner<'_> {
         let can_carry =
             self.dialect.maps && (object.patterns.is_empty() || self.dialect.keywords.contains(&"patternProperties"));
         let needs_pairs = has_entries && !can_carry;
-        let needs_nulls = !self.dialect.optional_fields && object.fields.iter().any(|field| !field.is_required());
+        self.choose_written_fields(&mut object, graph);
+        let needs_nulls = object.fields.iter().any(|field| field.is_always_written);
         if needs_pairs && !has_fields {
             let pairs = Array { length: object.size, ..Array::of(self.pair(&object, id)) };
             return self.reshape(id, Kind::Array(pairs), Form::Pairs);
         }
         if !needs_pairs && !needs_nulls {
+            self.nodes[id].kind = Kind::Object(object);
             return;
         }
         if needs_nulls {
             let counts_keys = !object.dependencies.is_empty() || object.size != Length::ANY;
-            for field in object.fields.iter_mut().filter(|field| !field.is_required() && field.node != NodeId::NEVER) {
+            for field in object.fields.iter_mut().filter(|field| field.is_always_written && field.node != NodeId::NEVER)
+            {
                 field.node = self.always_present(field, counts_keys, graph);
             }
         }
@@ -306,6 +338,25 @@ impl Planner<'_> {
         self.nodes[id].notes.describe(&words(&graph.kind(id).constraints()));
         (object.size, object.keys, object.dependencies) = (Length::ANY, NodeId::ANY, Vec::new());
         self.nodes[id].kind = Kind::Object(object);
+    }
+
+    /// Marks the optional fields that the model has to write, if only as null.
+    fn choose_written_fields(&mut self, object: &mut Object, graph: &Graph) {
+        if !self.dialect.optional_fields {
+            object.fields.iter_mut().for_each(|field| field.is_always_written = !field.is_required());
+        } else if self.dialect.skips_optional_fields {
+            let last_required = object.fields.iter().rposition(Field::is_required).unwrap_or(0);
+            let at_risk = object.fields[..last_required].iter_mut();
+            for field in at_risk.filter(|field| !field.is_required() && field.node != NodeId::NEVER) {
+                // A nullable field is a union already.
+                let cost = usize::from(!graph.allows(field.node, JsonType::Null));
+                if let Some(left) = self.spare_unions.and_then(|spare| spare.checked_sub(cost)) {
+                    self.spare_unions = Some(left);
+                    field.is_always_written = true;
+                }
+            }
+            object.fields.sort_by_key(|field| !field.is_required() && !field.is_always_written);
+        }
     }
 
     /// The node of one entry of `object`, as `{key, value}`.

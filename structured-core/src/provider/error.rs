@@ -12,15 +12,17 @@ pub enum Fault {
     Unavailable,
     /// Too many requests. Retried.
     RateLimited,
-    /// No answer in time. Retried.
+    /// No answer in time. The next provider is tried; the last one is retried.
     Timeout,
     /// The account's credit or quota is used up. The next provider is tried.
     OutOfCredit,
     /// An answer that cannot be used, such as an unknown stop reason. The next provider is tried.
     BadResponse,
+    /// The prompt does not fit the model. The next provider is tried.
+    TooLong,
     /// The key was refused. Ends the call, with no fallback.
     Credentials,
-    /// The request was refused, such as a prompt that is too long. Ends the call, with no fallback.
+    /// The request was refused. Ends the call, with no fallback.
     BadRequest,
     /// The provider is not set up, such as a missing key. Ends the call, with no fallback.
     Configuration,
@@ -41,9 +43,10 @@ pub struct ProviderError {
     pub detail: Option<String>,
     /// The HTTP status, if there was one.
     pub status: Option<u16>,
-    /// The request was bad only in that the provider could not compile its schema. The call then takes a mode in
-    /// which the provider does not enforce it.
+    /// The provider could not compile the schema. The call then takes a mode in which the provider does not enforce it.
     pub is_schema_too_complex: bool,
+    /// The request's mode does not work on this model. The call then takes the next one.
+    pub is_mode_refused: bool,
     /// How long the server asked the caller to wait.
     pub retry_after: Option<Duration>,
     /// Tokens that the failed request used, if the server said.
@@ -59,6 +62,7 @@ impl ProviderError {
             detail: None,
             status: None,
             is_schema_too_complex: false,
+            is_mode_refused: false,
             retry_after: None,
             usage: None,
         }

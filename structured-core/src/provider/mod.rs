@@ -2,6 +2,7 @@
 
 mod chain;
 mod error;
+mod heartbeat;
 mod reply;
 mod request;
 
@@ -12,7 +13,9 @@ use futures_lite::{Stream, StreamExt, stream};
 
 pub use chain::Chain;
 pub use error::{Fault, ProviderError};
-pub use reply::{Chunk, Reply, Stop, Usage};
+pub use heartbeat::Heartbeat;
+pub use reply::{Chunk, Metadata, Reply, Stop, Usage};
+pub(crate) use request::Original;
 pub use request::{Format, Mode, Replay, Request};
 
 use crate::Dialect;
@@ -57,6 +60,8 @@ pub struct Profile {
     pub dialect: Dialect,
     /// Whether the model sees the schema in native mode. If not, the prompt describes it too.
     pub shows_schema: bool,
+    /// The limit on a reply when the caller sets none, if the provider has one of its own.
+    pub default_output_tokens: Option<u32>,
 }
 
 impl Profile {
@@ -68,6 +73,7 @@ impl Profile {
             modes: vec![Mode::Prompt],
             dialect: Dialect::JSON_SCHEMA,
             shows_schema: false,
+            default_output_tokens: None,
         }
     }
 }

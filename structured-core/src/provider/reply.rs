@@ -16,7 +16,8 @@ pub enum Stop {
     Refused,
     /// It reached a token limit.
     Truncated,
-    /// The provider itself threw the output out as malformed. The call repairs it.
+    /// The provider itself threw the output out as malformed, or the model called a tool that it was not given. The
+    /// call repairs it.
     Malformed,
 }
 
@@ -33,12 +34,26 @@ pub struct Reply {
     /// The turn in the provider's own format, for when a repair must send more than its text
     /// (a tool call's id, signed reasoning). It comes back in [`Request::replay`](super::Request::replay).
     pub turn: Option<Value>,
+    /// What the provider said about its response, for traces.
+    pub metadata: Metadata,
+}
+
+/// What a provider said about its response, in its own words.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The response's id.
+    pub id: Option<String>,
+    /// The model that served it.
+    pub model: Option<String>,
+    /// Why the model stopped.
+    pub finish_reason: Option<String>,
 }
 
 impl Reply {
     /// A reply with no usage.
     pub fn new(stop: Stop, text: impl Into<String>) -> Self {
-        Self { stop, text: text.into(), usage: None, turn: None }
+        Self { stop, text: text.into(), usage: None, turn: None, metadata: Metadata::default() }
     }
 
     /// Adds the tokens used.

@@ -2,9 +2,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::Message;
+use super::Heartbeat;
+use crate::version::fingerprint::{as_shown, bytes, data, list, text};
+use crate::{Contract, Message};
 
 /// How the contract reaches the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,18 +66,66 @@ pub struct Request {
     pub max_output_tokens: Option<u32>,
     /// The caller's temperature. Without one, send none.
     pub temperature: Option<f64>,
-    pub(crate) original: Option<Arc<Vec<Message>>>,
+    /// Beat it while a reply arrives that shows no text yet.
+    pub heartbeat: Heartbeat,
+    pub(crate) original: Option<Arc<Original>>,
+}
+
+/// All that the caller wrote, and that the model's answer depends on.
+#[derive(Debug)]
+pub(crate) struct Original {
+    pub messages: Arc<Vec<Message>>,
+    pub contract: Contract,
+    pub examples: Arc<Vec<(String, Value)>>,
+    pub temperature: Option<f64>,
+    pub max_output_tokens: Option<u32>,
+    pub mode: Option<Mode>,
+    pub upper_bounds: bool,
+}
+
+impl Original {
+    /// Users store these, so the order and the form of the parts must never change.
+    fn fingerprint(&self) -> u64 {
+        let messages = self.messages.iter().map(|message| {
+            let attachments = message.attachments.iter().map(|file| list([text(&file.media_type), bytes(&file.bytes)]));
+            list([data(&json!(message.role)), text(&message.content), list(attachments)])
+        });
+        let examples = self.examples.iter().map(|(input, output)| list([text(input), data(output)]));
+        let options = json!([self.temperature, self.max_output_tokens, self.mode, self.upper_bounds]);
+        list([list(messages), as_shown(&self.contract), list(examples), data(&options)])
+    }
+}
+
+impl PartialEq for Original {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint() == other.fingerprint()
+    }
 }
 
 impl Request {
     /// A request with no limits. Calls build their own; this is for testing a provider.
     pub fn new(messages: Vec<Message>, format: Format) -> Self {
-        Self { messages, format, replay: None, max_output_tokens: None, temperature: None, original: None }
+        Self {
+            messages,
+            format,
+            replay: None,
+            max_output_tokens: None,
+            temperature: None,
+            heartbeat: Heartbeat::default(),
+            original: None,
+        }
     }
 
     /// The messages as the caller gave them, without the call's instructions, examples or repair.
     pub fn original_messages(&self) -> &[Message] {
-        self.original.as_deref().unwrap_or(&self.messages)
+        self.original.as_ref().map_or(&self.messages, |original| &original.messages)
+    }
+
+    /// 16 hexadecimal digits for what the caller asks: the messages, the contract with its descriptions, the examples,
+    /// the temperature and the token limit. It is the same for every request of one call, and in every release,
+    /// however the library words a prompt. `None` for a request that no call made.
+    pub fn call_fingerprint(&self) -> Option<String> {
+        Some(format!("{:016x}", self.original.as_ref()?.fingerprint()))
     }
 }
 

@@ -3,16 +3,18 @@
 //! A candidate is a top-level object whose first key has been read, or an array whose first item has. The
 //! first one of the root's kind is the answer, so that a stream can follow it. A second, different one
 //! makes the reply ambiguous, and nothing inside a broken one counts.
+//!
+//! All of that holds only for the text after the reasoning, whose end may come at any time. So a flaw does not stop
+//! the search: the end of reasoning discards it, along with any answer so far.
 
 use std::ops::Range;
 
 use super::machine::{Broken, MAX_BLANK_RUN, Machine, Options};
+use super::reasoning::{Delimiter, delimiter, unframed};
 use super::{Fit, Identity, Inspector, Progress, Tag};
 use crate::contract::{Graph, JsonType, NodeId};
 use crate::issue::Defect;
 
-const REASONING_TAGS: [(&str, &str); 3] =
-    [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<reasoning>", "</reasoning>")];
 const FENCE: &str = "```";
 /// How many brackets that never close may be passed over. Each costs another scan of the rest.
 const MAX_STRAY_BRACKETS: usize = 8;
@@ -22,6 +24,8 @@ enum Phase {
     Start,
     Reasoning {
         close: &'static str,
+        /// No prose or answer comes before it, so the reply starts afresh after it.
+        is_leading: bool,
     },
     /// The reply starts with a quote, so all of it may be one string. Only its end can tell.
     Quoted,
@@ -44,6 +48,16 @@ enum Phase {
     },
 }
 
+/// Why the text since the last reasoning has no answer. It is worded only if it stands, since that takes a scan.
+#[derive(Clone, Copy, Debug)]
+enum Flaw {
+    Broken(Broken),
+    Ambiguous(usize),
+    StrayCloser(usize),
+    /// Broken JSON has a delimiter in what may be a string, so it is not known where the reasoning ends.
+    HiddenDelimiter(usize),
+}
+
 #[derive(Debug)]
 pub(super) struct Extractor {
     phase: Phase,
@@ -52,6 +66,12 @@ pub(super) struct Extractor {
     body: usize,
     /// Where the answer is, once it is complete.
     pub answer: Option<Range<usize>>,
+    flaw: Option<Flaw>,
+    /// How many candidates have turned out to be part of the reasoning.
+    pub drafts: usize,
+    /// Prose came before the candidate, and no reasoning has ended yet, so both may be reasoning.
+    pub may_be_draft: bool,
+    has_reasoned: bool,
     spare: Machine,
     blank_run: usize,
     /// The prose has something like a key, so a closing bracket there means that the answer is a fragment.
@@ -61,13 +81,16 @@ pub(super) struct Extractor {
 
 impl Extractor {
     pub fn new(options: Options) -> Self {
-        let spare = Machine::new(Options { watch: false, ..options });
         Self {
             phase: Phase::Start,
             position: 0,
             body: 0,
             answer: None,
-            spare,
+            flaw: None,
+            drafts: 0,
+            may_be_draft: false,
+            has_reasoned: false,
+            spare: Machine::new(Options { watch: false, ..options }),
             blank_run: 0,
             saw_member: false,
             strays: 0,
@@ -75,105 +98,164 @@ impl Extractor {
     }
 
     /// Whether `machine` holds the answer, or the start of it, rather than what may yet turn out to be prose.
+    #[inline]
     pub fn is_committed(&self, machine: &Machine) -> bool {
-        self.answer.is_some() || (matches!(self.phase, Phase::Answer { .. }) && is_candidate(machine))
+        self.flaw.is_none()
+            && (self.answer.is_some() || (matches!(self.phase, Phase::Answer { .. }) && is_candidate(machine)))
+    }
+
+    /// What is wrong with `text`, unless the end of some reasoning is yet to come.
+    #[inline]
+    pub fn flaw(&self, text: &str) -> Option<Defect> {
+        self.flaw.map(|flaw| flaw.defect(text))
     }
 
     /// Reads on through `text`, which is the whole reply so far. If that `is_final`, success leaves the answer in `machine`.
     pub fn read(&mut self, machine: &mut Machine, graph: &Graph, text: &str, is_final: bool) -> Result<(), Defect> {
-        loop {
-            let next = match self.phase {
-                Phase::Start => self.start(text, is_final).map_err(|broken| broken.defect(text))?,
-                Phase::Reasoning { close } => self.reasoning(text, close, is_final)?,
-                Phase::Quoted if !is_final => None,
-                Phase::Quoted => {
-                    self.read_whole(machine, graph, text, self.body..text.len()).err().map(|_| Phase::Prose)
-                }
-                Phase::Prose => self.prose(machine, graph, text)?,
-                Phase::Answer { start } => self.answer(machine, graph, text, start, is_final)?,
-                Phase::Other { start, is_rival } => self.other(machine, graph, text, start, is_rival, is_final)?,
-                Phase::Broken { .. } => self.pass_over(text, is_final),
-            };
-            match next {
-                Some(phase) => self.phase = phase,
-                None if is_final && self.answer.is_none() => return self.last_resort(machine, graph, text),
-                None => return Ok(()),
+        while let Some(phase) = self.step(machine, graph, text, is_final).map_err(|broken| broken.defect(text))? {
+            self.phase = phase;
+        }
+        if !is_final {
+            return Ok(());
+        }
+        match (self.flaw(text), &self.answer, self.phase) {
+            (Some(defect), ..) => Err(defect),
+            (None, Some(_), _) => Ok(()),
+            (None, None, Phase::Reasoning { .. }) => {
+                Err(Defect::syntax("invalid_json", "the reasoning never ends, so there is no answer", None))
             }
+            (None, None, _) => self.last_resort(machine, graph, text),
         }
     }
 
-    fn start(&mut self, text: &str, is_final: bool) -> Result<Option<Phase>, Broken> {
+    /// The next phase, or `None` at the end of the text. Fails only past a limit.
+    fn step(
+        &mut self,
+        machine: &mut Machine,
+        graph: &Graph,
+        text: &str,
+        is_final: bool,
+    ) -> Result<Option<Phase>, Broken> {
+        match self.phase {
+            Phase::Start => self.start(text),
+            Phase::Reasoning { close, is_leading } => Ok(self.reasoning(text, close, is_leading)),
+            Phase::Quoted if !is_final => Ok(None),
+            Phase::Quoted => {
+                Ok(self.read_whole(machine, graph, text, self.body..text.len()).err().map(|_| Phase::Prose))
+            }
+            Phase::Prose => self.prose(machine, graph, text, is_final),
+            Phase::Answer { start } => self.answer(machine, graph, text, start, is_final),
+            Phase::Other { start, is_rival } => self.other(machine, graph, text, start, is_rival, is_final),
+            Phase::Broken { .. } => Ok(self.pass_over(text, is_final)),
+        }
+    }
+
+    fn start(&mut self, text: &str) -> Result<Option<Phase>, Broken> {
         let rest = text[self.position..].trim_start_matches([' ', '\n', '\r', '\t', '\u{feff}']);
         self.position = text.len() - rest.len();
         if self.position - self.body > MAX_BLANK_RUN {
             return Err(Broken::too_blank(self.body));
         }
-        for (open, close) in REASONING_TAGS {
-            let shared = rest.len().min(open.len());
-            if rest.as_bytes()[..shared].eq_ignore_ascii_case(&open.as_bytes()[..shared]) {
-                if shared == open.len() {
-                    return Ok(Some(Phase::Reasoning { close }));
-                } else if !is_final {
-                    return Ok(None);
-                }
-            }
+        if rest.is_empty() {
+            return Ok(None);
         }
         self.body = self.position;
         Ok(Some(if rest.starts_with('"') { Phase::Quoted } else { Phase::Prose }))
     }
 
-    fn reasoning(&mut self, text: &str, close: &str, is_final: bool) -> Result<Option<Phase>, Defect> {
+    fn reasoning(&mut self, text: &str, close: &str, is_leading: bool) -> Option<Phase> {
         let mut windows = text.as_bytes()[self.position..].windows(close.len());
-        if let Some(found) = windows.position(|window| window.eq_ignore_ascii_case(close.as_bytes())) {
-            self.position += found + close.len();
-            self.body = self.position;
-            return Ok(Some(Phase::Start));
+        let Some(found) = windows.position(|window| window.eq_ignore_ascii_case(close.as_bytes())) else {
+            self.position = self.position.max(text.len().saturating_sub(close.len()));
+            return None;
+        };
+        let end = self.position + found + close.len();
+        if is_leading {
+            return Some(self.start_afresh(end));
         }
-        self.position = self.position.max(text.len().saturating_sub(close.len()));
-        if is_final {
-            Err(Defect::syntax("invalid_json", "the reasoning never ends, so there is no answer", None))
-        } else {
-            Ok(None)
+        self.position = end;
+        Some(Phase::Prose)
+    }
+
+    /// Discards all that came before `position`, as reasoning.
+    fn start_afresh(&mut self, position: usize) -> Phase {
+        self.drafts += usize::from(self.answer.is_some() || self.flaw.is_some());
+        self.position = position;
+        self.body = position;
+        self.answer = None;
+        self.flaw = None;
+        self.may_be_draft = false;
+        self.has_reasoned = true;
+        self.saw_member = false;
+        self.blank_run = 0;
+        Phase::Start
+    }
+
+    /// The phase after a delimiter at the current position. `None` while its end has not arrived.
+    fn after(&mut self, delimiter: Delimiter) -> Option<Phase> {
+        match delimiter {
+            Delimiter::Unfinished => None,
+            Delimiter::Close { length } => Some(self.start_afresh(self.position + length)),
+            Delimiter::Open { length, close } => {
+                self.position += length;
+                Some(Phase::Reasoning { close, is_leading: self.answer.is_none() })
+            }
         }
     }
 
-    fn prose(&mut self, machine: &mut Machine, graph: &Graph, text: &str) -> Result<Option<Phase>, Defect> {
+    fn prose(
+        &mut self,
+        machine: &mut Machine,
+        graph: &Graph,
+        text: &str,
+        is_final: bool,
+    ) -> Result<Option<Phase>, Broken> {
         let bytes = text.as_bytes();
         while let Some(&byte) = bytes.get(self.position) {
             let start = self.position;
             self.blank_run = if byte.is_ascii_whitespace() { self.blank_run + 1 } else { 0 };
+            if self.blank_run > MAX_BLANK_RUN {
+                return Err(Broken::too_blank(start - MAX_BLANK_RUN));
+            }
+            if let Some(delimiter) = delimiter(&bytes[start..], is_final) {
+                return Ok(self.after(delimiter));
+            }
             match byte {
-                _ if self.blank_run > MAX_BLANK_RUN => {
-                    return Err(Broken::too_blank(start - MAX_BLANK_RUN).defect(text));
-                }
-                b'{' | b'[' => {
-                    let is_rival =
-                        graph.allows(graph.root, if byte == b'{' { JsonType::Object } else { JsonType::Array });
-                    if is_rival && self.answer.is_none() {
-                        machine.start(graph.root, start);
-                        return Ok(Some(Phase::Answer { start }));
-                    }
+                b'{' => return Ok(Some(self.open(machine, graph, text, JsonType::Object))),
+                b'[' => return Ok(Some(self.open(machine, graph, text, JsonType::Array))),
+                // It may be a scalar answer, in which a delimiter is only text.
+                b'"' if follows_fence(&text[..start]) && graph.allows(graph.root, JsonType::String) => {
                     self.spare.start(NodeId::ANY, start);
-                    return Ok(Some(Phase::Other { start, is_rival }));
+                    return Ok(Some(Phase::Other { start, is_rival: false }));
                 }
                 b':' => self.saw_member |= bytes[..start].ends_with(b"\""),
-                b'}' | b']'
-                    if self
-                        .answer
-                        .as_ref()
-                        .is_some_and(|answer| self.saw_member || (byte == b']' && bytes[answer.start] == b'[')) =>
-                {
-                    return Err(Defect::syntax(
-                        "invalid_json",
-                        "the brackets do not match: one closes nothing",
-                        Some(start),
-                    ));
+                b'}' | b']' => {
+                    let is_fragment =
+                        |answer: &Range<usize>| self.saw_member || (byte == b']' && bytes[answer.start] == b'[');
+                    if self.answer.as_ref().is_some_and(is_fragment) {
+                        self.flaw.get_or_insert(Flaw::StrayCloser(start));
+                    }
                 }
                 _ => {}
             }
             self.position += 1;
         }
         Ok(None)
+    }
+
+    /// Starts on the object or the array at the current position.
+    fn open(&mut self, machine: &mut Machine, graph: &Graph, text: &str, json: JsonType) -> Phase {
+        let start = self.position;
+        let is_rival = self.flaw.is_none() && graph.allows(graph.root, json);
+        if is_rival && self.answer.is_none() {
+            let before = &text[self.body..start];
+            let is_fence = before.starts_with(FENCE) && before.len() <= "```json5\r\n".len();
+            self.may_be_draft = !self.has_reasoned && !before.is_empty() && !is_fence;
+            machine.start(graph.root, start);
+            return Phase::Answer { start };
+        }
+        self.spare.start(NodeId::ANY, start);
+        Phase::Other { start, is_rival }
     }
 
     fn answer(
@@ -183,10 +265,13 @@ impl Extractor {
         text: &str,
         start: usize,
         is_final: bool,
-    ) -> Result<Option<Phase>, Defect> {
+    ) -> Result<Option<Phase>, Broken> {
         match machine.read(graph, text, is_final) {
-            Err(broken) if broken.is_past_limit() || is_candidate(machine) => Err(broken.defect(text)),
-            Err(_) => Ok(Some(self.broken(start, true))),
+            Err(broken) if broken.is_past_limit() => Err(broken),
+            Err(broken) => {
+                self.flaw = is_candidate(machine).then_some(Flaw::Broken(broken));
+                Ok(Some(self.broken(start, self.flaw.is_none())))
+            }
             Ok(()) if !machine.is_done() => Ok(None),
             Ok(()) => {
                 self.position = machine.position;
@@ -204,27 +289,26 @@ impl Extractor {
         start: usize,
         is_rival: bool,
         is_final: bool,
-    ) -> Result<Option<Phase>, Defect> {
+    ) -> Result<Option<Phase>, Broken> {
         let result = self.spare.read(graph, text, is_final);
+        match result {
+            Err(broken) if broken.is_past_limit() => return Err(broken),
+            Ok(()) if !self.spare.is_done() => return Ok(None),
+            _ => {}
+        }
         // After the answer, a bare `{}` that fits could be the real one, with an example before it.
         let is_fitting = || Inspector::fit(graph, graph.root, self.spare.tape.root(text), &mut 0) != Fit::No;
         let is_candidate = is_candidate(&self.spare) || (is_rival && self.spare.is_done() && is_fitting());
         let is_different =
             || result.is_err() || Identity::of(answer.tape.root(text)) != Identity::of(self.spare.tape.root(text));
-        match result {
-            Err(broken) if broken.is_past_limit() => Err(broken.defect(text)),
-            Ok(()) if !self.spare.is_done() => Ok(None),
-            _ if is_rival && is_candidate && is_different() => {
-                let message =
-                    "the reply holds two different JSON values, so the answer is ambiguous; expected exactly one";
-                Err(Defect::syntax("ambiguous_json", message, Some(start)))
-            }
-            Err(_) => Ok(Some(self.broken(start, !is_candidate))),
-            Ok(()) => {
-                self.position = self.spare.position;
-                Ok(Some(Phase::Prose))
-            }
+        if is_rival && is_candidate && is_different() {
+            self.flaw = Some(Flaw::Ambiguous(start));
         }
+        if result.is_err() && text.as_bytes()[start] != b'"' {
+            return Ok(Some(self.broken(start, !is_candidate)));
+        }
+        self.position = if result.is_ok() { self.spare.position } else { start + 1 };
+        Ok(Some(Phase::Prose))
     }
 
     fn broken(&mut self, start: usize, is_stray: bool) -> Phase {
@@ -234,7 +318,18 @@ impl Extractor {
 
     fn pass_over(&mut self, text: &str, is_final: bool) -> Option<Phase> {
         let Phase::Broken { start, depth, in_string, is_stray } = &mut self.phase else { return None };
-        while let Some(&byte) = text.as_bytes().get(self.position) {
+        let bytes = text.as_bytes();
+        while let Some(&byte) = bytes.get(self.position) {
+            match delimiter(&bytes[self.position..], is_final) {
+                Some(Delimiter::Unfinished) => return None,
+                // A JSON string holds no line break, so a delimiter that starts a line is in none.
+                Some(delimiter) if !*in_string || bytes[self.position - 1] == b'\n' => return self.after(delimiter),
+                Some(_) => {
+                    self.may_be_draft = true;
+                    self.flaw.get_or_insert(Flaw::HiddenDelimiter(self.position));
+                }
+                None => {}
+            }
             self.position += 1;
             match (byte, *in_string) {
                 (b'\\', true) => self.position += 1,
@@ -263,7 +358,10 @@ impl Extractor {
             (Some(open), Some(close), None) => {
                 text[open..close].find('\n').map_or(open + FENCE.len(), |line| open + line)..close
             }
-            _ => self.body..text.len(),
+            _ => {
+                let inner = unframed(body);
+                self.body + inner.start..self.body + inner.end
+            }
         };
         match self.read_whole(machine, graph, text, range.clone()) {
             Ok(()) => Ok(()),
@@ -293,12 +391,34 @@ impl Extractor {
     }
 }
 
+impl Flaw {
+    #[cold]
+    fn defect(self, text: &str) -> Defect {
+        let (code, message, offset) = match self {
+            Self::Broken(broken) => return broken.defect(text),
+            Self::Ambiguous(at) => (
+                "ambiguous_json",
+                "the reply holds two different JSON values, so the answer is ambiguous; expected exactly one",
+                at,
+            ),
+            Self::StrayCloser(at) => ("invalid_json", "the brackets do not match: one closes nothing", at),
+            Self::HiddenDelimiter(at) => ("invalid_json", "the reasoning cannot be told from the answer", at),
+        };
+        Defect::syntax(code, message, Some(offset))
+    }
+}
+
 /// Whether enough has been read to tell JSON from a bracket in the prose. A bare `{}` never is.
 fn is_candidate(machine: &Machine) -> bool {
     match &machine.tape.tokens[..] {
         [only] => only.tag == Tag::Array && only.progress == Progress::Done,
         tokens => tokens.iter().any(|token| token.progress == Progress::Done),
     }
+}
+
+/// Whether the line that ends `before` is a fence.
+fn follows_fence(before: &str) -> bool {
+    before.strip_suffix('\n').and_then(|lines| lines.rsplit('\n').next()).is_some_and(|line| line.starts_with(FENCE))
 }
 
 /// Whether what follows a bracket is an attempt at JSON: anything but words, or a word with a colon.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{Limits, Options, Reading};
+use super::{Limits, Options, Origin, Reading};
 use crate::issue::Defect;
 use crate::rules::{self, NoContext, Rules};
 use crate::stream::{Mark, Partial};
@@ -64,6 +64,7 @@ impl<T, C: ?Sized> Reader<T, C> {
     fn with(self, options: Options) -> Self {
         let reading = self.reading.map(|old| {
             let mut reading = Reading::new(old.contract().clone(), None, options);
+            reading.origin = options.is_reply.then_some(Origin::Unknown);
             reading.push(old.text());
             old.failure().into_iter().for_each(|defect| reading.fail(defect.clone()));
             reading
@@ -75,14 +76,18 @@ impl<T, C: ?Sized> Reader<T, C> {
     ///
     /// # Errors
     ///
-    /// As soon as the text cannot be JSON, or passes a limit. [`finish`](Self::finish) then fails too.
+    /// As soon as the text cannot be JSON, or passes a limit. [`finish`](Self::finish) then fails too. With
+    /// [`extract`](Self::extract), broken JSON may yet turn out to be part of the reasoning, so only `finish` refuses it.
     #[inline]
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let reading = self.reading.as_mut().map_err(|error| error.clone())?;
-        self.mark = Mark::of(reading.value(), 0);
+        self.mark = Mark::of(reading.value(), reading.drafts());
         match std::str::from_utf8(bytes) {
             Ok(text) if self.carry.is_empty() => reading.push(text),
             _ => push_split(reading, &mut self.carry, bytes),
+        }
+        if reading.drafts() != self.mark.generation {
+            self.mark = Mark { generation: reading.drafts(), ..Mark::default() };
         }
         let doom =
             if self.options.watch { reading.doom() } else { reading.failure().map(|defect| vec![defect.clone()]) };
@@ -122,9 +127,7 @@ impl<T: DeserializeOwned + 'static + Rules<C>, C: ?Sized> Reader<T, C> {
     ///
     /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
     pub fn finish_with(self, context: &C) -> Result<T, Error> {
-        let mut reading = self.end()?;
-        let value = reading.finish().map_err(Error::invalid);
-        rules::apply(reading.contract(), value, context)
+        rules::apply(self.end()?.finish().map_err(Error::invalid), Some(context))
     }
 }
 

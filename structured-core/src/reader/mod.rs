@@ -10,9 +10,12 @@ mod incremental;
 mod inspect;
 mod lex;
 mod limits;
+mod literal;
 mod locate;
 mod machine;
 mod reading;
+mod reasoning;
+mod reply;
 mod tape;
 
 use std::cell::Cell;
@@ -26,6 +29,7 @@ pub(crate) use inspect::{Finding, Fit, Inspector};
 pub use limits::Limits;
 pub(crate) use machine::{Machine, Options};
 pub(crate) use reading::{Reading, settle};
+pub(crate) use reply::Origin;
 pub(crate) use tape::{Progress, Tag, Tape, Token, View};
 
 use crate::{Contract, Error};
@@ -81,6 +85,7 @@ fn invalid(contract: &Contract, findings: Vec<Finding>, root: View<'_>) -> Error
 /// The same after extraction.
 pub(crate) fn from_reply<T: DeserializeOwned + 'static>(contract: &Contract, text: &str) -> Result<T, Error> {
     let mut reading = Reading::new(contract.clone(), None, Options { is_reply: true, ..Options::default() });
+    reading.origin = Some(Origin::Unknown);
     reading.append(text);
     reading.finish().map_err(Error::invalid)
 }

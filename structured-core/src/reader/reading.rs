@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::extract::Extractor;
+use super::literal::AsWritten;
 use super::locate::{self, Places};
 use super::machine::{Machine, Options};
-use super::{Finding, Inspector, Tag, Tape, View, deserialize};
+use super::{Finding, Inspector, Origin, Tag, Tape, View, deserialize, reply};
 use crate::contract::{Graph, NodeId};
 use crate::issue::{Defect, MAX_ISSUES};
 use crate::lowering::{Plan, Raiser};
@@ -16,6 +18,8 @@ use crate::{Contract, Path, Segment};
 pub(crate) struct Reading {
     contract: Contract,
     options: Options,
+    /// Present when the value is also checked for a model's typical mistakes.
+    pub origin: Option<Origin>,
     text: String,
     machine: Machine,
     extractor: Option<Extractor>,
@@ -32,7 +36,17 @@ impl Reading {
         let mut machine = Machine::new(options);
         machine.start(plan.as_ref().map_or(contract.graph(), |plan| &plan.graph).root, 0);
         let (extractor, raiser) = (options.is_reply.then(|| Extractor::new(options)), plan.map(Raiser::new));
-        Self { contract, options, text: String::new(), machine, extractor, raiser, failure: None, trimmed: Vec::new() }
+        Self {
+            contract,
+            options,
+            origin: None,
+            text: String::new(),
+            machine,
+            extractor,
+            raiser,
+            failure: None,
+            trimmed: Vec::new(),
+        }
     }
 
     pub fn contract(&self) -> &Contract {
@@ -88,17 +102,27 @@ impl Reading {
         if self.failure.is_some() {
             return;
         }
+        let drafts = self.drafts();
         let graph = self.raiser.as_ref().map_or(self.contract.graph(), |raiser| &raiser.plan.graph);
         let result = match &mut self.extractor {
             Some(extractor) => extractor.read(&mut self.machine, graph, &self.text, is_final),
             None => self.machine.read_alone(graph, &self.text, is_final).map_err(|broken| broken.defect(&self.text)),
         };
+        if self.drafts() != drafts {
+            self.raiser = self.raiser.take().map(|raiser| Raiser::new(raiser.plan));
+        }
         let has_begun = self.has_begun();
         match (result, &mut self.raiser) {
             (Err(defect), _) => self.failure = Some(defect),
             (Ok(()), Some(raiser)) if has_begun => raiser.advance(self.machine.tape.root(&self.text)),
             _ => {}
         }
+    }
+
+    /// How many values were begun and then turned out to be part of the reasoning.
+    #[inline]
+    pub fn drafts(&self) -> usize {
+        self.extractor.as_ref().map_or(0, |extractor| extractor.drafts)
     }
 
     #[inline]
@@ -119,20 +143,26 @@ impl Reading {
     }
 
     /// What is wrong with the text so far, if no further text can put it right.
+    ///
+    /// Only the end of some reasoning could. That is not waited for when the reply opened with its JSON.
     #[inline]
     pub fn doom(&self) -> Option<Vec<Defect>> {
-        if self.failure.is_none() && !(self.machine.is_violated && self.has_begun()) {
-            None
-        } else {
-            self.certain_defects()
+        if let Some(defect) = &self.failure {
+            return Some(vec![defect.clone()]);
         }
+        if let Some(extractor) = &self.extractor {
+            if extractor.may_be_draft {
+                return None;
+            }
+            if let Some(defect) = extractor.flaw(&self.text) {
+                return Some(vec![defect]);
+            }
+        }
+        if self.machine.is_violated && self.has_begun() { self.certain_defects() } else { None }
     }
 
     #[cold]
     fn certain_defects(&self) -> Option<Vec<Defect>> {
-        if let Some(defect) = &self.failure {
-            return Some(vec![defect.clone()]);
-        }
         let (graph, view) = self.wire().unwrap_or((self.contract.graph(), self.value()));
         let findings = Inspector::inspect(graph, graph.root, view).findings;
         (!findings.is_empty()).then(|| self.defects(findings))
@@ -143,8 +173,22 @@ impl Reading {
         if let Some(defect) = &self.failure {
             return Err(vec![defect.clone()]);
         }
-        let value = self.review().and_then(|()| deserialize(self.value()).map_err(|finding| vec![*finding]));
+        let checked = self.review().and_then(|()| self.check_reply());
+        let value = checked.and_then(|()| deserialize(self.value()).map_err(|finding| vec![*finding]));
         value.map_err(|findings| self.defects(findings))
+    }
+
+    /// [`finish`](Self::finish), giving JSON with each number as it was written.
+    pub fn finish_as_written(&mut self) -> Result<Box<RawValue>, Vec<Defect>> {
+        self.finish::<IgnoredAny>()?;
+        to_raw_value(&AsWritten(self.value()))
+            .map_err(|error| vec![Defect::syntax("invalid_json", error.to_string(), None)])
+    }
+
+    fn check_reply(&self) -> Result<(), Vec<Finding>> {
+        let Some(origin) = &self.origin else { return Ok(()) };
+        let findings = reply::check(&self.contract, self.value(), origin);
+        if findings.is_empty() { Ok(()) } else { Err(findings) }
     }
 
     fn review(&mut self) -> Result<(), Vec<Finding>> {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::lex::number_literal;
 use crate::contract::{JsonType, Num};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,10 +93,15 @@ impl Token {
 pub(crate) struct Tape {
     pub tokens: Vec<Token>,
     pub decoded: String,
+    /// The digits of each float that came from another text, in the order of its index.
+    literals: Vec<(usize, Box<str>)>,
 }
 
 impl Tape {
+    pub const EMPTY: Self = Self { tokens: Vec::new(), decoded: String::new(), literals: Vec::new() };
+
     pub fn clear(&mut self) {
+        self.literals.clear();
         self.tokens.clear();
         self.decoded.clear();
     }
@@ -145,7 +151,11 @@ impl Tape {
     /// text, and the whole value counts as standing at this offset of ours.
     pub fn copy(&mut self, value: View<'_>, moved_to: Option<usize>) {
         let first = self.tokens.len();
-        for mut token in value.tape.tokens.get(value.index..value.end()).unwrap_or_default().iter().copied() {
+        for index in value.index..value.end().min(value.tape.tokens.len()) {
+            let mut token = value.to(index).token();
+            if matches!(token.tag, Tag::Float | Tag::Huge) && (moved_to.is_some() || !value.tape.literals.is_empty()) {
+                self.literals.push((self.tokens.len(), value.to(index).literal().into()));
+            }
             let at = moved_to.unwrap_or(token.at as usize);
             token.at = at as u32;
             if token.tag == Tag::Decoded || (token.tag == Tag::Text && moved_to.is_some()) {
@@ -216,6 +226,14 @@ impl<'a> View<'a> {
             Tag::UInt => Some(data.into()),
             Tag::Float | Tag::Huge => Some(f64::from_bits(data).into()),
             _ => None,
+        }
+    }
+
+    /// A float as it was written.
+    pub fn literal(self) -> &'a str {
+        match self.tape.literals.binary_search_by_key(&self.index, |(index, _)| *index) {
+            Ok(position) => &self.tape.literals[position].1,
+            Err(_) => number_literal(self.text, self.offset()),
         }
     }
 

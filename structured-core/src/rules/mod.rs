@@ -9,7 +9,7 @@ pub use grounding::grounded;
 pub use violation::{Verdict, Violation};
 
 use crate::issue::{Defect, MAX_ISSUES};
-use crate::{Contract, Error, Patch, Segment, Stage};
+use crate::{Error, Patch, Segment, Stage};
 
 /// Runs the rules of a type and of everything in it. A type that needs no context has this for every `C`.
 #[diagnostic::on_unimplemented(
@@ -18,8 +18,8 @@ use crate::{Contract, Error, Patch, Segment, Stage};
     note = "otherwise derive `StructuredOutput` for it, or mark the field `#[structured(opaque)]`"
 )]
 pub trait Rules<C: ?Sized> {
-    /// Adds each violation to `scope`.
-    fn check(&self, _context: &C, _scope: &mut Scope) {}
+    /// Adds each violation to `scope`. Without a context, only the rules that need none run.
+    fn check(&self, _context: Option<&C>, _scope: &mut Scope) {}
 }
 
 /// The context of a type that needs none.
@@ -44,29 +44,33 @@ pub struct Scope(Vec<Violation>);
 
 impl Scope {
     /// Runs `check` on something one step further in. A `step` of `None` adds nothing to the path.
+    #[inline]
     pub fn within(&mut self, step: impl Fn() -> Option<Segment>, check: impl FnOnce(&mut Self)) {
+        self.amend(check, |path| drop(path.splice(..0, step())));
+    }
+
+    /// Runs `check` on something that no path leads to, and reports its violations here.
+    #[inline]
+    pub fn in_place(&mut self, check: impl FnOnce(&mut Self)) {
+        self.amend(check, Vec::clear);
+    }
+
+    /// Runs `check` under the JSON `keys` that lead to a field or a variant.
+    #[inline]
+    pub fn under(&mut self, keys: &[&'static str], check: impl FnOnce(&mut Self)) {
+        self.amend(check, |path| drop(path.splice(..0, keys.iter().map(|key| Segment::from(*key)))));
+    }
+
+    /// Runs `check`, and changes the path of each violation that it adds. Around a check that does nothing, this
+    /// compiles to nothing, so a type without rules pays for no walk.
+    #[inline(always)]
+    fn amend(&mut self, check: impl FnOnce(&mut Self), change: impl Fn(&mut Vec<Segment>)) {
         let known = self.0.len();
         if known < MAX_ISSUES {
             check(self);
         }
-        for violation in &mut self.0[known..] {
-            violation.path.splice(..0, step());
-        }
-    }
-
-    /// Runs `check` on something that no path leads to, and reports its violations here.
-    pub fn in_place(&mut self, check: impl FnOnce(&mut Self)) {
-        let known = self.0.len();
-        self.within(|| None, check);
-        self.0[known..].iter_mut().for_each(|violation| violation.path.clear());
-    }
-
-    /// Runs `check` under the JSON `keys` that lead to a field or a variant.
-    pub fn under(&mut self, keys: &[&'static str], check: impl FnOnce(&mut Self)) {
-        let known = self.0.len();
-        self.within(|| None, check);
-        for violation in &mut self.0[known..] {
-            violation.path.splice(..0, keys.iter().map(|key| Segment::from(*key)));
+        if self.0.len() > known {
+            self.0.iter_mut().skip(known).for_each(|violation| change(&mut violation.path));
         }
     }
 
@@ -75,7 +79,7 @@ impl Scope {
         &mut self,
         rule: impl Rule<T, C, M>,
         value: &T,
-        context: C,
+        context: Option<C>,
         renames: &[(&str, &'static str)],
     ) {
         let known = self.0.len();
@@ -99,7 +103,7 @@ impl Scope {
 )]
 pub trait Rule<T: ?Sized, C: Copy, M> {
     /// Adds its violations to `scope`.
-    fn run(self, value: &T, context: C, scope: &mut Scope);
+    fn run(self, value: &T, context: Option<C>, scope: &mut Scope);
 }
 
 impl<F, T, U, C, M, V> Rule<T, C, fn(&U, M) -> V> for F
@@ -110,7 +114,7 @@ where
     C: Copy,
     V: Verdict,
 {
-    fn run(self, value: &T, _: C, scope: &mut Scope) {
+    fn run(self, value: &T, _: Option<C>, scope: &mut Scope) {
         value.each(scope, &|subject, scope| scope.0.extend(self(subject).violations("rejected")));
     }
 }
@@ -123,7 +127,8 @@ where
     C: Copy,
     V: Verdict,
 {
-    fn run(self, value: &T, context: C, scope: &mut Scope) {
+    fn run(self, value: &T, context: Option<C>, scope: &mut Scope) {
+        let Some(context) = context else { return };
         value.each(scope, &|subject, scope| scope.0.extend(self(subject, context).violations("rejected")));
     }
 }
@@ -163,10 +168,11 @@ impl<T: Subject<U, M>, U: ?Sized, M> Subject<U, (M,)> for Vec<T> {
 }
 
 /// The business issues of `value`.
-pub(crate) fn check<T: Rules<C>, C: ?Sized>(value: &T, context: &C) -> Vec<Defect> {
+#[inline]
+pub(crate) fn check<T: Rules<C>, C: ?Sized>(value: &T, context: Option<&C>) -> Vec<Defect> {
     let mut scope = Scope::default();
     value.check(context, &mut scope);
-    defects(scope.0, Stage::Business)
+    if scope.0.is_empty() { Vec::new() } else { defects(scope.0, Stage::Business) }
 }
 
 pub(crate) fn defects(violations: Vec<Violation>, stage: Stage) -> Vec<Defect> {
@@ -175,12 +181,8 @@ pub(crate) fn defects(violations: Vec<Violation>, stage: Stage) -> Vec<Defect> {
 
 /// Takes a `result` of the schema stage through the business stage.
 #[inline]
-pub(crate) fn apply<T: Rules<C>, C: ?Sized>(
-    contract: &Contract,
-    mut result: Result<T, Error>,
-    context: &C,
-) -> Result<T, Error> {
-    if let Some(value) = result.as_ref().ok().filter(|_| contract.0.has_rules) {
+pub(crate) fn apply<T: Rules<C>, C: ?Sized>(mut result: Result<T, Error>, context: Option<&C>) -> Result<T, Error> {
+    if let Ok(value) = &result {
         let defects = check(value, context);
         if !defects.is_empty() {
             result = Err(Error::invalid(defects));

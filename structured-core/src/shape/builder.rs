@@ -5,9 +5,10 @@ use std::any::{TypeId, type_name};
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::conversion::Conversion;
 use super::hazards::{Hazards, Place, Quirk, Untagged};
 use super::{Body, Declaration, Slot, Tagging, Variant};
-use crate::contract::{Array, Enum, Field, Graph, Kind, NodeId, Nodes, Object, Presence, Union};
+use crate::contract::{Array, Enum, Field, Graph, Kind, NodeId, Nodes, Notes, Object, Presence, Union};
 use crate::{Contract, Error};
 
 /// The contract of one type, under construction.
@@ -20,6 +21,7 @@ pub struct Builder {
     /// The types being built, outermost first.
     building: Vec<NodeId>,
     pub(super) hazards: Hazards,
+    pub(super) conversions: Vec<Conversion>,
     problems: Vec<String>,
 }
 
@@ -28,11 +30,12 @@ impl Builder {
     pub fn compile(node: fn(&mut Self) -> NodeId, version: u32) -> Result<Contract, Error> {
         let mut builder = Self::default();
         let root = node(&mut builder);
-        while let Some(&(id, _)) = builder.waiting.last() {
-            builder.build(id);
-        }
-        let Self { nodes, hazards, mut problems, .. } = builder;
-        let graph = Graph::new(nodes, root).map_err(Error::contract)?;
+        builder.build_waiting();
+        // What is wrong with the JSON of a kept type does not count, since that JSON is never read.
+        let hazards = std::mem::take(&mut builder.hazards);
+        let mut problems = std::mem::take(&mut builder.problems);
+        problems.extend(builder.skipped_checks());
+        let graph = Graph::new(builder.nodes, root).map_err(Error::contract)?;
         problems.extend(hazards.problems(&graph));
         if problems.is_empty() {
             Ok(Contract::new(graph, version, None, None))
@@ -50,6 +53,12 @@ impl Builder {
             id
         });
         self.nodes.add(Kind::Ref(id))
+    }
+
+    pub(super) fn build_waiting(&mut self) {
+        while let Some(&(id, _)) = self.waiting.last() {
+            self.build(id);
+        }
     }
 
     fn build(&mut self, id: NodeId) {
@@ -78,7 +87,7 @@ impl Builder {
             let copy = &mut self.nodes[copy];
             copy.kind = target.kind;
             copy.notes.describe(target.notes.description.as_deref().unwrap_or_default());
-            copy.notes.rules.extend(target.notes.rules);
+            copy.notes.inherit(&target.notes);
             copy.notes.examples.extend(target.notes.examples);
         }
         self.problem("a type cannot flatten or constrain itself; move the attribute to the type's own fields");
@@ -102,7 +111,7 @@ impl Builder {
         id
     }
 
-    fn current_name(&self) -> String {
+    pub(super) fn current_name(&self) -> String {
         self.building.last().and_then(|id| self.nodes[*id].notes.name.clone()).unwrap_or_default()
     }
 
@@ -165,7 +174,14 @@ impl Builder {
             _ => {
                 let flattened: Vec<_> = branches.iter().flat_map(flat).collect();
                 let exclusive = !is_untagged && flattened.len() == branches.len();
-                self.nodes.add(Kind::Union(Box::new(Union { branches: flattened, exclusive, ..Union::default() })))
+                let mut notes = Notes::default();
+                for (_, dissolved) in branches.iter().filter(|(_, id)| !flattened.contains(id)) {
+                    notes.inherit(&self.nodes[*dissolved].notes);
+                }
+                let union = Union { branches: flattened, exclusive, ..Union::default() };
+                let id = self.nodes.add(Kind::Union(Box::new(union)));
+                *self.nodes[id].notes = notes;
+                id
             }
         }
     }

@@ -57,7 +57,7 @@ macro_rules! holders {
         }
 
         impl<T: Rules<C>, C: ?Sized> Rules<C> for $type {
-            fn check(&self, context: &C, scope: &mut Scope) {
+            fn check(&self, context: Option<&C>, scope: &mut Scope) {
                 let $this = self;
                 $inner.into_iter().for_each(|inner: &T| inner.check(context, scope));
             }
@@ -118,7 +118,7 @@ macro_rules! lists {
         }
 
         impl<T: Rules<C>, C: ?Sized, $($generics)*> Rules<C> for $type {
-            fn check(&self, context: &C, scope: &mut Scope) {
+            fn check(&self, context: Option<&C>, scope: &mut Scope) {
                 for (index, item) in self.iter().enumerate() {
                     // A set has lost the order of the JSON, so its issues stay on the set.
                     let check = |scope: &mut Scope| item.check(context, scope);
@@ -178,7 +178,7 @@ macro_rules! maps {
         }
 
         impl<K: Shape + Rules<C>, V: Rules<C>, C: ?Sized, $($generics)*> Rules<C> for $type {
-            fn check(&self, context: &C, scope: &mut Scope) {
+            fn check(&self, context: Option<&C>, scope: &mut Scope) {
                 for (key, value) in self {
                     scope.within(|| key.key().map(Segment::Key), |scope| {
                         key.check(context, scope);
@@ -200,6 +200,11 @@ macro_rules! maps {
 maps! {
     impl[] BTreeMap<K, V> where [Ord] BTreeMap<K, IgnoredAny>;
     impl[S: BuildHasher + 'static] HashMap<K, V, S> where [Eq + Hash] HashMap<K, IgnoredAny>;
+}
+
+#[cfg(feature = "indexmap")]
+maps! {
+    impl[S: BuildHasher + 'static] indexmap::IndexMap<K, V, S> where [Eq + Hash] HashMap<K, IgnoredAny>;
 }
 
 impl Builder {
@@ -247,7 +252,7 @@ macro_rules! tuples {
         }
 
         impl<Context: ?Sized, $first: Rules<Context>, $($name: Rules<Context>),*> Rules<Context> for ($first, $($name,)*) {
-            fn check(&self, context: &Context, scope: &mut Scope) {
+            fn check(&self, context: Option<&Context>, scope: &mut Scope) {
                 scope.within(|| Some(Segment::Index(0)), |scope| self.0.check(context, scope));
                 $(scope.within(|| Some(Segment::Index($index)), |scope| self.$index.check(context, scope));)*
             }

@@ -1,6 +1,7 @@
 //! Applies attributes to nodes.
 
-use super::hazards::{Place, Quirk};
+use super::conversion::Conversion;
+use super::hazards::Quirk;
 use super::{Attr, Builder};
 use crate::contract::{Bound, Format, Kind, Length, NodeId, Num, Number, Pattern, Text};
 
@@ -18,10 +19,19 @@ impl Builder {
                 Attr::Default(value) => notes.default = value,
                 Attr::Example(value) => notes.examples.push(value),
                 Attr::Rule(name) => notes.rules.push(name.into()),
+                Attr::WrittenDifferently(how) => notes.output_differences.push(how),
+                Attr::Deserialize(deserialize) => {
+                    let owner = self.current_name();
+                    self.hazards.deserializers.extend(deserialize.map(|deserialize| (owner, id, deserialize)));
+                }
                 Attr::Converted => {
-                    self.note_place(Place::Converted, id);
                     id = self.nodes.add(Kind::Ref(id));
                     self.hazards.quirks.insert(id, Quirk::Converted);
+                }
+                Attr::Kept { types, needs_trim } => {
+                    self.conversions.push(Conversion { owner: self.current_name(), read: id, kept: types, needs_trim });
+                    // The attributes that follow are the field's own, and no part of what is read.
+                    id = self.nodes.add(Kind::Ref(id));
                 }
                 constraint => id = self.constrain(id, &constraint),
             }

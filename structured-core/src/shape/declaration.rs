@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::Builder;
+use super::deserializer::Deserialize;
+use super::{Builder, KeptType};
 use crate::contract::{NodeId, Num, Presence};
 
 /// A struct or an enum.
@@ -111,6 +112,17 @@ pub enum Attr {
     Unique,
     /// `each(...)`
     Each(Vec<Attr>),
-    /// serde turns the value into another type, so no rule of this one could run.
+    /// serde turns the value into another type, which may fail.
     Converted,
+    /// The Rust value is not of the type that the contract describes.
+    Kept {
+        /// What it is made of.
+        types: Vec<KeptType>,
+        /// Whether a `trim` in those types is expected to run.
+        needs_trim: bool,
+    },
+    /// How serde writes it otherwise than it reads it.
+    WrittenDifferently(&'static str),
+    /// The type's `Deserialize`, where its bounds are plain to see.
+    Deserialize(Option<Deserialize>),
 }

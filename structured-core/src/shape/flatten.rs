@@ -42,7 +42,7 @@ impl Builder {
                 Member::Flatten(slot) => {
                     let inner = self.slot(slot);
                     self.note_place(Place::Buffered, inner);
-                    let inner = self.alternatives(inner, &mut notes.rules);
+                    let inner = self.alternatives(inner, &mut notes);
                     // serde shows a flattened map every key that nothing before it has used up, and an enum uses up none.
                     let is_map = inner.iter().any(|inner| !matches!(inner.object.extra, NodeId::NEVER | NodeId::ANY));
                     let is_typed = inner.iter().any(|inner| {
@@ -67,7 +67,7 @@ impl Builder {
     /// `content` with the fields of `tag` in front, as in an internally tagged variant.
     pub(super) fn beside(&mut self, tag: Object, content: NodeId) -> NodeId {
         let mut notes = Notes { description: self.nodes[content].notes.description.clone(), ..Notes::default() };
-        let inner = self.alternatives(content, &mut notes.rules);
+        let inner = self.alternatives(content, &mut notes);
         let alternatives = self.product(&[tag.into()], &inner);
         self.any_of(alternatives, notes)
     }
@@ -86,10 +86,10 @@ impl Builder {
     }
 
     /// The objects that `id` can be when its keys stand among others.
-    fn alternatives(&mut self, id: NodeId, rules: &mut Vec<String>) -> Vec<Alternative> {
+    fn alternatives(&mut self, id: NodeId, notes: &mut Notes) -> Vec<Alternative> {
         let id = self.unfold(id);
         let node = self.nodes[id].clone();
-        rules.extend(node.notes.rules);
+        notes.inherit(&node.notes);
         match node.kind {
             Kind::Object(object) => vec![Alternative { object, description: node.notes.description }],
             Kind::Any => vec![Object::new(Vec::new(), NodeId::ANY).into()],
@@ -103,7 +103,7 @@ impl Builder {
                 if union.branches.last() == Some(&NodeId::NULL) {
                     self.note_place(Place::FlattenedOption, id);
                 }
-                let mut all: Vec<_> = union.branches.iter().map(|branch| self.alternatives(*branch, rules)).collect();
+                let mut all: Vec<_> = union.branches.iter().map(|branch| self.alternatives(*branch, notes)).collect();
                 match (&union.branches[..], &mut all[..]) {
                     ([_, NodeId::NULL], [only, _]) if only.len() == 1 => {
                         only.drain(..).map(|only| all_or_none(only.object).into()).collect()

@@ -3,6 +3,7 @@
 
 use foldhash::HashMap;
 
+use super::deserializer::{self, Deserialize};
 use super::overlap;
 use crate::contract::{Graph, NodeId};
 
@@ -20,7 +21,6 @@ pub(super) enum Quirk {
 /// A place that some nodes must not be under.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Place {
-    Converted,
     Buffered,
     FlattenedOption,
 }
@@ -31,6 +31,8 @@ pub(super) struct Hazards {
     /// Each with the name of the type that it is in.
     pub places: Vec<(String, Place, NodeId)>,
     pub untagged: Vec<Untagged>,
+    /// Each type's name, node and `Deserialize`.
+    pub deserializers: Vec<(String, NodeId, Deserialize)>,
 }
 
 pub(super) struct Untagged {
@@ -43,24 +45,25 @@ pub(super) struct Untagged {
 impl Hazards {
     pub fn problems(&self, graph: &Graph) -> Vec<String> {
         let misplaced = self.places.iter().filter_map(|(name, place, id)| {
-            let problem = graph.nodes.reachable(*id).into_iter().find_map(|id| self.problem(graph, *place, id))?;
+            let problem = graph.nodes.reachable(*id).into_iter().find_map(|id| self.problem(*place, id))?;
             Some(format!("in `{name}`: {problem}"))
+        });
+        let unreadable = self.deserializers.iter().filter_map(|(name, id, deserialize)| {
+            Some(format!("in `{name}`: {}", deserializer::mismatch(graph, *id, *deserialize)?))
         });
         let mut problems: Vec<_> = self
             .untagged
             .iter()
             .filter_map(|untagged| overlap::problem(graph, &self.quirks, untagged))
             .chain(misplaced)
+            .chain(unreadable)
             .collect();
         problems.dedup();
         problems
     }
 
-    fn problem(&self, graph: &Graph, place: Place, id: NodeId) -> Option<String> {
+    fn problem(&self, place: Place, id: NodeId) -> Option<String> {
         match (place, self.quirks.get(&id)) {
-            (Place::Converted, _) => graph.notes(id).rules.first().map(|rule| {
-                format!("the rule `{rule}` cannot run, since serde converts its value into another type; move the rule to the type that is kept")
-            }),
             (Place::FlattenedOption, Some(Quirk::Converted)) => {
                 Some("serde would turn a failed conversion inside the flattened `Option` into `None`; give the option a field of its own".into())
             }

@@ -3,7 +3,9 @@
 mod builder;
 mod collections;
 mod constrain;
+mod conversion;
 mod declaration;
+pub(crate) mod deserializer;
 mod flatten;
 mod foreign;
 mod hazards;
@@ -17,6 +19,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 pub use builder::Builder;
 pub use collections::Items;
+pub use conversion::KeptType;
 pub use declaration::{Attr, Body, Declaration, Member, Slot, Tagging, Variant};
 pub use schemars::{json_schema, opaque};
 

@@ -28,7 +28,7 @@ impl<'a, I> ItemFeed<'a, I> {
         I: DeserializeOwned + 'static + Rules<C>,
     {
         let build = Box::new(move |view: View<'_>| {
-            deserialize(view).ok().filter(|item| rules::check(item, context).is_empty())
+            deserialize(view).ok().filter(|item| rules::check(item, Some(context)).is_empty())
         });
         Self {
             keys: keys.iter().map(|key| (*key).into()).collect(),

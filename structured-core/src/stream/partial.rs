@@ -55,7 +55,7 @@ impl<'a, T> Partial<'a, T> {
     }
 
     pub(crate) fn nothing() -> Self {
-        static EMPTY: Tape = Tape { tokens: Vec::new(), decoded: String::new() };
+        static EMPTY: Tape = Tape::EMPTY;
         Self::new(EMPTY.root(""), Mark::default())
     }
 

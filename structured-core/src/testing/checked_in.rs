@@ -71,7 +71,8 @@ fn compare_with_record(contract: &Contract, folder: &Path) -> Result<(), String>
         return Ok(());
     }
     // Both go through JSON Schema, so that what it cannot hold does not show up as a change.
-    let [old, new] = [record, schema].map(|schema| Contract::from_schema(schema).map_err(|cause| unusable(&cause)));
+    let options = crate::SchemaOptions::default().allow_unknown_keywords(true);
+    let [old, new] = [record, schema].map(|schema| options.compile(schema).map_err(|cause| unusable(&cause)));
     let mut changes: Vec<_> = old?.diff(&new?).iter().map(|change| format!("\n  {change}")).collect();
     if changes.is_empty() {
         changes.push("\n  something that JSON Schema does not show, such as `trim`".into());

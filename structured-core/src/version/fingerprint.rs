@@ -18,6 +18,8 @@ use crate::reader::Identity;
 pub(crate) enum Detail {
     /// Only what decides a verdict.
     Shape,
+    /// What a model is shown too: descriptions, examples, defaults and the order of fields.
+    Shown,
     /// Names, descriptions and the names of rules too.
     Everything,
 }
@@ -28,6 +30,11 @@ pub(crate) fn fingerprint(contract: &Contract) -> String {
     // A delegated keyword may refer to parts of the document that no node stands for.
     let source = contract.0.source.as_ref().filter(|_| !contract.is_native());
     format!("{:016x}", source.map_or(shape, |source| list([shape, schema(source)])))
+}
+
+/// The digest of all that a model is told of `contract`.
+pub(crate) fn as_shown(contract: &Contract) -> u64 {
+    list([text(contract.name()), digest(contract.graph(), contract.graph().root, Detail::Shown)])
 }
 
 /// The digest of `root` and all that it leads to.
@@ -116,6 +123,14 @@ fn own(kind: &Kind) -> u64 {
 fn with_notes(graph: &Graph, id: NodeId, shape: u64, detail: Detail) -> u64 {
     let notes = graph.notes(id);
     let mut parts: Vec<_> = notes.delegated.iter().map(|(name, value)| keyword(name, value)).collect();
+    if detail == Detail::Shown {
+        parts.extend(notes.description.iter().map(|words| text(words)));
+        parts.extend(notes.examples.iter().map(|example| list([text("example"), data(example)])));
+        parts.extend(notes.default.iter().map(|default| list([text("default"), data(default)])));
+        if let Kind::Object(object) = graph.kind(id) {
+            parts.push(list(object.fields.iter().map(|field| text(&field.name))));
+        }
+    }
     if detail == Detail::Everything {
         parts.extend(notes.name.iter().chain(&notes.description).chain(&notes.rules).map(|words| text(words)));
     }
@@ -139,7 +154,7 @@ fn keyword(name: &str, value: &Value) -> u64 {
     list([text(name), if matches!(name, "const" | "enum") { data(value) } else { schema(value) }])
 }
 
-fn data(value: &Value) -> u64 {
+pub(crate) fn data(value: &Value) -> u64 {
     fn digest(identity: &Identity<'_>) -> u64 {
         match identity {
             Identity::Null => 0,
@@ -156,13 +171,17 @@ fn data(value: &Value) -> u64 {
     digest(&Identity::of_value(value))
 }
 
-fn text(text: &str) -> u64 {
+pub(crate) fn text(text: &str) -> u64 {
+    bytes(text.as_bytes())
+}
+
+pub(crate) fn bytes(bytes: &[u8]) -> u64 {
     let mut hasher = FnvHasher::default();
-    hasher.write(text.as_bytes());
+    hasher.write(bytes);
     hasher.finish()
 }
 
-fn list(parts: impl IntoIterator<Item = u64>) -> u64 {
+pub(crate) fn list(parts: impl IntoIterator<Item = u64>) -> u64 {
     let mut hasher = FnvHasher::default();
     parts.into_iter().for_each(|part| hasher.write(&part.to_le_bytes()));
     hasher.finish()

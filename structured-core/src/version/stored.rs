@@ -51,12 +51,12 @@ where
     }))
 }
 
-pub(crate) fn store<T: Shape + Serialize + DeserializeOwned>(value: &T) -> Result<String, Error> {
+pub(crate) fn store<T: Versioned<C> + Serialize, C: ?Sized>(value: &T) -> Result<String, Error> {
     let json = serialise(value)?;
     let text = format!(r#"{{"schemaVersion":{},"data":{json}}}"#, T::VERSION);
     // What cannot be loaded must not be stored.
     open(&text)?;
-    reader::from_json::<T>(contract::<T>()?, &json)?;
+    rules::apply(reader::from_json::<T>(contract::<T>()?, &json), None::<&C>)?;
     Ok(text)
 }
 
@@ -104,7 +104,7 @@ fn check<T: Versioned<C>, C: ?Sized>(json: &str, context: &C) -> Result<T, Error
     let contract = contract::<T>()?;
     // An offset in `json` is none in the stored text.
     let value = reader::from_json(contract, json).map_err(|error| invalid(error.issues().to_vec()));
-    rules::apply(contract, value, context)
+    rules::apply(value, Some(context))
 }
 
 fn serialise(value: &impl Serialize) -> Result<String, Error> {

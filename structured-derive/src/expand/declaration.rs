@@ -7,15 +7,18 @@ use serde_derive_internals::attr::{Default, TagType};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, ExprUnary, Lit};
 
+use super::{conversion, output};
 use crate::model::{Attrs, Constraint, ConstraintKind, Container, Data, Field, Fields, Variant};
 
 pub fn container(container: &Container) -> TokenStream {
     let body = match (container.source(), container.inner(), &container.data) {
-        (Some(source), ..) => quote_spanned! {source.span()=>
-            __private::Body::Newtype(__private::Slot(<#source as __private::Shape>::node, ::std::vec![__private::Attr::Converted]))
-        },
+        (Some(source), ..) => {
+            let kept = conversion::attr(container, &container.all_fields(), false);
+            let node = quote_spanned!(source.span()=> <#source as __private::Shape>::node);
+            quote!(__private::Body::Newtype(__private::Slot(#node, ::std::vec![#kept, __private::Attr::Converted])))
+        }
         (_, Some(inner), _) => {
-            let slot = slot(inner, None);
+            let slot = slot(container, inner, None);
             quote!(__private::Body::Newtype(#slot))
         }
         (.., Data::Struct(fields)) => body(container, fields, container.attrs.has("open")),
@@ -24,7 +27,9 @@ pub fn container(container: &Container) -> TokenStream {
             quote!(__private::Body::Enum(::std::vec![#(#variants),*]))
         }
     };
-    let attrs = attrs(&container.attrs);
+    let mut attrs = attrs(&container.attrs);
+    attrs.extend(output::differences(container));
+    attrs.push(quote!(__private::Attr::Deserialize(__private::TypeProbe::<Self>::NEW.deserialize())));
     quote!(__private::Declaration { body: #body, attrs: ::std::vec![#(#attrs),*] })
 }
 
@@ -92,7 +97,7 @@ fn variant(container: &Container, variant: &Variant) -> TokenStream {
 }
 
 fn body(container: &Container, fields: &Fields, open: bool) -> TokenStream {
-    let mut slots = fields.read().map(|field| slot(field, None));
+    let mut slots = fields.read().map(|field| slot(container, field, None));
     match fields.style {
         Style::Unit => quote!(__private::Body::Unit),
         Style::Newtype => {
@@ -117,7 +122,7 @@ fn body(container: &Container, fields: &Fields, open: bool) -> TokenStream {
 fn member(container: &Container, field: &Field) -> TokenStream {
     let serde = &field.serde.attrs;
     if serde.flatten() {
-        let slot = slot(field, None);
+        let slot = slot(container, field, None);
         return quote!(__private::Member::Flatten(#slot));
     }
     let (name, ty) = (field.name(), field.serde.ty);
@@ -144,7 +149,7 @@ fn member(container: &Container, field: &Field) -> TokenStream {
     if field.attrs.has("required") {
         presence = quote!(__private::demanded(#presence));
     }
-    let slot = slot(field, default.filter(|_| !field.attrs.has("required")));
+    let slot = slot(container, field, default.filter(|_| !field.attrs.has("required")));
     quote!(__private::Member::Field { name: #name, aliases: &[#(#aliases),*], presence: #presence, slot: #slot })
 }
 
@@ -162,15 +167,17 @@ fn default(container: &Container, field: &Field) -> Option<TokenStream> {
     Some(quote!(__private::stable(|| __private::Probe::<#ty>(&#value).json())))
 }
 
-fn slot(field: &Field, default: Option<TokenStream>) -> TokenStream {
+fn slot(container: &Container, field: &Field, default: Option<TokenStream>) -> TokenStream {
     let ty = field.described();
     let node = match field.attrs.has("opaque") {
         true => quote_spanned!(ty.span()=> __private::opaque::<#ty>),
         false => quote_spanned!(ty.span()=> <#ty as __private::Shape>::node),
     };
+    let kept = (!field.is_direct()).then(|| conversion::attr(container, &[field], !field.attrs.has("trim")));
     let converted = field.attrs.stand_in.as_ref().map(|_| quote!(__private::Attr::Converted));
-    let attrs = converted
+    let attrs = kept
         .into_iter()
+        .chain(converted)
         .chain(attrs(&field.attrs))
         .chain(default.map(|value| quote!(__private::Attr::Default(#value))));
     quote!(__private::Slot(#node, ::std::vec![#(#attrs),*]))

@@ -1,8 +1,10 @@
 //! Writes the impls. They are thin: the logic is in `structured-core`.
 
 mod assertions;
+mod conversion;
 mod declaration;
 mod draft;
+mod output;
 mod rules;
 mod version;
 

@@ -6,9 +6,9 @@ use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr::TagType;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Generics, Member, parse_quote};
+use syn::{Expr, Generics, Ident, Member, parse_quote};
 
-use crate::model::{Container, Data, Field, Variant};
+use crate::model::{Container, Data, Field, Fields, Variant};
 
 /// The type's context, and the generics of an impl for it. A type that needs none has the impl for every context.
 pub fn context(container: &Container) -> (TokenStream, Generics) {
@@ -26,7 +26,14 @@ pub fn expand(container: &Container) -> TokenStream {
     let (impl_generics, _, where_clause) = generics.split_for_impl();
 
     let arms = match &container.data {
-        _ if container.source().is_some() => Vec::new(),
+        Data::Struct(fields) if container.source().is_some() => vec![converted_arm(container, quote!(Self), fields)],
+        Data::Enum(variants) if container.source().is_some() => {
+            let arm = |variant: &Variant| {
+                let ident = &variant.serde.ident;
+                converted_arm(container, quote!(Self::#ident), &variant.fields)
+            };
+            variants.iter().map(arm).collect()
+        }
         Data::Struct(_) if container.inner().is_some() => {
             vec![arm(container, quote!(Self), &container.fields(), Style::Newtype, None)]
         }
@@ -43,7 +50,7 @@ pub fn expand(container: &Container) -> TokenStream {
     quote! {
         #[automatically_derived]
         impl #impl_generics __private::Rules<#context> for #ident #type_generics #where_clause {
-            fn check(&self, __context: &#context, __scope: &mut __private::Scope) {
+            fn check(&self, __context: ::core::option::Option<&#context>, __scope: &mut __private::Scope) {
                 match self {
                     #(#arms)*
                     _ => {}
@@ -73,7 +80,11 @@ fn arm(container: &Container, pattern: TokenStream, fields: &[&Field], style: St
     let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
         let (ty, name) = (field.serde.ty, field.name());
         let function = quote_spanned!(ty.span()=> <#ty as __private::Rules<#context>>::check);
-        let nested = field.is_direct().then(|| quote!(#function(#binding, __context, __scope);));
+        let nested = if field.is_direct() {
+            quote!(#function(#binding, __context, __scope);)
+        } else {
+            converted(container, field, binding)
+        };
         let own = field.attrs.rules.iter().map(|rule| run(rule, &quote!(#binding), &quote!(&[])));
         let check = quote!(#nested #(#own)*);
         match style {
@@ -85,6 +96,20 @@ fn arm(container: &Container, pattern: TokenStream, fields: &[&Field], style: St
         }
     });
     quote!(#pattern { #(#members: #bindings,)* .. } => __scope.under(&[#key], |__scope| { #(#checks)* }),)
+}
+
+/// The fields of a value that serde made from another type.
+fn converted_arm(container: &Container, pattern: TokenStream, fields: &Fields) -> TokenStream {
+    let members = fields.all.iter().map(|field| &field.serde.member);
+    let bindings: Vec<_> = (0..fields.all.len()).map(|index| format_ident!("__field{index}")).collect();
+    let checks = fields.all.iter().zip(&bindings).map(|(field, binding)| converted(container, field, binding));
+    quote!(#pattern { #(#members: #bindings,)* .. } => { #(#checks)* })
+}
+
+/// The rules of a field whose JSON has another form, if its type has any. No path leads into it.
+fn converted(container: &Container, field: &Field, binding: &Ident) -> TokenStream {
+    let (ty, (context, _)) = (field.serde.ty, context(container));
+    quote!(__scope.in_place(|__scope| __private::RulesProbe::<#ty, #context>::NEW.run_rules(#binding, __context, __scope));)
 }
 
 fn run(rule: &Expr, value: &TokenStream, renames: &TokenStream) -> TokenStream {

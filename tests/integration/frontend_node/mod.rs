@@ -73,7 +73,7 @@ fn compare(name: &str, cases: &[Case], mut inspect: impl FnMut(&Case, &Value, &V
         project.write(&format!("types{index}.ts"), &types);
         project.write(&format!("zod{index}.ts"), &zod.text);
         project.ask(&format!("zod{index}.js"), "Root", None, &case.values);
-        omissions.push(zod.omissions.len());
+        omissions.push(zod.omissions.iter().filter(|omission| !omission.is_about_output).count());
     }
 
     let (mut tally, mut faults) = (Tally::default(), Vec::new());
@@ -154,7 +154,7 @@ fn zod_gives_the_readers_verdict_on_generated_schemas() {
     let case = |_| {
         let schema = schemas::schema(&mut rng, 3);
         let values = (0..40).map(|_| schemas::instance(&mut rng, &schema, 3)).collect();
-        Some(Case { label: schema.to_string(), contract: Contract::from_schema(schema).ok()?, values })
+        Some(Case { label: schema.to_string(), contract: crate::lenient(schema).ok()?, values })
     };
     let tally = compare("generated", &(0..500).filter_map(case).collect::<Vec<_>>(), |_, _, _| {});
     assert!(tally.valid > 4000 && tally.invalid > 4000);
@@ -164,8 +164,8 @@ fn zod_gives_the_readers_verdict_on_generated_schemas() {
 #[ignore = "needs Node and STRUCTURED_CORPUS"]
 fn zod_gives_the_readers_verdict_on_the_corpus() {
     let case = |case: corpus::Case| {
-        let values = case.tests.into_iter().map(|test| test.data).collect();
-        Some(Case { label: case.name, contract: Contract::from_schema(case.schema).ok()?, values })
+        let contract = case.contract().ok()?;
+        Some(Case { label: case.name, contract, values: case.tests.into_iter().map(|test| test.data).collect() })
     };
     let tally =
         compare("corpus", &corpus::real_schemas().into_iter().filter_map(case).collect::<Vec<_>>(), |_, _, _| {});

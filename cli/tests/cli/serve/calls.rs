@@ -45,6 +45,46 @@ async fn an_invalid_value_is_a_422_or_the_fallback_marked_as_degraded() {
 }
 
 #[tokio::test]
+async fn numbers_come_back_as_the_model_wrote_them() {
+    let numbers = r#"{"n":[12345678901234567.89,9007199254740993.0,1e-400]}"#;
+    let schema = json!({ "type": "object", "properties": { "n": { "type": "array", "items": { "type": "number" } } } });
+    let mock = Mock::replying(&[numbers]);
+    let gateway = Gateway::start(&mock, "");
+    for stream in [false, true] {
+        let answer = gateway.call(ask(json!({ "json_schema": schema, "stream": stream }))).answer().await;
+        assert!(answer.text.contains(&format!(r#""data":{numbers}"#)), "{answer:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_prompt_that_does_not_fit_is_a_422_or_the_fallback() {
+    let mock = Mock::new(|_| Reply::error(400, "the request exceeds the available context size"));
+    let gateway = Gateway::start(&mock, "");
+    gateway.call(ask(json!({}))).answer().await.fails(422, "too_long", "");
+    assert_eq!(gateway.call(ask(json!({ "fallback": 1 }))).answer().await.ok()["degraded"], true);
+}
+
+#[tokio::test]
+async fn a_silent_model_gives_way_to_the_next() {
+    let mock = Mock::new(|asked| Reply { delay: AN_HOUR * u32::from(asked.0["model"] == "a"), ..Reply::text(ADA) });
+    let gateway = Gateway::start(&mock, "-m llamacpp:a -m llamacpp:b --timeout 4");
+    assert_eq!(gateway.call(ask(json!({}))).answer().await.ok()["report"]["attempts"][1]["model"], "b");
+}
+
+#[tokio::test]
+async fn a_schema_is_refused_as_the_library_refuses_it() {
+    let mock = Mock::replying(&[ADA]);
+    let (strict, lenient) = (Gateway::start(&mock, ""), Gateway::start(&mock, "--allow-unknown-keywords"));
+    let slip = ask(json!({})).to_string().replace("required", "require");
+    strict.call(&slip).answer().await.fails(400, "contract", "did you mean `required`");
+    lenient.call(&slip).answer().await.ok();
+    let wrapper = ask(json!({ "json_schema": { "name": "a", "schema": {} } }));
+    strict.call(wrapper).answer().await.fails(400, "contract", "wrapper");
+    let repeated = ask(json!({})).to_string().replace(r#""title""#, r#""type":"array","title""#);
+    assert_eq!(strict.call(repeated).answer().await.status, 400);
+}
+
+#[tokio::test]
 async fn a_refused_or_truncated_reply_is_a_422_of_its_own_kind() {
     for (finish_reason, kind) in [("content_filter", "refused"), ("length", "truncated")] {
         let mock = Mock::new(move |_| Reply { finish_reason, ..Reply::text(ADA) });

@@ -24,6 +24,15 @@ pub(super) struct Remote {
     size: u64,
 }
 
+/// What the server says of one file.
+pub(super) enum Entry {
+    Present(Remote),
+    /// The Hub itself says that the commit has no such file.
+    Absent,
+    /// A bare 404, which a mirror sends for a missing file, and a proxy for anything.
+    Unserved,
+}
+
 pub(super) struct Downloader<'a> {
     hub: &'a Hub,
     name: &'a str,
@@ -47,11 +56,12 @@ impl<'a> Downloader<'a> {
         Ok(Self { hub, name, caller, describer: client(within_the_hub)?, client: client(Policy::default())? })
     }
 
-    /// `None` if there is no such file.
-    pub fn describe(&self, revision: &str, file: &str) -> Result<Option<Remote>> {
+    pub fn describe(&self, revision: &str, file: &str) -> Result<Entry> {
         let response = self.send(self.request(&self.describer, Method::HEAD, revision, file))?;
-        if response.status() == StatusCode::NOT_FOUND {
-            return Ok(None);
+        match (response.status(), response.headers().get("x-error-code")) {
+            (StatusCode::NOT_FOUND, Some(code)) if code == "EntryNotFound" => return Ok(Entry::Absent),
+            (StatusCode::NOT_FOUND, None) => return Ok(Entry::Unserved),
+            _ => {}
         }
         let response = self.accept(response)?;
         let header = |names: &[&str]| {
@@ -66,7 +76,7 @@ impl<'a> Downloader<'a> {
             })
         };
         remote()
-            .map(Some)
+            .map(Entry::Present)
             .ok_or_else(|| misconfigured("the server does not answer like a model hub; check HF_ENDPOINT"))
     }
 

@@ -5,6 +5,7 @@
 //!                     blobs/HASH               a file's content
 //!                     snapshots/COMMIT/FILE    a link to its blob, made only once that is whole
 //!                     .no_exist/COMMIT/FILE    a note that the commit has no such file
+//!                     .unserved/COMMIT/FILE    our own note of a bare 404, which counts only without a network
 //! ```
 
 use std::cell::OnceCell;
@@ -12,7 +13,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::download::Downloader;
+use super::download::{Downloader, Entry};
 use super::{cannot, is_plain_name};
 use crate::connect::{misconfigured, variable};
 use crate::local::Result;
@@ -24,21 +25,21 @@ pub(in crate::local) struct Hub {
     pub endpoint: String,
     pub cache: Option<PathBuf>,
     pub(super) patience: Duration,
-    home: Option<PathBuf>,
+    token_file: Option<PathBuf>,
     offline: bool,
 }
 
 impl Hub {
     pub fn from_env() -> Self {
-        let caches =
-            variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(caches?.join("huggingface")));
+        let caches = path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let home = path("HF_HOME").or_else(|| Some(caches?.join("huggingface")));
+        let in_home = |name| home.as_ref().map(|home| home.join(name));
         let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
         Self {
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
-            cache: variable("HF_HUB_CACHE").map(PathBuf::from).or_else(|| Some(home.as_ref()?.join("hub"))),
+            cache: path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| in_home("hub")),
             patience: Duration::from_secs(seconds.unwrap_or(30).into()),
-            home,
+            token_file: path("HF_TOKEN_PATH").or_else(|| in_home("token")),
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str())),
         }
@@ -46,9 +47,15 @@ impl Hub {
 
     /// The token for gated and private models: `HF_TOKEN`, or the one that `hf auth login` saved.
     pub(super) fn token(&self) -> Option<String> {
-        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(self.home.as_ref()?.join("token")).ok())?;
+        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(self.token_file.as_ref()?).ok())?;
         Some(token.trim().to_owned()).filter(|token| !token.is_empty())
     }
+}
+
+/// A variable that names a path, with `~` and other variables in it expanded.
+fn path(name: &str) -> Option<PathBuf> {
+    let home = || std::env::home_dir().map(|home| home.to_string_lossy().into_owned());
+    Some(shellexpand::full_with_context_no_errors(&variable(name)?, home, variable).as_ref().into())
 }
 
 /// One revision of one model.
@@ -87,12 +94,7 @@ impl<'a> Repository<'a> {
         self.place("snapshots", file).filter(|path| path.is_file())
     }
 
-    /// The file's path in the cache, or `None` if the model has no such file.
-    pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
-        let absent = self.place(".no_exist", file);
-        if self.cached(file).is_some() || absent.as_ref().is_some_and(|note| note.exists()) {
-            return Ok(self.cached(file));
-        }
+    fn describe(&self, file: &str) -> Result<(&Downloader<'a>, Entry)> {
         if self.hub.offline {
             return Err(misconfigured(format!(
                 "{file} of {} is not in the cache, and HF_HUB_OFFLINE is set",
@@ -101,11 +103,25 @@ impl<'a> Repository<'a> {
         }
         let downloader = self.downloader.get_or_init(|| Downloader::new(self.hub, self.name, self.caller));
         let downloader = downloader.as_ref().map_err(Clone::clone)?;
-        let revision = self.commit.get().map_or(self.revision, String::as_str);
-        let Some(remote) = downloader.describe(revision, file)? else {
-            let unknown =
-                || misconfigured(format!("{}@{revision} is not a folder, and the Hub has no {file} for it", self.name));
-            return write(&absent.ok_or_else(unknown)?, "").map(|()| None);
+        Ok((downloader, downloader.describe(self.commit.get().map_or(self.revision, String::as_str), file)?))
+    }
+
+    /// The file's path in the cache, or `None` if the model has no such file.
+    pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
+        let absent = self.place(".no_exist", file);
+        if self.cached(file).is_some() || absent.as_ref().is_some_and(|note| note.exists()) {
+            return Ok(self.cached(file));
+        }
+        let unserved = self.place(".unserved", file);
+        let unknown = || {
+            misconfigured(format!("{}@{} is not a folder, and the Hub has no {file} for it", self.name, self.revision))
+        };
+        let (downloader, remote) = match self.describe(file) {
+            Ok((downloader, Entry::Present(remote))) => (downloader, remote),
+            Ok((_, Entry::Absent)) => return write(&absent.ok_or_else(unknown)?, "").map(|()| None),
+            Ok((_, Entry::Unserved)) => return write(&unserved.ok_or_else(unknown)?, "").map(|()| None),
+            Err(_) if unserved.is_some_and(|note| note.exists()) => return Ok(None),
+            Err(error) => return Err(error),
         };
         if self.commit.set(remote.commit.clone()).is_ok() && remote.commit != self.revision {
             write(&self.folder.join("refs").join(self.revision), &remote.commit)?;

@@ -4,10 +4,11 @@ use foldhash::HashSet;
 use serde_json::{Map, Value};
 
 use super::Importer;
-use super::survey::Draft;
+use super::keywords::{Draft, FORMATS};
+use super::survey::Address;
 use crate::contract::{
-    Array, Bound, Enum, Field, Format, JsonType, Kind, Length, NodeId, Notes, Num, Number, Object, Precision, Presence,
-    Text, Union,
+    Array, Bound, Enum, Field, Format, JsonType, Kind, Length, NodeId, Notes, Num, Number, Object, Pattern, Precision,
+    Presence, Text, Union,
 };
 use crate::reader::Identity;
 
@@ -150,13 +151,27 @@ impl<'a> Importer<'a, '_> {
         text.patterns.extend(sources.filter_map(|source| self.survey.patterns.get(source)).cloned());
         text.patterns.dedup();
         for name in self.all(schemas, "format") {
-            let format = name.as_str().and_then(Format::named).filter(|format| format.standard || self.is_rust_type);
-            match (format, text.format) {
+            let written = name.as_str().unwrap_or_default();
+            let version = Format::uuid_version(written);
+            text.patterns.extend(version.and_then(|version| self.uuid_pattern(version)));
+            let format = Format::named(version.map_or(written, |_| "uuid"));
+            match (format.filter(|format| format.standard || self.is_rust_type), text.format) {
+                (None, _) if FORMATS.iter().any(|(delegated, _)| *delegated == written) => {}
+                (None, _) => notes.unchecked.push(("format".into(), name.clone())),
                 (Some(format), Some(first)) if first.name != format.name => self.delegate("format", name, notes),
-                _ => text.format = text.format.or(format),
+                (format, _) => text.format = format,
             }
         }
         text
+    }
+
+    /// What a UUID of `version` has, beyond its format.
+    fn uuid_pattern(&mut self, version: &'a str) -> Option<Pattern> {
+        if !self.uuid_patterns.contains_key(version) {
+            let pattern = Pattern::new(&format!("^[0-9A-Fa-f-]{{14}}{version}[0-9A-Fa-f-]{{21}}$")).ok()?;
+            self.uuid_patterns.insert(version, pattern);
+        }
+        self.uuid_patterns.get(version).cloned()
     }
 
     fn array(&mut self, schemas: &[&'a Value]) -> Array {
@@ -191,12 +206,23 @@ impl<'a> Importer<'a, '_> {
         let mut seen = HashSet::default();
         let names: Vec<&str> = declared.chain(required.iter().copied()).filter(|name| seen.insert(*name)).collect();
         let required: HashSet<&str> = required.into_iter().collect();
+        // These keywords may ask whether a key is there, and then null is not the same as absent.
+        let tells_null_from_absent = schemas.iter().any(|schema| {
+            self.survey.keyword(schema, "oneOf").is_some() || self.survey.delegated.contains_key(&(*schema as Address))
+        });
         let mut fields = Vec::new();
         for name in names {
-            let parts = schemas.iter().flat_map(|schema| self.member(schema, name)).collect();
+            let parts: Vec<_> = schemas.iter().flat_map(|schema| self.member(schema, name)).collect();
             self.work +=
                 schemas.iter().map(|schema| 1 + self.entries(schema, "patternProperties").size_hint().0).sum::<usize>();
-            let presence = if required.contains(name) { Presence::Required } else { Presence::Optional };
+            let defaults_to_null = parts.iter().any(|part| part.get("default") == Some(&Value::Null));
+            let presence = if required.contains(name) {
+                Presence::Required
+            } else if defaults_to_null && !tells_null_from_absent && !self.is_rust_type {
+                Presence::Nullish
+            } else {
+                Presence::Optional
+            };
             fields.push(Field::new(name, self.node(parts), presence));
             if self.work > super::MAX_WORK {
                 break;
@@ -246,6 +272,11 @@ impl<'a> Importer<'a, '_> {
                 self.work += at / 16;
             }
         }
+        object.expects_only_named_keys =
+            schemas.iter().any(|schema| self.entries(schema, "properties").next().is_some())
+                && self.all(schemas, "additionalProperties").is_empty()
+                && object.keys == NodeId::ANY
+                && object.size.min <= object.fields.len();
         object
     }
 

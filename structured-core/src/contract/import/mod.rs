@@ -6,7 +6,10 @@
 #[cfg_attr(feature = "jsonschema", path = "delegate/mod.rs")]
 #[cfg_attr(not(feature = "jsonschema"), path = "no_delegate.rs")]
 mod delegate;
+mod keywords;
 mod leaves;
+mod mistakes;
+mod nullable;
 mod survey;
 
 use foldhash::{HashMap, HashSet};
@@ -15,27 +18,33 @@ use serde_json::Value;
 pub(crate) use delegate::Delegate;
 use survey::{Address, Survey};
 
-use super::{Contract, Graph, Kind, NodeId, Nodes, Notes, Union};
+use super::{Condition, Contract, Graph, Kind, NodeId, Nodes, Notes, Pattern, Union};
 
 /// The most nodes in one contract. Unions inside `allOf` multiply, so a short schema can ask for very many.
 const MAX_NODES: usize = 100_000;
 /// The most subschemas read, counting each once per node that it is part of.
 const MAX_WORK: usize = 2_000_000;
 
-pub(super) fn contract(schema: Value) -> Result<Contract, String> {
+pub(super) fn contract(schema: Value, refuses_slips: bool) -> Result<Contract, String> {
+    mistakes::check_document(&schema)?;
+    let survey = Survey::new(&schema, refuses_slips)?;
+    let rewritten = (!survey.nullable.is_empty()).then(|| nullable::rewrite(&schema, &survey));
+    let standard = rewritten.as_ref().unwrap_or(&schema);
+    let survey = if rewritten.is_some() { Survey::new(standard, false)? } else { survey };
+
     let mut nodes = Nodes::default();
-    let imported = import(&schema, &mut nodes, false)?;
+    let imported = import(survey, &mut nodes, false)?;
     if let Some(title) = schema.get("title").and_then(Value::as_str).filter(|_| imported.root > NodeId::NULL) {
         nodes[imported.root].notes.name = Some(title.into());
     }
     let graph = Graph::new(nodes, imported.root)?;
-    let delegate = imported.gap.map(|gap| Delegate::new(&schema, &gap)).transpose()?;
+    let delegate = imported.gap.map(|gap| Delegate::new(standard, &gap)).transpose()?;
     Ok(Contract::new(graph, crate::version::of_schema(&schema), Some(schema), delegate))
 }
 
 /// Adds the schema of a type that implements schemars' `JsonSchema`.
 pub(crate) fn foreign(schema: &Value, nodes: &mut Nodes) -> Result<NodeId, String> {
-    match import(schema, nodes, true)? {
+    match import(Survey::new(schema, false)?, nodes, true)? {
         Imported { root, gap: None } => Ok(root),
         Imported { gap: Some(gap), .. } => Err(format!("{} cannot be checked in a derived type", gap.keyword)),
     }
@@ -53,14 +62,22 @@ struct Gap {
     keyword: String,
     /// Where the first reference is that may lead to another document.
     outward: Option<String>,
-    draft: survey::Draft,
+    draft: keywords::Draft,
 }
 
-fn import(schema: &Value, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
-    let survey = Survey::new(schema)?;
+fn import(survey: Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
+    let schema = survey.root;
     let first = nodes.len();
-    let (known, queue) = Default::default();
-    let mut importer = Importer { survey, nodes, known, queue, gap: None, work: 0, is_rust_type };
+    let mut importer = Importer {
+        survey,
+        nodes,
+        known: HashMap::default(),
+        queue: Vec::new(),
+        uuid_patterns: HashMap::default(),
+        gap: None,
+        work: 0,
+        is_rust_type,
+    };
     let root = importer.node(vec![schema]);
     while let Some((id, conjunction)) = importer.queue.pop() {
         if importer.nodes.len() - first > MAX_NODES || importer.work > MAX_WORK {
@@ -99,6 +116,8 @@ struct Importer<'a, 'n> {
     known: HashMap<(Vec<Address>, Vec<Address>), NodeId>,
     /// A work list rather than recursion: references can chain without end.
     queue: Vec<(NodeId, Conjunction<'a>)>,
+    /// By version.
+    uuid_patterns: HashMap<&'a str, Pattern>,
     gap: Option<String>,
     work: usize,
     /// The schema comes from schemars, whose formats name Rust types.
@@ -186,6 +205,29 @@ impl<'a> Importer<'a, '_> {
         for (keyword, place) in self.survey.delegated.get(&(schema as Address)).into_iter().flatten() {
             self.gap.get_or_insert_with(|| format!("`{keyword}` at {place}"));
             notes.delegated.push((keyword.to_string(), schema[keyword].clone()));
+        }
+        notes.unchecked.extend(self.survey.ignored(schema).map(|(keyword, value)| (keyword.clone(), value.clone())));
+        if self.survey.delegated.contains_key(&(schema as Address)) {
+            self.note_conditions(schema, notes);
+        }
+    }
+
+    fn note_conditions(&mut self, schema: &'a Value, notes: &mut Notes) {
+        if let Some(test) = self.survey.keyword(schema, "if") {
+            // The node accepts more than a test with a delegated keyword does, so it cannot rule out `else`.
+            let is_exact = self.survey.is_plain(test);
+            let test = self.node(vec![test]);
+            let otherwise = if is_exact { Condition::Fails(test) } else { Condition::Unknown };
+            notes.conditional.push((Condition::Unknown, test));
+            for (keyword, condition) in [("then", Condition::Fits(test)), ("else", otherwise)] {
+                notes.conditional.extend(schema.get(keyword).map(|branch| (condition, self.node(vec![branch]))));
+            }
+        }
+        for keyword in ["dependencies", "dependentSchemas"] {
+            let entries = self.survey.keyword(schema, keyword).and_then(Value::as_object).into_iter().flatten();
+            for (key, dependent) in entries.filter(|(_, dependent)| !dependent.is_array()) {
+                notes.conditional.push((Condition::HasKey(key.clone()), self.node(vec![dependent])));
+            }
         }
     }
 

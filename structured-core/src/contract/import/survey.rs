@@ -4,6 +4,8 @@ use foldhash::{HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::keywords::{Draft, FORMATS, KEYWORDS, check_form, subschemas};
+use super::mistakes;
 use crate::contract::{Format, Pattern, PatternError};
 
 /// The deepest nesting of a schema document.
@@ -11,107 +13,11 @@ const MAX_DEPTH: usize = 256;
 /// The most memory that all of a schema's patterns may take.
 const MAX_PATTERN_BYTES: usize = 32 << 20;
 
-/// Formats that only the `jsonschema` crate checks, or that came with a later draft, each with its first draft.
-const FORMATS: &[(&str, Draft)] = &[
-    ("regex", Draft::Four),
-    ("idn-email", Draft::Four),
-    ("json-pointer", Draft::Six),
-    ("uri-reference", Draft::Six),
-    ("uri-template", Draft::Six),
-    ("idn-hostname", Draft::Seven),
-    ("iri", Draft::Seven),
-    ("iri-reference", Draft::Seven),
-    ("relative-json-pointer", Draft::Seven),
-    ("duration", Draft::Of2019),
-    ("uuid", Draft::Of2019),
-];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Draft {
-    Four,
-    Six,
-    Seven,
-    Of2019,
-    Of2020,
-}
-
-/// What a keyword's value must be.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Schema,
-    Schemas,
-    SchemaOrSchemas,
-    SchemaMap,
-    /// Each entry is a schema or a list of keys.
-    Dependencies,
-    KeyLists,
-    Keys,
-    Types,
-    List,
-    Count,
-    Number,
-    /// A number, or draft 4's boolean.
-    Exclusive,
-    Step,
-    Boolean,
-    Text,
-    Anything,
-}
-
-/// Each keyword that asserts or holds schemas: its form, its first draft, and whether the reader implements it.
-const KEYWORDS: &[(&str, Form, Draft, bool)] = &[
-    ("$ref", Form::Text, Draft::Four, true),
-    ("$defs", Form::SchemaMap, Draft::Four, true),
-    ("definitions", Form::SchemaMap, Draft::Four, true),
-    ("type", Form::Types, Draft::Four, true),
-    ("enum", Form::List, Draft::Four, true),
-    ("const", Form::Anything, Draft::Six, true),
-    ("allOf", Form::Schemas, Draft::Four, true),
-    ("anyOf", Form::Schemas, Draft::Four, true),
-    ("oneOf", Form::Schemas, Draft::Four, true),
-    ("minimum", Form::Number, Draft::Four, true),
-    ("maximum", Form::Number, Draft::Four, true),
-    ("exclusiveMinimum", Form::Exclusive, Draft::Four, true),
-    ("exclusiveMaximum", Form::Exclusive, Draft::Four, true),
-    ("multipleOf", Form::Step, Draft::Four, true),
-    ("minLength", Form::Count, Draft::Four, true),
-    ("maxLength", Form::Count, Draft::Four, true),
-    ("pattern", Form::Text, Draft::Four, true),
-    ("format", Form::Text, Draft::Four, true),
-    ("items", Form::SchemaOrSchemas, Draft::Four, true),
-    ("additionalItems", Form::Schema, Draft::Four, true),
-    ("prefixItems", Form::Schemas, Draft::Of2020, true),
-    ("minItems", Form::Count, Draft::Four, true),
-    ("maxItems", Form::Count, Draft::Four, true),
-    ("uniqueItems", Form::Boolean, Draft::Four, true),
-    ("properties", Form::SchemaMap, Draft::Four, true),
-    ("patternProperties", Form::SchemaMap, Draft::Four, true),
-    ("additionalProperties", Form::Schema, Draft::Four, true),
-    ("propertyNames", Form::Schema, Draft::Six, true),
-    ("required", Form::Keys, Draft::Four, true),
-    ("minProperties", Form::Count, Draft::Four, true),
-    ("maxProperties", Form::Count, Draft::Four, true),
-    ("dependencies", Form::Dependencies, Draft::Four, true),
-    ("dependentRequired", Form::KeyLists, Draft::Of2019, true),
-    ("dependentSchemas", Form::SchemaMap, Draft::Of2019, false),
-    ("not", Form::Schema, Draft::Four, false),
-    ("if", Form::Schema, Draft::Seven, false),
-    ("then", Form::Schema, Draft::Seven, false),
-    ("else", Form::Schema, Draft::Seven, false),
-    ("contains", Form::Schema, Draft::Six, false),
-    ("minContains", Form::Count, Draft::Of2019, false),
-    ("maxContains", Form::Count, Draft::Of2019, false),
-    ("unevaluatedItems", Form::Schema, Draft::Of2019, false),
-    ("unevaluatedProperties", Form::Schema, Draft::Of2019, false),
-    ("$recursiveRef", Form::Text, Draft::Of2019, false),
-    ("$dynamicRef", Form::Text, Draft::Of2020, false),
-];
-
 /// A subschema's identity: its address in the document.
 pub(super) type Address = *const Value;
 
 pub(super) struct Survey<'a> {
-    root: &'a Value,
+    pub root: &'a Value,
     pub draft: Draft,
     /// The target of each `$ref` that is a plain pointer into this document.
     pub targets: HashMap<Address, &'a Value>,
@@ -123,6 +29,9 @@ pub(super) struct Survey<'a> {
     pub delegated: HashMap<Address, Vec<(&'a str, String)>>,
     /// Where the first reference is that may lead to another document.
     pub outward: Option<String>,
+    /// The subschemas that have `nullable: true`.
+    pub nullable: HashSet<Address>,
+    refuses_slips: bool,
     pattern_bytes: usize,
     seen: HashSet<Address>,
     queue: Vec<Visit<'a>>,
@@ -136,15 +45,24 @@ struct Visit<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(root: &'a Value) -> Result<Self, String> {
+    pub fn new(root: &'a Value, refuses_slips: bool) -> Result<Self, String> {
         if is_deeper_than(root, MAX_DEPTH) {
             return Err(format!("the schema is nested over {MAX_DEPTH} deep"));
         }
-        let (targets, names, patterns, delegated, seen) = Default::default();
-        let queue = vec![Visit { schema: root, pointer: "#".into(), rebased: false }];
-        let draft = draft(root)?;
-        let mut survey =
-            Self { root, draft, targets, names, patterns, delegated, outward: None, pattern_bytes: 0, seen, queue };
+        let mut survey = Self {
+            root,
+            draft: draft(root)?,
+            targets: HashMap::default(),
+            names: HashMap::default(),
+            patterns: HashMap::default(),
+            delegated: HashMap::default(),
+            outward: None,
+            nullable: HashSet::default(),
+            refuses_slips,
+            pattern_bytes: 0,
+            seen: HashSet::default(),
+            queue: vec![Visit { schema: root, pointer: "#".into(), rebased: false }],
+        };
         // First in, first out, and references last: a subschema is met where it stands before it is met as a target.
         let mut referenced = Vec::new();
         while !survey.queue.is_empty() {
@@ -169,6 +87,27 @@ impl<'a> Survey<'a> {
         (is_known && !is_later_format && (keyword == "$ref" || !self.hides_siblings(schema))).then_some(value)
     }
 
+    /// The keywords of `schema` that assert something in some draft, but not in this one or not beside a `$ref`.
+    pub fn ignored(&self, schema: &'a Value) -> impl Iterator<Item = (&'a String, &'a Value)> {
+        let asserts = |keyword: &str| {
+            !matches!(keyword, "$defs" | "definitions") && KEYWORDS.iter().any(|(name, ..)| *name == keyword)
+        };
+        let keywords = schema.as_object().into_iter().flatten();
+        keywords.filter(move |(keyword, _)| asserts(keyword) && self.keyword(schema, keyword).is_none())
+    }
+
+    /// Whether `schema` has no reference, no `oneOf` and no delegated keyword, at any depth.
+    pub fn is_plain(&self, schema: &Value) -> bool {
+        match schema {
+            Value::Object(members) => {
+                !self.delegated.contains_key(&(schema as Address))
+                    && members.iter().all(|(key, member)| !matches!(&**key, "$ref" | "oneOf") && self.is_plain(member))
+            }
+            Value::Array(items) => items.iter().all(|item| self.is_plain(item)),
+            _ => true,
+        }
+    }
+
     fn hides_siblings(&self, schema: &Value) -> bool {
         self.draft <= Draft::Seven && schema.get("$ref").is_some()
     }
@@ -180,6 +119,12 @@ impl<'a> Survey<'a> {
             Value::Bool(_) => return Ok(()),
             _ => return Err(format!("at {pointer}: expected a schema, which is an object or a boolean")),
         };
+        if self.refuses_slips {
+            mistakes::check_subschema(keywords, &pointer)?;
+        }
+        if keywords.get("nullable") == Some(&Value::Bool(true)) {
+            self.nullable.insert(schema);
+        }
         let rebased = rebased || (!std::ptr::eq(schema, self.root) && self.starts_resource(schema));
         for (keyword, value) in keywords {
             let Some(&(_, form, since, native)) = KEYWORDS.iter().find(|(name, ..)| name == keyword) else { continue };
@@ -284,54 +229,5 @@ fn is_deeper_than(value: &Value, limit: usize) -> bool {
         Value::Array(items) => items.iter().any(is_deeper),
         Value::Object(members) => members.values().any(is_deeper),
         _ => false,
-    }
-}
-
-/// Fails with what was expected.
-fn check_form(form: Form, value: &Value) -> Result<(), &'static str> {
-    const TYPES: &[&str] = &["object", "array", "string", "number", "integer", "boolean", "null"];
-    let is_type = |name: &Value| name.as_str().is_some_and(|name| TYPES.contains(&name));
-    let is_keys = |keys: &Value| keys.as_array().is_some_and(|keys| keys.iter().all(Value::is_string));
-    let each_entry =
-        |check: &dyn Fn(&Value) -> bool| value.as_object().is_some_and(|entries| entries.values().all(check));
-    let (is_valid, expected) = match form {
-        Form::Schema | Form::SchemaOrSchemas | Form::Anything => (true, ""),
-        Form::Schemas => (value.as_array().is_some_and(|list| !list.is_empty()), "a list of one or more schemas"),
-        Form::SchemaMap => (value.is_object(), "an object of schemas"),
-        Form::Dependencies => {
-            (each_entry(&|entry| !entry.is_array() || is_keys(entry)), "an object of schemas or lists of keys")
-        }
-        Form::KeyLists => (each_entry(&is_keys), "an object of lists of keys"),
-        Form::Keys => (is_keys(value), "a list of keys"),
-        Form::Types => (
-            is_type(value) || value.as_array().is_some_and(|names| !names.is_empty() && names.iter().all(is_type)),
-            "object, array, string, number, integer, boolean or null, or a list of them",
-        ),
-        Form::List => (value.is_array(), "a list"),
-        Form::Count => {
-            (value.as_f64().is_some_and(|count| count >= 0.0 && count.fract() == 0.0), "an integer of 0 or more")
-        }
-        Form::Number => (value.is_number(), "a number"),
-        Form::Exclusive => (value.is_number() || value.is_boolean(), "a number"),
-        Form::Step => (value.as_f64().is_some_and(|step| step > 0.0), "a number above 0"),
-        Form::Boolean => (value.is_boolean(), "true or false"),
-        Form::Text => (value.is_string(), "a string"),
-    };
-    if is_valid { Ok(()) } else { Err(expected) }
-}
-
-/// The schemas in a keyword's value, each with the pointer from the keyword to it.
-fn subschemas(form: Form, value: &Value) -> Vec<(String, &Value)> {
-    match (form, value) {
-        (Form::Schemas | Form::SchemaOrSchemas, Value::Array(list)) => {
-            list.iter().enumerate().map(|(index, schema)| (format!("/{index}"), schema)).collect()
-        }
-        (Form::Schema | Form::SchemaOrSchemas, _) => vec![(String::new(), value)],
-        (Form::SchemaMap | Form::Dependencies, Value::Object(entries)) => entries
-            .iter()
-            .filter(|(_, entry)| form == Form::SchemaMap || !entry.is_array())
-            .map(|(key, schema)| (format!("/{}", crate::issue::shorten(key, 100).escape_debug()), schema))
-            .collect(),
-        _ => Vec::new(),
     }
 }

@@ -15,7 +15,16 @@ export interface Issue {
 
 /** What ended a call or a check. */
 export type ErrorKind =
-  "invalid" | "refused" | "truncated" | "denied" | "provider" | "timeout" | "budget" | "configuration" | "contract";
+  | "invalid"
+  | "refused"
+  | "truncated"
+  | "too_long"
+  | "denied"
+  | "provider"
+  | "timeout"
+  | "budget"
+  | "configuration"
+  | "contract";
 
 /** Why there is no value. */
 export interface Failure {

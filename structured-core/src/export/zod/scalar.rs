@@ -4,16 +4,16 @@ use serde_json::Value;
 
 use super::{Helper, Schemas};
 use crate::contract::{Bound, Enum, Format, Length, Num, Number, Pattern, Precision, Text};
+use crate::export::scribe::MAX_SAFE;
 use crate::export::{regex, syntax};
 use crate::issue::shorten;
 
-/// The largest integer that JavaScript cannot have rounded.
-const MAX_SAFE: f64 = 9_007_199_254_740_991.0;
 /// Up to here, the tolerance in Zod's own `multipleOf` cannot hide a whole remainder.
 const MAX_PLAIN_MULTIPLE: f64 = 1e12;
 
 impl Schemas<'_> {
     pub(super) fn number(&mut self, number: &Number) -> String {
+        self.scribe.omit_wide_integers(number);
         let (mut min, mut max) = (number.min, number.max);
         let is_at = |bound: Option<Bound>, limit: Num| bound == Some(Bound { value: limit, exclusive: false });
         let mut code = String::from(if number.is_integer() { "z.int()" } else { "z.number()" });

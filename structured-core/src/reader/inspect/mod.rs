@@ -4,7 +4,7 @@
 
 mod scalar;
 mod union;
-mod wording;
+pub(super) mod wording;
 
 use foldhash::HashMap;
 

@@ -1,9 +1,10 @@
 //! Strings, numbers and enum values.
 
+use std::cmp::Ordering;
+
 use super::{Fit, Inspector, wording};
-use crate::contract::{Decimal, Enum, Kind, Num, Number, Pattern, Precision, Text};
-use crate::reader::lex::number_literal;
-use crate::reader::{Identity, Tag, Token, View};
+use crate::contract::{Bound, Decimal, Enum, Kind, Num, Number, Pattern, Precision, Text};
+use crate::reader::{Identity, Tag, Token, View, literal};
 
 /// How many significant digits survive a trip through a float.
 const FLOAT_DIGITS: u32 = 15;
@@ -65,20 +66,18 @@ impl Inspector<'_> {
                 _ if !float.is_finite() => return too_large(self),
                 Precision::Json if is_huge => return too_large(self),
                 Precision::Json | Precision::Float => {}
-                Precision::Decimal if as_written(view, float).is_some_and(is_exact_decimal) => {}
+                Precision::Decimal if Decimal::parse(view.literal()).is_some_and(is_exact_decimal) => {}
                 Precision::Decimal => {
                     return self.fail(view, "out_of_range", || "write a decimal this long as a string".into());
                 }
-                Precision::Integer
-                    if rule.needs_plain_digits && !is_huge && number_literal(view.text, view.offset()) != "-0" =>
-                {
+                Precision::Integer if rule.needs_plain_digits && !is_huge && view.literal() != "-0" => {
                     return self.fail(view, "invalid_type", || "expected an integer, with no point or exponent".into());
                 }
                 Precision::Integer => {
                     let whole = if float.abs() > 2e19 {
                         Some(i128::MAX)
                     } else {
-                        as_written(view, float).and_then(Decimal::to_integer)
+                        Decimal::parse(view.literal()).and_then(Decimal::to_integer)
                     };
                     let Some(whole) = whole else {
                         return self.fail(view, "invalid_type", || "expected an integer, found a fraction".into());
@@ -88,10 +87,20 @@ impl Inspector<'_> {
                 }
             }
         }
-        if !rule.is_above_min(number) || !rule.is_below_max(number) || rule.rounds_onto_bound(number) {
+        // An untyped number may be passed on as it was written, so its own digits have to fit as well.
+        let written = (rule.precision == Precision::Json && matches!(number, Num::Float(_))).then(|| view.literal());
+        let is_past = |bound: Option<Bound>, side: Ordering| match (bound, written) {
+            (Some(bound), Some(written)) if bound.value.to_f64() == number.to_f64() => {
+                literal::compare(written, &bound.value.to_string()) == side
+            }
+            _ => false,
+        };
+        let is_in_range = rule.is_above_min(number) && rule.is_below_max(number) && !rule.rounds_onto_bound(number);
+        if !is_in_range || is_past(rule.min, Ordering::Less) || is_past(rule.max, Ordering::Greater) {
             fit = self.fail(view, "out_of_range", || wording::wrong_range(rule, number));
         }
-        for step in rule.multiples.iter().filter(|step| !number.is_multiple_of(**step)) {
+        let is_multiple = |step: Num| number.is_multiple_of(step) && written.is_none_or(|_| !is_rounded(view));
+        for step in rule.multiples.iter().filter(|step| !is_multiple(**step)) {
             fit = self.fail(view, "not_multiple", || format!("expected a multiple of {step}"));
         }
         fit
@@ -106,7 +115,7 @@ impl Inspector<'_> {
             None if !view.is_done() => true,
             None => {
                 self.effort += view.end() - view.index;
-                choices.has(&Identity::of(view))
+                choices.has(&Identity::of(view)) && !(view.index..view.end()).any(|index| is_rounded(view.to(index)))
             }
         };
         if !fits {
@@ -120,13 +129,9 @@ impl Inspector<'_> {
     }
 }
 
-/// The number with the digits that the text has, which its float may have lost.
-fn as_written(view: View<'_>, float: f64) -> Option<Decimal> {
-    match number_literal(view.text, view.offset()) {
-        // It was inside a string of JSON.
-        "" => Decimal::of(Num::Float(float)),
-        literal => Decimal::parse(literal),
-    }
+/// Whether it is a number whose float has other digits than the text.
+fn is_rounded(view: View<'_>) -> bool {
+    matches!(view.number(), Some(Num::Float(float)) if literal::compare(view.literal(), &format!("{float:e}")).is_ne())
 }
 
 /// Whether it reaches a 28-digit decimal unchanged.

@@ -54,10 +54,14 @@ pub(super) fn one_of(values: &[Value]) -> String {
 }
 
 pub(super) fn unknown_field(object: &Object) -> String {
+    if object.extra == NodeId::NEVER { only_these_fields(object) } else { "this field is not allowed".into() }
+}
+
+pub(in crate::reader) fn only_these_fields(object: &Object) -> String {
     let fields = object.fields.iter().filter(|field| field.node != NodeId::NEVER).map(|field| field.name.clone());
     let patterns = object.patterns.iter().map(|(pattern, _)| format!("keys that match {}", pattern.source()));
     match list(fields.chain(patterns), ", ") {
-        allowed if allowed.is_empty() || object.extra != NodeId::NEVER => "this field is not allowed".into(),
+        allowed if allowed.is_empty() => "this field is not allowed".into(),
         allowed => format!("this field is not allowed; expected only {allowed}"),
     }
 }

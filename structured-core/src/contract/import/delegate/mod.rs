@@ -10,7 +10,7 @@ use serde_json::Value;
 use metered::{Metered, MeteredJson, with_fuel};
 
 use super::Gap;
-use super::survey::Draft;
+use super::keywords::Draft;
 use crate::issue::{MAX_ISSUES, shorten};
 use crate::reader::{Finding, View};
 

@@ -1,0 +1,152 @@
+//! What one line of a batch's input asks.
+
+use std::path::{Component, Path};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use structured_core::{Attachment, Message, Role, Stage, StructuredOutput};
+
+use super::input::content;
+use crate::files;
+
+pub struct Row {
+    pub line: u64,
+    /// A string or an integer. Null only for a row that cannot be asked.
+    pub id: Value,
+    /// What to ask, or why that cannot be told.
+    pub question: Result<Question, String>,
+}
+
+pub struct Question {
+    /// From `prompt` or `messages`.
+    pub turns: Vec<Message>,
+    system: Option<Value>,
+    attachments: Option<Value>,
+    /// The names of the fields that are not sent.
+    pub unused: Vec<String>,
+}
+
+/// What a row sends beside its turns.
+pub struct Extras {
+    pub system: Option<String>,
+    pub attachments: Vec<Attachment>,
+}
+
+impl Row {
+    pub fn parse(text: &[u8], line: u64, number: u64) -> Self {
+        match fields(text).and_then(|mut fields| Ok((id(&mut fields, number)?, fields))) {
+            Ok((id, fields)) => Self { line, id, question: Question::new(fields) },
+            Err(problem) => Self { line, id: Value::Null, question: Err(problem) },
+        }
+    }
+}
+
+impl Question {
+    fn new(mut fields: Map<String, Value>) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Turn {
+            role: Role,
+            content: String,
+            #[serde(flatten)]
+            others: Map<String, Value>,
+        }
+        let mut unused = Vec::new();
+        let turns = match (take(&mut fields, "prompt"), take(&mut fields, "messages")) {
+            (Some(Value::String(prompt)), None) if !prompt.trim().is_empty() => vec![Message::user(prompt)],
+            (Some(_), None) => return Err("`prompt` must be a string that is not blank".into()),
+            (None, Some(turns)) => {
+                let turns: Vec<Turn> = serde_json::from_value(turns).map_err(|error| format!("`messages`: {error}"))?;
+                if turns.iter().all(|turn| turn.role == Role::System || turn.content.trim().is_empty()) {
+                    return Err("`messages` asks nothing".into());
+                }
+                unused.extend(turns.iter().flat_map(|turn| turn.others.keys()).map(|key| format!("messages[].{key}")));
+                turns.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect()
+            }
+            _ => return Err("expected either `prompt` or `messages`".into()),
+        };
+        let (system, attachments) = (take(&mut fields, "system"), take(&mut fields, "attachments"));
+        unused.extend(fields.into_iter().map(|(key, _)| key));
+        Ok(Self { turns, system, attachments, unused })
+    }
+
+    /// Reads the attachments, which are in `folder`.
+    pub fn extras(&self, folder: &Path) -> Result<Extras, String> {
+        let system = match &self.system {
+            None => None,
+            Some(Value::String(text)) => Some(text.clone()).filter(|text| !text.trim().is_empty()),
+            Some(_) => return Err("`system` must be a string".into()),
+        };
+        let names = match &self.attachments {
+            None => &[][..],
+            Some(Value::Array(names)) => names,
+            Some(name) => std::slice::from_ref(name),
+        };
+        let attachments: Vec<_> = names.iter().map(|name| attachment(name, folder)).collect::<Result<_, _>>()?;
+        if !attachments.is_empty() && self.turns.iter().all(|turn| turn.role != Role::User) {
+            return Err("`attachments` need a user's turn".into());
+        }
+        Ok(Extras { system, attachments })
+    }
+
+    /// The whole conversation. The attachments go with the last turn of the user.
+    pub fn messages(self, folder: &Path) -> Result<Vec<Message>, String> {
+        let Extras { system, attachments } = self.extras(folder)?;
+        let mut messages = Vec::from_iter(system.map(Message::system).into_iter().chain(self.turns));
+        if let Some(turn) = messages.iter_mut().rfind(|turn| turn.role == Role::User) {
+            turn.attachments = attachments;
+        }
+        Ok(messages)
+    }
+}
+
+/// Rows may come from someone else, so they can name no file outside `folder`, not even through a link.
+fn attachment(name: &Value, folder: &Path) -> Result<Attachment, String> {
+    let relative = Path::new(name.as_str().ok_or("`attachments` must be a list of paths")?);
+    let outside = || format!("the attachment {name} must be a relative path that stays inside the input's folder");
+    if !relative.components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir)) {
+        return Err(outside());
+    }
+    let path = folder.join(relative).canonicalize().map_err(|error| format!("the attachment {name}: {error}"))?;
+    if !path.starts_with(folder) {
+        return Err(outside());
+    }
+    if !path.is_file() {
+        return Err(format!("the attachment {name} is not a file"));
+    }
+    files::attachment(&path).map_err(|stop| stop.to_string())
+}
+
+fn fields(text: &[u8]) -> Result<Map<String, Value>, String> {
+    const FORM: &str = r#"each line must be a whole object, such as {"id": 1, "prompt": "..."}"#;
+    let mut reader = Value::reader();
+    match reader.push(text.strip_suffix(b"\n").unwrap_or(text)).and_then(|()| reader.finish()) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        _ if content(text).starts_with(b"[") => Err(format!("found an array, but {FORM}; `jq -c '.[]'` converts one")),
+        Ok(_) => Err(FORM.into()),
+        Err(error) => Err(match error.issues().first() {
+            // The reader sees this line alone, and so takes it for the first.
+            Some(issue) if issue.stage == Stage::Syntax => {
+                format!("{}; {FORM}", issue.message.replace("line 1, column", "column"))
+            }
+            Some(issue) => issue.to_string(),
+            None => error.to_string(),
+        }),
+    }
+}
+
+/// Takes a field in any letter case, so that `ID` is not passed over as one of the user's own.
+fn take(fields: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    let value = fields.shift_remove(name).or_else(|| {
+        let key = fields.keys().find(|key| key.trim().eq_ignore_ascii_case(name))?.clone();
+        fields.shift_remove(&key)
+    });
+    value.filter(|value| !value.is_null())
+}
+
+fn id(fields: &mut Map<String, Value>, number: u64) -> Result<Value, String> {
+    match take(fields, "id") {
+        None => Ok(format!("row-{number}").into()),
+        Some(id) if id.is_string() || id.is_i64() || id.is_u64() => Ok(id),
+        Some(_) => Err("`id` must be a string or an integer".into()),
+    }
+}

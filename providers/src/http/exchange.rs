@@ -1,0 +1,216 @@
+//! One request and its reply.
+//!
+//! The reply is streamed on the wire even when the caller waits for all of it. A model that writes for many minutes
+//! then never looks silent, to us or to a proxy on the way.
+
+use std::sync::{PoisonError, RwLock};
+
+use reqwest::header::HeaderValue;
+use reqwest::{Method, Response};
+use serde_json::{Deserializer, Map, Value};
+use structured_core::Mode;
+use structured_core::provider::{Fault, ProviderError, Reply, Request, Stop};
+
+use super::body::{Body, Events};
+use super::complaint::Complaint;
+use super::failure::Failure;
+use super::{HttpProvider, pool};
+use crate::wire::{self, Draft, Part};
+
+/// How many responses one reply may span. Gemini's whole context is 32 of its smallest.
+const MAX_RESPONSES: usize = 40;
+
+/// What a server has turned out not to take, so that it is not asked for that again.
+#[derive(Default)]
+pub(super) struct Limitations(RwLock<Vec<Limitation>>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Limitation {
+    NoStreaming(Mode),
+    NoSystemMessage,
+}
+
+impl Limitations {
+    fn has(&self, limitation: Limitation) -> bool {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&limitation)
+    }
+
+    fn add(&self, limitation: Limitation) {
+        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if !known.contains(&limitation) {
+            known.push(limitation);
+        }
+    }
+}
+
+pub(super) struct Exchange<'a> {
+    provider: &'a HttpProvider,
+    request: Request,
+    draft: Draft,
+    /// The stream that is being read, if one is open.
+    events: Option<Events>,
+    /// What the next request adds to the first, in order to go on with the reply.
+    continuation: Map<String, Value>,
+    responses: usize,
+    /// How much of the answer has been given out.
+    shown: usize,
+    /// The credentials that the reply may not hold.
+    guarded: Vec<&'a str>,
+}
+
+impl<'a> Exchange<'a> {
+    pub fn new(provider: &'a HttpProvider, request: Request) -> Self {
+        Self {
+            provider,
+            draft: Draft::new(&request),
+            events: None,
+            continuation: Map::new(),
+            responses: 0,
+            shown: 0,
+            guarded: provider.secrets.guarded(&request),
+            request,
+        }
+    }
+
+    /// Reads on until the answer has grown, and gives what is new. `None` at the end of the reply.
+    pub async fn next_text(&mut self) -> Result<Option<String>, Failure> {
+        while self.read_on().await? {
+            let unshown = self.draft.answer_so_far().get(self.shown..).unwrap_or_default();
+            let ready = &unshown[..super::secrets::safe_length(&self.guarded, unshown)];
+            if !ready.is_empty() {
+                self.shown += ready.len();
+                return Ok(Some(ready.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn read_to_end(&mut self) -> Result<(), Failure> {
+        while self.read_on().await? {}
+        Ok(())
+    }
+
+    /// Takes one step: sends a request, or reads an event. False at the end of the reply.
+    async fn read_on(&mut self) -> Result<bool, Failure> {
+        match &mut self.events {
+            None => self.open().await?,
+            Some(events) => match events.next().await? {
+                None => self.events = None,
+                Some(data) => {
+                    self.request.heartbeat.beat();
+                    self.draft.is_recognised = true;
+                    self.draft.closed = data.trim() == "[DONE]";
+                    if !self.draft.closed {
+                        let event = serde_json::from_str(&data).map_err(|error| Failure::unreadable(&data, error))?;
+                        self.provider.wire.read_event(&event, &data, &mut self.draft);
+                    }
+                    if let Some(events) = self.events.take_if(|_| self.draft.closed || self.draft.error.is_some()) {
+                        events.finish().await;
+                    }
+                }
+            },
+        }
+        if self.events.is_some() {
+            return Ok(true);
+        }
+        let continuation = if self.responses < MAX_RESPONSES { self.draft.resume() } else { None };
+        Ok(continuation.map(|fields| self.continuation = fields).is_some())
+    }
+
+    /// Sends the request. Either it opens the stream, or it reads the whole response.
+    async fn open(&mut self) -> Result<(), Failure> {
+        self.responses += 1;
+        let mut body = self.accepted_response().await?;
+        // Proxies' pages and servers that do not stream answer a streamed request with one document.
+        if body.is_stream(self.provider.wire.framing()).await? {
+            self.draft.is_recognised = true;
+            self.events = Some(body.events(self.provider.wire.framing()));
+            return Ok(());
+        }
+        let bytes = body.whole(&self.request.heartbeat).await?;
+        let text = str::from_utf8(&bytes).map_err(|_| Failure::NotText)?.trim_start_matches('\u{feff}');
+        self.draft.closed = true;
+        self.draft.is_recognised |= text.trim().is_empty();
+        // A stream that a proxy has gathered is several documents, or a list of them.
+        for document in Deserializer::from_str(text).into_iter::<Part>() {
+            for response in document.map_err(|error| Failure::unreadable(text, error))?.items() {
+                self.provider.wire.read_reply(response, text, &mut self.draft);
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks again at once if the server only objects to the request's form.
+    async fn accepted_response(&mut self) -> Result<Body, Failure> {
+        let HttpProvider { wire, limitations, .. } = self.provider;
+        let no_streaming = Limitation::NoStreaming(self.request.format.mode);
+        let mut is_streamed = wire.can_stream(&self.request) && !limitations.has(no_streaming);
+        if limitations.has(Limitation::NoSystemMessage) {
+            wire::fold_instructions(&mut self.request);
+        }
+        loop {
+            let mut response = self.post(is_streamed).await?;
+            let status = response.status();
+            if status.is_success() {
+                return Ok(self.body(response));
+            }
+            let headers = Box::new(std::mem::take(response.headers_mut()));
+            // The status says enough, even when its body is lost.
+            let body = self.body(response).whole(&self.request.heartbeat).await.unwrap_or_default();
+            let complaint = Complaint::from_body(String::from_utf8_lossy(&body).into_owned(), status);
+            if is_streamed && complaint.refuses_streaming() {
+                limitations.add(no_streaming);
+                is_streamed = false;
+            } else if complaint.refuses_instructions() && wire::fold_instructions(&mut self.request) {
+                limitations.add(Limitation::NoSystemMessage);
+            } else {
+                return Err(Failure::Status { complaint, headers });
+            }
+        }
+    }
+
+    /// Sends the request and waits for the response's head.
+    async fn post(&mut self, is_streamed: bool) -> Result<Response, Failure> {
+        let provider = self.provider;
+        let url = if is_streamed { &provider.stream_url } else { &provider.send_url };
+        let mut http = reqwest::Request::new(Method::POST, url.clone());
+        *http.headers_mut() = provider.headers.clone();
+        if let Some((name, value)) = provider.wire.header(&self.request) {
+            http.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        }
+        let body =
+            provider.wire.request(&self.request, is_streamed)?.encode(&[&provider.extra_fields, &self.continuation])?;
+        *http.body_mut() = Some(body.into());
+        let client = match &provider.own_client {
+            Some(client) => client.clone(),
+            None => pool::client(url)?,
+        };
+        Ok(tokio::time::timeout(provider.timeout, client.execute(http)).await??)
+    }
+
+    fn body(&self, response: Response) -> Body {
+        Body::new(response, self.provider.timeout, self.provider.max_response_bytes)
+    }
+
+    /// The one way out for replies and errors, so that none of them carries a key.
+    pub fn conclude(self, read: Result<(), Failure>) -> Result<Reply, ProviderError> {
+        let Self { provider, request, draft, guarded, .. } = self;
+        let usage = draft.total_usage();
+        let reply = read
+            .and_then(|()| Ok(draft.into_reply()?))
+            .or_else(|failure| failure.classify(provider, request.format.mode));
+        let mut error = match reply {
+            // Masking the key would turn the reply into an answer that the model never gave.
+            Ok(reply) if reply.stop == Stop::Complete && guarded.iter().any(|key| reply.text.contains(key)) => {
+                provider.error(Fault::BadResponse, "sent a reply that holds the key or another credential")
+            }
+            Ok(mut reply) => {
+                reply.usage = usage;
+                return Ok(super::secrets::mask_reply(&guarded, reply));
+            }
+            Err(error) => provider.secrets.mask_error(error),
+        };
+        error.usage = usage;
+        Err(error)
+    }
+}

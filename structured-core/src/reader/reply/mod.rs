@@ -1,0 +1,157 @@
+//! What a valid value may not have when a model wrote it: the signs of a mistake that JSON Schema lets through.
+//!
+//! These checks follow validation, so that `allOf`, `oneOf` and `not` keep their meaning.
+
+mod controls;
+mod keys;
+
+use foldhash::HashSet;
+
+use super::{Finding, Fit, Inspector, View};
+use crate::contract::{Condition, Graph, JsonType, Kind, NodeId};
+use crate::issue::MAX_ISSUES;
+use crate::{Contract, Message};
+
+/// Where a reply comes from, which decides what is checked.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    /// The caller has it from somewhere. Its strings may hold no control character.
+    Unknown,
+    /// A call with these messages. Its objects may also hold no key that the contract does not name.
+    Call(std::sync::Arc<Vec<Message>>),
+}
+
+/// The mistakes in `root`, which fits `contract`.
+pub(super) fn check(contract: &Contract, root: View<'_>, origin: &Origin) -> Vec<Finding> {
+    let graph = contract.graph();
+    let (messages, checks_keys) = match origin {
+        Origin::Unknown => (&[][..], false),
+        Origin::Call(messages) => (&messages[..], graph.expects_only_named_keys),
+    };
+    let controls = controls::suspects(root, messages);
+    if controls.is_empty() && !checks_keys {
+        return Vec::new();
+    }
+    let mut walk = Walk { graph, controls, checks_keys, findings: Vec::new(), effort: 0 };
+    walk.value(&Schemas { alternatives: vec![graph.root], ..Schemas::default() }, root);
+    walk.findings
+}
+
+/// The nodes that may apply to one value.
+#[derive(Default)]
+struct Schemas {
+    /// It fits at least one of these.
+    alternatives: Vec<NodeId>,
+    /// It fits these as well, through `if` or `dependentSchemas`.
+    conditional: Vec<NodeId>,
+    /// Others apply too, which have no node: only the `jsonschema` crate can follow them.
+    is_incomplete: bool,
+}
+
+struct Walk<'a> {
+    graph: &'a Graph,
+    /// The control characters to look for.
+    controls: Vec<char>,
+    checks_keys: bool,
+    findings: Vec<Finding>,
+    effort: usize,
+}
+
+impl Walk<'_> {
+    fn value(&mut self, schemas: &Schemas, view: View<'_>) {
+        let Some(json) = view.json_type() else { return };
+        if json == JsonType::String {
+            return self.string(schemas, view);
+        }
+        let schemas = self.applying(schemas, view, json);
+        if self.checks_keys && json == JsonType::Object {
+            self.findings.extend(keys::unnamed(self.graph, &schemas, view).take(MAX_ISSUES));
+        }
+        for (index, item) in view.items().enumerate() {
+            if self.needs_visit(item) {
+                let item_of =
+                    |kind: &Kind| if let Kind::Array(array) = kind { vec![array.item(index)] } else { Vec::new() };
+                self.value(&self.inner(&schemas, item_of), item);
+            }
+        }
+        for (key, value) in view.members() {
+            if self.needs_visit(value.key()) && !self.graph.declares(key) {
+                let keys_of =
+                    |kind: &Kind| if let Kind::Object(object) = kind { vec![object.keys] } else { Vec::new() };
+                self.string(&self.inner(&schemas, keys_of), value.key());
+            }
+            if self.needs_visit(value) {
+                self.value(&self.inner(&schemas, |kind| keys::member(kind, key)), value);
+            }
+        }
+    }
+
+    fn needs_visit(&self, view: View<'_>) -> bool {
+        let is_suspect = |text: &str| !self.controls.is_empty() && text.contains(&self.controls[..]);
+        self.findings.len() < MAX_ISSUES && (view.token().is_container() || view.string().is_some_and(is_suspect))
+    }
+
+    fn string(&mut self, schemas: &Schemas, view: View<'_>) {
+        let text = view.string().unwrap_or_default();
+        let Schemas { alternatives, conditional, .. } = self.applying(schemas, view, JsonType::String);
+        let is_named =
+            |control| alternatives.iter().chain(&conditional).any(|id| controls::is_named(self.graph, *id, control));
+        if let Some(control) = self.controls.iter().find(|control| text.contains(**control) && !is_named(**control)) {
+            self.findings.push(Finding::at(view, "invalid_character", controls::message(*control)));
+        }
+    }
+
+    /// What applies to a child, given the nodes that each kind of parent has for it.
+    fn inner(&self, parent: &Schemas, children: impl Fn(&Kind) -> Vec<NodeId>) -> Schemas {
+        let of = |ids: &[NodeId]| ids.iter().flat_map(|id| children(self.graph.kind(*id))).collect();
+        Schemas {
+            alternatives: of(&parent.alternatives),
+            conditional: of(&parent.conditional),
+            is_incomplete: parent.is_incomplete,
+        }
+    }
+
+    /// The nodes that do apply to `view`, past references, unions and conditions.
+    fn applying(&mut self, schemas: &Schemas, view: View<'_>, json: JsonType) -> Schemas {
+        let graph = self.graph;
+        let mut found = Schemas { is_incomplete: schemas.is_incomplete, ..Schemas::default() };
+        let mut seen = HashSet::default();
+        // Each node, whether it is conditional, and whether `view` is known to fit it. The alternatives go first.
+        let is_certain = schemas.alternatives.len() == 1;
+        let conditional = schemas.conditional.iter().map(|id| (*id, true, false));
+        let mut stack: Vec<_> =
+            conditional.chain(schemas.alternatives.iter().map(|id| (*id, false, is_certain))).collect();
+        while let Some((id, is_conditional, is_certain)) = stack.pop() {
+            if !graph.allows(id, json) || !seen.insert((id, is_conditional)) || !(is_certain || self.fits(id, view)) {
+                continue;
+            }
+            found.is_incomplete |= keys::hides_schemas(graph.notes(id));
+            for (condition, node) in graph.notes(id).conditional.iter() {
+                stack.extend(self.holds(condition, view).then_some((*node, true, false)));
+            }
+            match graph.kind(id) {
+                Kind::Ref(target) => stack.push((*target, is_conditional, true)),
+                Kind::Union(union) => {
+                    let is_settled = graph.route(id, json) != id;
+                    stack.extend(union.branches.iter().map(|branch| (*branch, is_conditional, is_settled)));
+                }
+                _ if is_conditional => found.conditional.push(id),
+                _ => found.alternatives.push(id),
+            }
+        }
+        found
+    }
+
+    fn holds(&mut self, condition: &Condition, view: View<'_>) -> bool {
+        match condition {
+            Condition::Fits(test) => self.fits(*test, view),
+            Condition::Fails(test) => !self.fits(*test, view),
+            Condition::HasKey(key) => view.get(key).is_some(),
+            Condition::Unknown => true,
+        }
+    }
+
+    fn fits(&mut self, node: NodeId, view: View<'_>) -> bool {
+        Inspector::fit(self.graph, node, view, &mut self.effort) != Fit::No
+    }
+}
