@@ -43,6 +43,7 @@ mod shape;
 mod stream;
 pub mod testing;
 mod version;
+mod work;
 
 pub use batch::{Batch, Summary};
 pub use call::{Attempt, AttemptOutcome, Call, Decision, Ending, Outcome, Plain, Report, WithFallback, WithReport};

@@ -7,6 +7,8 @@ use serde::{Serialize, Serializer};
 
 /// The most characters of one key that a path prints. A model can write a key of any length.
 const MAX_KEY_CHARS: usize = 100;
+/// The most characters of one key that the path of a schema issue holds.
+pub(crate) const MAX_KEPT_KEY_CHARS: usize = 500;
 
 /// A place in a JSON value, in the JSON's own names.
 ///
@@ -46,6 +48,15 @@ impl Path {
     /// The masked path with `*` for each index too, which names a place in the contract.
     pub(crate) fn general(&self) -> impl fmt::Display {
         fmt::from_fn(|f| self.write(f, Detail::General))
+    }
+
+    pub(crate) fn memory_usage(&self) -> usize {
+        let bytes = |segment: &Segment| match segment {
+            Segment::Field(key) => key.len(),
+            Segment::Key(key) => key.len(),
+            Segment::Index(_) => 0,
+        };
+        self.0.iter().map(|segment| size_of::<Segment>() + bytes(segment)).sum()
     }
 
     fn write(&self, f: &mut fmt::Formatter<'_>, detail: Detail) -> fmt::Result {

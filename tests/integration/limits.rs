@@ -2,8 +2,12 @@
 //!
 //! Nothing here is timed: each case is large enough that the wrong complexity would never finish.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde_json::{Map, Value, json};
-use structured_core::{Contract, Dialect, Limits, StructuredOutput};
+use structured_core::testing::{Scripted, steps_taken};
+use structured_core::{Contract, Dialect, ErrorKind, Limits, StructuredOutput};
 
 use crate::{NONE, issues};
 
@@ -117,6 +121,86 @@ fn a_pattern_that_would_be_slow_is_a_bounded_failure_and_an_ordinary_large_one_i
     assert_eq!(check("a[ab]{20}c", letters(300_000) + &"a".repeat(21) + "c"), NONE);
     assert_eq!(check(r"^\p{L}{1,100}0$", "茶".repeat(100) + "0"), NONE);
     assert_eq!(check(r"^[\s\S]{1,5000}$", "茶".repeat(5001)), ["invalid_pattern $"]);
+}
+
+#[test]
+fn look_around_gives_a_verdict_or_too_complex_wherever_the_pattern_is() {
+    let check = |schema: &Value, value: Value| {
+        issues(Contract::from_schema(schema.clone()).unwrap().from_json(&value.to_string()))
+    };
+    let (quadratic, long) = (r"(?=.*\d)(?=.*[a-z])", "a".repeat(40_000));
+    assert_eq!(check(&json!({ "pattern": quadratic }), json!(long)), ["too_complex $"]);
+    assert_eq!(check(&json!({ "not": { "pattern": quadratic } }), json!(long)), ["too_complex $"]);
+    assert_eq!(check(&json!({ "patternProperties": { quadratic: false } }), json!({ &long: 1 })), ["too_complex $"]);
+    assert_eq!(
+        check(&json!({ "items": { "not": { "pattern": quadratic } } }), json!(vec![&long[..500]; 2000])),
+        ["too_complex $"]
+    );
+
+    assert_eq!(check(&json!({ "pattern": "(?<=a.*)b" }), json!("cb".repeat(400_000))), ["too_complex $"]);
+    assert_eq!(check(&json!({ "pattern": "(?<=a.*)b" }), json!("cb".repeat(400) + "ab")), NONE);
+
+    let no_script = json!({ "pattern": "^(?:(?!<script).)*$" });
+    assert_eq!(check(&no_script, json!("a".repeat(100_000))), NONE);
+    assert_eq!(check(&no_script, json!(long + "<script")), ["invalid_pattern $"]);
+    let passwords = json!({ "items": { "pattern": r"^(?=.*\d)(?=.*[a-z]).{8,}$" } });
+    assert_eq!(check(&passwords, json!(vec!["correct horse 1"; 5000])), NONE);
+}
+
+#[test]
+fn look_around_and_back_references_mean_what_they_do_to_an_independent_validator() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    for pattern in [
+        r"^(?=.*b)(?!.*cc).{2,4}$",
+        r"(?<=a+)b",
+        r"(?<!a|bc)c\b",
+        r"^(a|b)\1*$",
+        r"^(?:(a)|b)\1c?$",
+        r"^(?<x>[ab]+?)c\k<x>$",
+        r"^(?!a*$)(?:a?b?)*$",
+        r"(?=\s)[^a]é{0,2}$",
+    ] {
+        let schema = json!({ "pattern": pattern });
+        let (contract, oracle) = (Contract::from_schema(schema.clone()).unwrap(), crate::oracle(&schema).unwrap());
+        let mut verdicts = std::collections::BTreeSet::new();
+        for _ in 0..1500 {
+            let text: String =
+                (0..rng.usize(..6)).map(|_| rng.choice(['a', 'a', 'b', 'b', 'c', ' ', 'é']).unwrap()).collect();
+            assert_eq!(
+                contract.from_json(&json!(text).to_string()).is_ok(),
+                oracle.is_valid(&json!(text)),
+                "{pattern} {text}"
+            );
+            verdicts.insert(oracle.is_valid(&json!(text)));
+        }
+        assert_eq!(verdicts.len(), 2, "{pattern}");
+    }
+}
+
+#[test]
+fn a_check_stops_at_its_calls_deadline_or_when_it_is_cancelled() {
+    let contract = Contract::from_schema(json!({ "items": { "not": { "pattern": r"(?=.*\d)" } } })).unwrap();
+    let text = json!(vec!["a".repeat(100); 50_000]).to_string();
+    let mut reader = contract.reader().cancel_on(Arc::new(true.into()));
+    let before = steps_taken();
+    reader.push(text.as_bytes()).unwrap();
+    assert_eq!((issues(reader.finish()), steps_taken() - before < 100_000), (vec!["too_complex $".into()], true));
+
+    let provider = Scripted::new([&*text]);
+    let error = contract.complete(&provider, "x").timeout(Duration::from_millis(300)).blocking().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Timeout);
+}
+
+#[test]
+fn json_inside_a_string_counts_towards_the_callers_depth_limit() {
+    let ask = |depth: usize, max_depth| {
+        let reply = json!({ "value": ["[".repeat(depth) + &"]".repeat(depth)] }).to_string();
+        let provider = Scripted::new([reply]).dialect(Dialect::OPENAI);
+        let limits = Limits { max_depth, ..Limits::default() };
+        issues(Vec::<Value>::complete(&provider, "x").limits(limits).max_attempts(1).blocking())
+    };
+    assert_eq!([ask(4, 5), ask(200, 256)], [NONE, NONE]);
+    assert_eq!([ask(5, 5), ask(128, 128)], [["too_deep $"], ["too_deep $"]]);
 }
 
 #[test]

@@ -230,7 +230,11 @@ impl<'a, T> Run<'a, T> {
                 return self.settle(malformed());
             }
             (_, Some(reading)) => {
+                reading.interrupt.deadline = Some(self.ends_at);
                 let value = (self.judge.read)(reading);
+                if value.is_err() && reading.interrupt.has_come() {
+                    return self.settle(Verdict::TimedOut);
+                }
                 (self.received.extracted, self.received.trimmed) = (reading.was_extracted(), reading.trimmed());
                 value
             }

@@ -1,9 +1,10 @@
 //! A node's constraints as JSON Schema keywords, and as words for a model or a person.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Format, Graph, Kind, Length, NodeId, Notes, Num};
 use crate::issue::shorten;
+use crate::work;
 
 /// A keyword that narrows a type.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +62,11 @@ impl Kind {
                 if !object.dependencies.is_empty() {
                     add(
                         "dependentRequired",
-                        object.dependencies.iter().map(|(key, needs)| (key, json!(needs))).collect(),
+                        object
+                            .dependencies
+                            .iter()
+                            .map(|(key, needs)| (&**key, needs.iter().map(|needed| &**needed).collect::<Value>()))
+                            .collect(),
                     );
                 }
             }
@@ -115,7 +120,7 @@ pub(crate) fn words(constraints: &[Constraint]) -> String {
 impl Notes {
     /// The first few examples, for a model to read.
     pub fn example_words(&self) -> String {
-        let examples: Vec<_> = self.examples.iter().take(3).map(Value::to_string).collect();
+        let examples: Vec<_> = self.examples.iter().take(3).map(|example| example.to_string()).collect();
         if examples.is_empty() { String::new() } else { format!("e.g. {}", shorten(&examples.join(", "), 500)) }
     }
 
@@ -135,6 +140,7 @@ impl Graph {
     /// What the keys of a map must be, in words.
     pub fn key_words(&self, keys: NodeId) -> String {
         match self.kind(self.resolve(keys)) {
+            kind if !work::spend(kind.weight()) => String::new(),
             Kind::Enum(choices) => format!("keys: {}", Value::from(&choices.values[..])),
             kind => match words(&kind.constraints()) {
                 words if words.is_empty() => words,

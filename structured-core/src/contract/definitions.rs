@@ -3,9 +3,13 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Graph, Kind, NodeId, Notes};
+use crate::work;
 
 /// How deep definitions may be written inside each other, which bounds every printer's recursion.
 const MAX_INLINE_DEPTH: usize = 48;
+
+/// A node that takes more steps to write, about 1 KB of text, is written only once.
+const MAX_REPEATED_WEIGHT: usize = 300;
 
 /// The nodes that are printed as definitions, in a stable order, each with a name of its own.
 pub(crate) struct Definitions {
@@ -79,16 +83,23 @@ impl Definitions {
         self.gather(graph, id, true)
     }
 
+    /// Every printer comes through here for each node that it writes, so this is where they all pay. Once the meter has
+    /// run out, every node looks empty.
     fn gather(&self, graph: &Graph, start: NodeId, is_body: bool) -> (Notes, NodeId) {
+        if work::is_exhausted() {
+            return (Notes::default(), NodeId::NEVER);
+        }
         let mut notes = Notes::default();
         let mut last = start;
         for id in graph.aliases(start) {
             last = id;
             if self.names.contains_key(&id) && !(is_body && id == start) {
+                work::spend(30);
                 break;
             }
             let own = graph.notes(id);
-            notes.describe(own.description.as_deref().unwrap_or_default());
+            work::spend(graph.kind(id).weight() + own.weight());
+            notes.description.extend(&own.description);
             notes.default = notes.default.or_else(|| own.default.clone());
             notes.examples.extend_from_slice(&own.examples);
             notes.inherit(own);
@@ -102,6 +113,7 @@ fn is_bulky(graph: &Graph, id: NodeId) -> bool {
     let is_leaf = |id: &NodeId| graph.kind(graph.resolve(*id)).children().is_empty();
     match graph.kind(id) {
         Kind::Object(_) => true,
+        kind if kind.weight() + graph.notes(id).weight() > MAX_REPEATED_WEIGHT => true,
         Kind::Enum(choices) => choices.values.len() > 4,
         kind => {
             let children: HashSet<_> = kind.children().into_iter().collect();

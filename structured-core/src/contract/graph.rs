@@ -1,15 +1,24 @@
 //! A contract's nodes, with the tables that let the reader find the right one at once.
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::glance::Glance;
-use super::{JsonType, Kind, Node, NodeId, Notes, Object, Selector, Union};
+use super::{Constants, Cost, Enum, JsonType, Kind, Node, NodeId, Notes, Object, Selector, Union};
 use crate::reader::Identity;
+use crate::work;
 
 /// The longest chain of unions and references between one value and the next.
 const MAX_INDIRECTION: usize = 32;
+
+/// A longer key is masked in logs, even if it is declared.
+const MAX_DECLARED_BYTES: usize = 1000;
+/// A union with fewer constants tries each.
+const MIN_CONSTANTS: usize = 5;
+/// The largest enum, in steps, that counts as a constant. A larger one has a look-up of its own.
+const MAX_CONSTANT_WEIGHT: usize = 200;
 
 /// Nodes under construction.
 #[derive(Clone, Debug)]
@@ -27,7 +36,7 @@ impl Default for Nodes {
 
 impl Nodes {
     pub fn add(&mut self, kind: Kind) -> NodeId {
-        self.0.push(Node { kind, notes: Box::default() });
+        self.0.push(Node { kind, notes: Default::default() });
         NodeId(self.0.len() as u32 - 1)
     }
 
@@ -63,7 +72,7 @@ impl IndexMut<NodeId> for Nodes {
 }
 
 /// Finished nodes and their root.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Graph {
     pub nodes: Nodes,
     pub root: NodeId,
@@ -72,7 +81,7 @@ pub(crate) struct Graph {
     routes: Vec<[NodeId; 6]>,
     glances: Vec<Glance>,
     /// Every declared key. Any other key in a path is the model's text.
-    declared: HashSet<String>,
+    declared: HashSet<Arc<str>>,
 }
 
 impl Graph {
@@ -86,16 +95,20 @@ impl Graph {
             if let Kind::Object(object) = &mut node.kind {
                 object.index();
                 expects_only_named_keys |= object.expects_only_named_keys;
-                declared.extend(object.fields.iter().map(|field| field.name.clone()));
+                let short = object.fields.iter().filter(|field| field.name.len() <= MAX_DECLARED_BYTES);
+                declared.extend(short.map(|field| field.name.clone()));
             }
         }
         let mut graph = Self { nodes, root, expects_only_named_keys, routes, glances: Vec::new(), declared };
         for id in (0..graph.nodes.len() as u32).map(NodeId) {
             graph.glances.push(Glance::new(&graph, id));
             let Kind::Union(union) = graph.kind(id) else { continue };
-            let selector = graph.selector(union);
+            let (selector, constants) = (graph.selector(union), graph.constants(union));
             if let Kind::Union(union) = &mut graph.nodes[id].kind {
-                union.selector = selector;
+                (union.selector, union.constants) = (selector, constants);
+            }
+            if work::is_exhausted() {
+                return Err(Cost::OVER_BUDGET.into());
             }
         }
         Ok(graph)
@@ -125,6 +138,11 @@ impl Graph {
     #[inline]
     pub fn allows(&self, id: NodeId, json: JsonType) -> bool {
         self.route(id, json) != NodeId::NEVER
+    }
+
+    /// Whether the root allows objects and nothing else.
+    pub fn is_object(&self) -> bool {
+        JsonType::ALL.iter().all(|json| self.allows(self.root, *json) == (*json == JsonType::Object))
     }
 
     /// The nodes that a value of type `json` can come to from `nodes`, through any unions, in order.
@@ -157,8 +175,14 @@ impl Graph {
         self.aliases(id).last().unwrap_or(id)
     }
 
+    /// The steps that copying the nodes and going over them a few times takes, as lowering and exporting do.
+    pub fn rewriting_steps(&self) -> usize {
+        let fields = |node: &Node| if let Kind::Object(object) = &node.kind { object.fields.len() } else { 0 };
+        self.nodes.0.iter().map(|node| 120 + 60 * fields(node)).sum()
+    }
+
     pub fn declares(&self, key: &str) -> bool {
-        self.declared.contains(key)
+        key.len() <= MAX_DECLARED_BYTES && self.declared.contains(key)
     }
 
     /// Whether it is plain to see that no value fits two branches of `union`.
@@ -182,6 +206,26 @@ impl Graph {
         })
     }
 
+    fn constants(&self, union: &Union) -> Option<Constants> {
+        if union.branches.len() < MIN_CONSTANTS {
+            return None;
+        }
+        let (mut values, mut others) = (Vec::new(), Vec::new());
+        for &branch in &union.branches {
+            match self.kind(self.resolve(branch)) {
+                kind @ Kind::Enum(choices) if choices.values.len() <= 20 && kind.weight() <= MAX_CONSTANT_WEIGHT => {
+                    work::spend(kind.weight() - 20);
+                    values.extend_from_slice(&choices.values);
+                }
+                _ => others.push(branch),
+            }
+        }
+        let mut seen = HashSet::default();
+        let is_ambiguous = union.exclusive && !values.iter().all(|value| seen.insert(Identity::of_value(value)));
+        drop(seen);
+        (values.len() >= MIN_CONSTANTS && !is_ambiguous).then(|| Constants { values: Enum::new(values), others })
+    }
+
     fn selector(&self, union: &Union) -> Option<Selector> {
         let routed = union.branches.iter().map(|branch| self.route(*branch, JsonType::Object));
         let objects = routed.filter(|id| *id != NodeId::NEVER).map(|id| match self.kind(id) {
@@ -190,9 +234,11 @@ impl Graph {
         });
         let objects: Vec<(NodeId, &Object)> = objects.collect::<Option<_>>()?;
         let select = |tag: Option<&str>| {
-            let mut selector = Selector { tag: tag.map(String::from), branches: HashMap::default(), names: Vec::new() };
+            let mut selector = Selector { tag: tag.map(Arc::from), branches: HashMap::default(), names: Vec::new() };
             for (id, object) in &objects {
+                work::spend(1 + tag.map_or(0, work::of_reading)).then_some(())?;
                 for name in self.names(object, tag)? {
+                    work::spend(10 + work::of_text(name));
                     let branches = selector.branches.entry(name.into()).or_default();
                     if branches.is_empty() {
                         selector.names.push(name.into());

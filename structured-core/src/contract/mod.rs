@@ -7,6 +7,7 @@ mod glance;
 mod graph;
 pub(crate) mod import;
 mod node;
+mod notes;
 mod number;
 mod object;
 mod options;
@@ -24,7 +25,8 @@ pub(crate) use definitions::{Definitions, identifier};
 pub(crate) use format::Format;
 pub(crate) use graph::{Graph, Nodes};
 pub use node::NodeId;
-pub(crate) use node::{Array, Condition, Enum, JsonType, Kind, Length, Node, Notes, Selector, StaysWhole, Text, Union};
+pub(crate) use node::{Array, Constants, Enum, JsonType, Kind, Length, Node, Selector, StaysWhole, Text, Union};
+pub(crate) use notes::{Condition, Description, Notes};
 pub use number::Num;
 pub(crate) use number::{Bound, Decimal, Number, Precision};
 pub use object::Presence;
@@ -34,7 +36,7 @@ pub(crate) use pattern::{Pattern, PatternError};
 pub(crate) use print::{Audience, Printer};
 
 use crate::lowering::WireCache;
-use crate::{Call, Chain, Error, Messages, Reader, reader, version};
+use crate::{Call, Chain, Error, Messages, Reader, reader, version, work};
 
 pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -65,16 +67,50 @@ pub(crate) struct Compiled {
     /// Checks the keywords that the graph leaves out.
     pub delegate: Option<import::Delegate>,
     pub wires: WireCache,
+    pub cost: Cost,
+}
+
+/// What a contract has cost, and may cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    /// The steps that compiling it, or writing it out in any one form, may take.
+    pub budget: usize,
+    /// False if its nodes have multiplied so far that writing them out need not even be tried.
+    pub is_writable: bool,
+    /// The memory that it holds, apart from its wire forms.
+    pub bytes: usize,
+}
+
+impl Cost {
+    pub const OVER_BUDGET: &str = "the schema is too large once its unions, `allOf`s and references are multiplied out";
+
+    /// The cost of a derived type, whose size is in the hands of the program's author.
+    pub fn of_type(graph: &Graph) -> Self {
+        let nodes = graph.nodes.reachable(graph.root).into_iter();
+        let size = nodes.map(|id| graph.kind(id).weight() + graph.notes(id).weight()).sum();
+        Self { budget: Self::budget(size), is_writable: true, bytes: size * work::BYTES_PER_STEP }
+    }
+
+    /// Linear in the `size` of what the author wrote, in steps.
+    pub fn budget(size: usize) -> usize {
+        work::BASE + 2 * size
+    }
 }
 
 impl Contract {
-    pub(crate) fn new(graph: Graph, version: u32, source: Option<Value>, delegate: Option<import::Delegate>) -> Self {
+    pub(crate) fn new(
+        graph: Graph,
+        version: u32,
+        source: Option<Value>,
+        delegate: Option<import::Delegate>,
+        cost: Cost,
+    ) -> Self {
         let name = graph
             .aliases(graph.root)
             .find_map(|id| graph.notes(id).name.as_deref())
             .map_or("Output".into(), identifier);
         let (fingerprint, wires) = Default::default();
-        Self(Arc::new(Compiled { graph, name, version, fingerprint, source, delegate, wires }))
+        Self(Arc::new(Compiled { graph, name, version, fingerprint, source, delegate, wires, cost }))
     }
 
     /// Compiles a JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Formats are asserted, and nothing is fetched.
@@ -123,8 +159,21 @@ impl Contract {
     }
 
     /// The contract as compact, TypeScript-like text, as a model sees it in prompt mode.
+    ///
+    /// A schema that is too large to be written out in that way is given as it is.
     pub fn prompt(&self) -> String {
-        prompt::render(self.graph(), false)
+        self.within_budget(|| prompt::render(self.graph(), false)).unwrap_or_else(|_| self.schema().to_string())
+    }
+
+    /// About how many bytes it holds, with the wire forms that it has been lowered to. This is for weighing a cache.
+    pub fn memory_usage(&self) -> usize {
+        self.0.cost.bytes + self.0.wires.memory_usage()
+    }
+
+    /// Runs a job that writes the contract out.
+    pub(crate) fn within_budget<T>(&self, job: impl FnOnce() -> T) -> Result<T, String> {
+        let Cost { budget, is_writable, .. } = self.0.cost;
+        is_writable.then(|| work::within(budget, job)).flatten().ok_or_else(|| Cost::OVER_BUDGET.into())
     }
 
     /// Whether the reader alone checks it, with no help from the `jsonschema` crate.

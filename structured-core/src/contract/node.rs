@@ -1,12 +1,15 @@
 //! The nodes that a contract is made of.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::notes::SharedNotes;
 use super::{Format, Number, Object, Pattern};
 use crate::reader::{Identity, View};
+use crate::work;
 
 /// A node's place in its graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,7 +59,7 @@ impl JsonType {
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub kind: Kind,
-    pub notes: Box<Notes>,
+    pub notes: SharedNotes,
 }
 
 /// The values that a node accepts.
@@ -83,6 +86,26 @@ impl Kind {
         Self::Union(Box::new(Union { branches, ..Union::default() }))
     }
 
+    /// The steps that writing it out takes, apart from the nodes that it points to.
+    pub fn weight(&self) -> usize {
+        let patterns = |patterns: &mut dyn Iterator<Item = &Pattern>| {
+            patterns.map(|pattern| 20 + work::of_text(pattern.source())).sum()
+        };
+        30 + match self {
+            Self::Number(number) => 20 * number.multiples.len(),
+            Self::Text(text) => patterns(&mut text.patterns.iter()),
+            Self::Enum(choices) => choices.values.iter().map(work::of_value).sum(),
+            Self::Object(object) => {
+                let needs = object.dependencies.iter().flat_map(|(key, needs)| needs.iter().chain([key]));
+                let keys = object.fields.iter().map(|field| &field.name).chain(needs);
+                // A key may stand under `properties`, `required` and `propertyOrdering`.
+                let keys: usize = keys.map(|key| 15 + 2 * work::of_text(key)).sum();
+                keys + patterns(&mut object.patterns.iter().map(|(pattern, _)| pattern))
+            }
+            _ => 0,
+        }
+    }
+
     /// The nodes that this one points to.
     pub fn children(&self) -> Vec<NodeId> {
         match self {
@@ -94,57 +117,6 @@ impl Kind {
             Self::Union(union) => union.branches.clone(),
             Self::Ref(target) => vec![*target],
             _ => Vec::new(),
-        }
-    }
-}
-
-/// What is said about a node, and what is checked outside the reader.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Notes {
-    /// The name of its Rust type or its definition.
-    pub name: Option<String>,
-    pub description: Option<String>,
-    pub default: Option<Value>,
-    pub examples: Vec<Value>,
-    /// The business rules that run on it, by name.
-    pub rules: Vec<String>,
-    /// Keywords of a run-time schema that only the `jsonschema` crate checks. The node accepts more than they do.
-    pub delegated: Vec<(String, Value)>,
-    /// The nodes of its `if`, `then`, `else` and `dependentSchemas`, and when each applies. They only tell which keys
-    /// are named.
-    pub conditional: Vec<(Condition, NodeId)>,
-    /// Keywords of a run-time schema that look like checks and have no effect, such as an unknown `format`.
-    pub unchecked: Vec<(String, Value)>,
-    /// How serde writes its Rust type otherwise than it reads it.
-    pub output_differences: Vec<&'static str>,
-}
-
-/// When a subschema applies to a value.
-#[derive(Clone, Debug)]
-pub(crate) enum Condition {
-    Fits(NodeId),
-    Fails(NodeId),
-    HasKey(String),
-    /// Only the `jsonschema` crate could tell.
-    Unknown,
-}
-
-impl Notes {
-    /// Takes over what must be known of `other`, a node that is merged into this one.
-    pub fn inherit(&mut self, other: &Self) {
-        self.rules.extend_from_slice(&other.rules);
-        self.delegated.extend_from_slice(&other.delegated);
-        self.unchecked.extend_from_slice(&other.unchecked);
-        self.output_differences.extend_from_slice(&other.output_differences);
-    }
-
-    /// Adds a line to the description.
-    pub fn describe(&mut self, text: &str) {
-        match &mut self.description {
-            _ if text.is_empty() => {}
-            Some(description) if description.lines().any(|line| line == text) || description == text => {}
-            Some(description) => description.extend(["\n", text]),
-            None => self.description = Some(text.into()),
         }
     }
 }
@@ -209,7 +181,10 @@ impl Text {
     /// Whether `text` plainly passes, just as it is.
     #[inline]
     pub fn accepts(&self, text: &str) -> bool {
-        self.normalise(text).len() == text.len()
+        // Nothing here is on the work meter.
+        const MAX_PATTERNS: usize = 4;
+        self.patterns.len() <= MAX_PATTERNS
+            && self.normalise(text).len() == text.len()
             && self.has_length(text)
             && self.patterns.iter().all(|pattern| pattern.quick_match(text) == Some(true))
             && self.format.is_none_or(|format| format.is_match(text))
@@ -219,24 +194,24 @@ impl Text {
 /// One of a list of values.
 #[derive(Clone, Debug)]
 pub(crate) struct Enum {
-    pub values: Vec<Value>,
+    pub values: Arc<[Value]>,
     /// None of them is a float.
     pub is_whole: bool,
     /// The positions of the values by their hash, when there are too many to scan.
-    index: Option<Box<HashMap<u64, Vec<usize>>>>,
+    index: Option<Arc<HashMap<u64, Vec<usize>>>>,
 }
 
 impl Enum {
     pub fn new(values: Vec<Value>) -> Self {
         let index = (values.len() > 8).then(|| {
-            let mut index = Box::<HashMap<_, Vec<_>>>::default();
+            let mut index = HashMap::<_, Vec<_>>::default();
             for (position, value) in values.iter().enumerate() {
                 let hash = index.hasher().hash_one(Identity::of_value(value));
                 index.entry(hash).or_default().push(position);
             }
-            index
+            Arc::new(index)
         });
-        Self { is_whole: !values.iter().any(Value::is_f64), values, index }
+        Self { is_whole: !values.iter().any(Value::is_f64), values: values.into(), index }
     }
 
     pub fn has(&self, value: &Identity<'_>) -> bool {
@@ -297,9 +272,26 @@ pub(crate) struct Union {
     pub exclusive: bool,
     /// How an object picks its branch without trying each. The graph works it out.
     pub selector: Option<Selector>,
+    /// How a value finds its branch among many constants. The graph works this out too.
+    pub constants: Option<Constants>,
+}
+
+/// The branches of a union that are constants, as one enum. Each still has its own node, with its label.
+#[derive(Clone, Debug)]
+pub(crate) struct Constants {
+    pub values: Enum,
+    /// The other branches.
+    pub others: Vec<NodeId>,
 }
 
 impl Union {
+    /// Whether `text` plainly fits, as one of many constants.
+    #[inline]
+    pub fn lists(&self, text: &str) -> bool {
+        let is_decisive = |constants: &&Constants| !self.exclusive || constants.others.is_empty();
+        self.constants.as_ref().filter(is_decisive).is_some_and(|constants| constants.values.has_string(text))
+    }
+
     pub fn offered(&self) -> &[NodeId] {
         &self.branches[..self.branches.len() - self.tolerated]
     }
@@ -309,7 +301,7 @@ impl Union {
 #[derive(Clone, Debug)]
 pub(crate) struct Selector {
     /// The key whose string value names the branch. Without one, the object's only key does.
-    pub tag: Option<String>,
+    pub tag: Option<Arc<str>>,
     /// The object nodes that go by each name.
     pub branches: HashMap<String, Vec<NodeId>>,
     /// The names, in the order declared.

@@ -1,5 +1,7 @@
 //! The node for JSON objects: structs and maps alike.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::node::is_same_word;
@@ -18,11 +20,11 @@ pub(crate) struct Object {
     pub keys: NodeId,
     pub size: Length,
     /// If the first key is present, so are the others.
-    pub dependencies: Vec<(String, Vec<String>)>,
+    pub dependencies: Vec<(Arc<str>, Vec<Arc<str>>)>,
     pub stays_whole: Option<StaysWhole>,
     /// How many fields are required. Kept by [`index`](Self::index), like `positions`.
     pub required: usize,
-    positions: Box<HashMap<String, usize>>,
+    positions: Option<Arc<HashMap<Arc<str>, usize>>>,
 }
 
 impl Object {
@@ -59,15 +61,15 @@ impl Object {
             field.bit = if position < 64 { 1 << position } else { 0 };
         }
         self.required = self.fields.iter().filter(|field| field.is_required()).count();
-        *self.positions = self.fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at)).collect();
+        let positions = self.fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at));
+        self.positions = (self.fields.len() > 8).then(|| Arc::new(positions.collect()));
     }
 
     #[inline]
     pub fn position(&self, key: &str) -> Option<usize> {
-        if self.fields.len() <= 8 {
-            self.fields.iter().position(|field| is_same_word(&field.name, key))
-        } else {
-            self.positions.get(key).copied()
+        match &self.positions {
+            Some(positions) => positions.get(key).copied(),
+            None => self.fields.iter().position(|field| is_same_word(&field.name, key)),
         }
     }
 
@@ -99,7 +101,7 @@ pub enum Presence {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Field {
-    pub name: String,
+    pub name: Arc<str>,
     pub node: NodeId,
     pub presence: Presence,
     /// On the wire, the model is asked for it even if it is optional.
@@ -112,7 +114,7 @@ pub(crate) struct Field {
 }
 
 impl Field {
-    pub fn new(name: impl Into<String>, node: NodeId, presence: Presence) -> Self {
+    pub fn new(name: impl Into<Arc<str>>, node: NodeId, presence: Presence) -> Self {
         let name = name.into();
         Self { probe: Probe::new(&name), bit: 0, aliases: &[], is_always_written: false, name, node, presence }
     }
@@ -134,8 +136,8 @@ impl Probe {
     const WIDTH: usize = 16;
 
     fn new(name: &str) -> Self {
-        if name.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
-            // It would be escaped in JSON, so this probe never matches.
+        if name.len() > 1000 || name.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+            // It is too long to compare on a guess, or would be escaped in JSON. So this probe never matches.
             return Self { head: 1, mask: 0 };
         }
         let (mut head, mut mask) = ([0; Self::WIDTH], [0; Self::WIDTH]);

@@ -1,34 +1,49 @@
 //! Regular expressions with JSON Schema's meaning, matched in linear time.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use jsonschema_regex::Sequence;
 use regex_automata::Input;
 use regex_automata::hybrid::dfa::{Cache, DFA};
-use regex_automata::nfa::thompson::pikevm::PikeVM;
 use regex_automata::nfa::thompson::{NFA, WhichCaptures};
 use regex_automata::util::pool::Pool;
+
+use crate::work;
 
 /// The most memory that one compiled pattern may take.
 const MAX_BYTES: usize = 10 << 20;
 /// The longest pattern.
 const MAX_SOURCE_BYTES: usize = 32 << 10;
+/// What even the shortest pattern takes.
+const LEAST_BYTES: usize = 4 << 10;
+/// The room for the states that a DFA builds as it meets them.
+const FULL_CACHE_BYTES: usize = 2 << 20;
+/// Building a state takes longer than its size alone would say.
+const STATE_BYTES_PER_STEP: usize = 8;
+
+/// The states of the patterns that were matched slowly of late. They are bounded for the whole process.
+static LARGE_CACHES: Mutex<VecDeque<(Weak<Compiled>, Cache)>> = Mutex::new(VecDeque::new());
+const MAX_LARGE_CACHES: usize = 12;
 
 /// An ECMA-262 pattern: unanchored, with ASCII `\d` and `\w`.
 #[derive(Clone)]
 pub(crate) struct Pattern(Arc<Compiled>);
 
-/// The engines are used by hand, since the one that hides them cannot say when it is about to be slow.
+/// The DFA is used by hand, since the engine that hides it cannot say how much work it does.
 struct Compiled {
     source: String,
     /// Most patterns are a row of character classes, which needs no engine for ASCII text.
     sequence: Option<Sequence>,
-    dfa: DFA,
+    /// It gives up when its cache is full, so it builds a bounded number of states in all its life.
+    quick: DFA,
     caches: Pool<Cache, Box<dyn Fn() -> Cache + Send + Sync + UnwindSafe + RefUnwindSafe>>,
-    /// For the rare pattern and text that overwhelm the DFA. Its time is the product of their sizes.
-    simulation: PikeVM,
+    has_given_up: AtomicBool,
+    /// It goes on however many states it needs, and pays for each.
+    patient: OnceLock<Option<DFA>>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -42,26 +57,28 @@ pub(crate) enum PatternError {
 }
 
 impl Pattern {
+    /// A pattern that the program's author wrote.
     pub fn new(source: &str) -> Result<Self, PatternError> {
+        Self::with_cache(source, FULL_CACHE_BYTES)
+    }
+
+    /// A pattern that keeps at most `cache_bytes` of states for each thread that uses it.
+    pub fn with_cache(source: &str, cache_bytes: usize) -> Result<Self, PatternError> {
         if source.len() > MAX_SOURCE_BYTES {
             return Err(PatternError::TooLarge);
         }
         let translated = jsonschema_regex::to_standard_regex(source).map_err(|()| PatternError::Invalid)?;
-        let config = NFA::config().nfa_size_limit(Some(MAX_BYTES)).which_captures(WhichCaptures::Implicit);
+        let config = NFA::config().nfa_size_limit(Some(MAX_BYTES)).which_captures(WhichCaptures::None);
         let nfa = NFA::compiler().configure(config).build(&translated).map_err(|error| match error.size_limit() {
             Some(_) => PatternError::TooLarge,
             None if jsonschema_regex::is_valid_ecma_regex(source) => PatternError::Backtracks,
             None => PatternError::Invalid,
         })?;
-        let config = DFA::config()
-            .skip_cache_capacity_check(true)
-            .minimum_cache_clear_count(Some(3))
-            .minimum_bytes_per_state(Some(10));
-        let dfa = DFA::builder().configure(config).build_from_nfa(nfa.clone()).map_err(|_| PatternError::Invalid)?;
-        let simulation = PikeVM::new_from_nfa(nfa).map_err(|_| PatternError::Invalid)?;
-        let (sequence, template) = (Sequence::compile(&translated), dfa.clone());
+        let quick = dfa(nfa, cache_bytes, Some(0)).ok_or(PatternError::Invalid)?;
+        let (sequence, template) = (Sequence::compile(&translated), quick.clone());
         let caches = Pool::new(Box::new(move || template.create_cache()) as Box<_>);
-        Ok(Self(Arc::new(Compiled { source: source.into(), sequence, dfa, caches, simulation })))
+        let (has_given_up, patient) = Default::default();
+        Ok(Self(Arc::new(Compiled { source: source.into(), sequence, quick, caches, has_given_up, patient })))
     }
 
     pub fn source(&self) -> &str {
@@ -80,23 +97,78 @@ impl Pattern {
 
     #[inline(never)]
     fn dfa_match(&self, text: &str) -> Option<bool> {
-        let found = self.0.dfa.try_search_fwd(&mut self.0.caches.get(), &Input::new(text).earliest(true));
-        found.ok().map(|found| found.is_some())
+        if self.0.has_given_up.load(Relaxed) {
+            return None;
+        }
+        let found = self.0.quick.try_search_fwd(&mut self.0.caches.get(), &Input::new(text).earliest(true));
+        found.map(|found| found.is_some()).map_err(|_| self.0.has_given_up.store(true, Relaxed)).ok()
     }
 
+    /// The verdict, paid for on the [`work`] meter. It means nothing if that has run out.
     pub fn is_match(&self, text: &str) -> bool {
-        self.quick_match(text)
-            .unwrap_or_else(|| self.0.simulation.is_match(&mut self.0.simulation.create_cache(), text))
+        work::spend(1 + text.len() / 16) && self.quick_match(text).or_else(|| self.slow_match(text)).unwrap_or(false)
     }
 
-    /// The most steps that [`is_match`](Self::is_match) takes where there is no quick verdict.
-    pub fn slow_steps(&self, text: &str) -> usize {
-        self.0.dfa.get_nfa().states().len().saturating_mul(text.len() + 1)
+    #[cold]
+    fn slow_match(&self, text: &str) -> Option<bool> {
+        let nfa = self.0.quick.get_nfa();
+        let dfa = self.0.patient.get_or_init(|| dfa(nfa.clone(), FULL_CACHE_BYTES, None)).as_ref()?;
+        let caches = || LARGE_CACHES.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = {
+            let mut caches = caches();
+            let position = caches.iter().position(|(owner, _)| owner.as_ptr() == Arc::as_ptr(&self.0));
+            position.and_then(|position| caches.remove(position))
+        };
+        let (owner, mut cache) = known.unwrap_or_else(|| {
+            work::spend(nfa.states().len() / 16);
+            (Arc::downgrade(&self.0), dfa.create_cache())
+        });
+        // Even a long text gets no more than a check of a short one, so that no one match takes seconds.
+        let verdict = work::within(work::BASE, || search(dfa, &mut cache, text)).flatten();
+        if verdict.is_none() {
+            work::give_up();
+        }
+        let mut caches = caches();
+        caches.truncate(MAX_LARGE_CACHES - 1);
+        caches.push_front((owner, cache));
+        verdict
     }
 
+    /// What it takes once it has been used.
     pub fn memory_usage(&self) -> usize {
-        self.0.dfa.get_nfa().memory_usage()
+        self.compiled_bytes() + 2 * self.0.quick.get_config().get_cache_capacity()
     }
+
+    pub fn compiled_bytes(&self) -> usize {
+        LEAST_BYTES + self.0.quick.get_nfa().memory_usage()
+    }
+}
+
+/// `clears` is how often it may empty a full cache.
+fn dfa(nfa: NFA, cache_bytes: usize, clears: Option<usize>) -> Option<DFA> {
+    // A cache also holds two sets of the NFA's states.
+    let capacity = cache_bytes + 24 * nfa.states().len();
+    let config = DFA::config().cache_capacity(capacity).skip_cache_capacity_check(true);
+    DFA::builder().configure(config.minimum_cache_clear_count(clears)).build_from_nfa(nfa).ok()
+}
+
+/// Runs `dfa` a byte at a time, and pays for each state that it builds.
+fn search(dfa: &DFA, cache: &mut Cache, text: &str) -> Option<bool> {
+    let mut state = dfa.start_state_forward(cache, &Input::new(text)).ok()?;
+    let mut size = cache.memory_usage();
+    for (at, byte) in text.bytes().enumerate() {
+        state = dfa.next_state(cache, state, byte).ok()?;
+        // A match shows one byte late, and an empty one inside a character is none.
+        if state.is_dead() || (state.is_match() && text.is_char_boundary(at)) {
+            return Some(state.is_match());
+        }
+        let grown = cache.memory_usage().saturating_sub(size);
+        size = cache.memory_usage();
+        if !work::spend(grown / STATE_BYTES_PER_STEP) {
+            return None;
+        }
+    }
+    Some(dfa.next_eoi_state(cache, state).ok()?.is_match())
 }
 
 impl PartialEq for Pattern {

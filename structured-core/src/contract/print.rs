@@ -1,11 +1,13 @@
 //! Prints a graph as JSON Schema: in full for export, or within a provider's dialect.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::{
     Constraint, Definitions, Enum, Field, Graph, JsonType, Kind, NodeId, Notes, Object, Presence, Union, words,
 };
-use crate::Dialect;
+use crate::{Dialect, work};
 
 type Schema = Map<String, Value>;
 
@@ -98,7 +100,8 @@ impl<'a> Printer<'a> {
     fn reference_or_plain(&self, id: NodeId, mut notes: Notes) -> Schema {
         let Some(name) = self.definitions.name(id) else { return self.plain(id, notes) };
         if !self.uses_references() {
-            notes.describe(self.graph.notes(id).description.as_deref().unwrap_or_default());
+            work::spend(self.graph.kind(id).weight() + self.graph.notes(id).weight());
+            notes.description.extend(&self.graph.notes(id).description);
             return self.plain(id, notes);
         }
         let reference = json!(format!("{}{name}", self.reference_prefix));
@@ -170,13 +173,13 @@ impl<'a> Printer<'a> {
             notes.describe(&notes.delegated_words());
         }
         if !notes.examples.is_empty() && self.audience.takes("examples") {
-            schema.insert("examples".into(), std::mem::take(&mut notes.examples).into());
+            schema.insert("examples".into(), notes.examples.drain(..).map(Arc::unwrap_or_clone).collect());
         }
         notes.describe(&notes.example_words());
         if let Some(default) = notes.default.filter(|_| self.audience.takes("default")) {
-            schema.insert("default".into(), default);
+            schema.insert("default".into(), Arc::unwrap_or_clone(default));
         }
-        if let Some(description) = notes.description {
+        if let Some(description) = notes.description.text() {
             schema.shift_insert(0, "description".into(), description.into());
         }
     }
@@ -220,10 +223,10 @@ impl<'a> Printer<'a> {
         let mut set = |keyword: &str, value: Value| drop(schema.insert(keyword.into(), value));
         let is_closed = object.extra == NodeId::NEVER || !dialect.maps;
         if is_closed || fields().next().is_some() {
-            set("properties", fields().map(|field| (&field.name, self.property(field))).collect());
+            set("properties", fields().map(|field| (&*field.name, self.property(field))).collect());
         }
         let is_required = |field: &&Field| field.is_required() || field.is_always_written || !dialect.optional_fields;
-        let required: Vec<_> = fields().filter(is_required).map(|field| &field.name).collect();
+        let required: Vec<_> = fields().filter(is_required).map(|field| &*field.name).collect();
         if !required.is_empty() || !dialect.optional_fields {
             set("required", json!(required));
         }

@@ -12,7 +12,8 @@ pub(crate) fn render(graph: &Graph, all_required: bool) -> String {
     let mut text = with_heading(&remarks, root);
     for &id in &renderer.definitions.order {
         let mut remarks = Vec::new();
-        let body = renderer.plain(id, graph.notes(id), 0, &mut remarks);
+        let (notes, body) = renderer.definitions.at_definition(graph, id);
+        let body = renderer.plain(body, &notes, 0, &mut remarks);
         let name = renderer.definitions.name(id).unwrap_or_default();
         text.extend(["\n".into(), with_heading(&remarks, format!("type {name} = {body}"))]);
     }
@@ -93,7 +94,7 @@ impl Renderer<'_> {
     fn object(&self, object: &Object, depth: usize, remarks: &mut Vec<String>) -> String {
         let fields = object.fields.iter().filter(|field| field.node != NodeId::NEVER).map(|field| {
             let is_plain = !field.name.is_empty() && field.name.chars().all(|c| c.is_alphanumeric() || c == '_');
-            let name = if is_plain { field.name.clone() } else { Value::from(&*field.name).to_string() };
+            let name = if is_plain { field.name.to_string() } else { Value::from(&*field.name).to_string() };
             (
                 if field.is_required() || field.is_always_written || self.all_required { name } else { name + "?" },
                 field.node,
@@ -127,7 +128,7 @@ impl Renderer<'_> {
 }
 
 fn remark(remarks: &mut Vec<String>, notes: &Notes) {
-    remarks.extend(notes.description.clone());
+    remarks.extend(notes.description.text());
     remarks.extend([notes.example_words(), notes.delegated_words()]);
 }
 

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::walk::{Place, Walk};
 use super::{Breaks, Side};
 use crate::contract::{Array, Field, Kind, NodeId, Object};
+use crate::work;
 
 impl Walk<'_> {
     pub(super) fn arrays(&mut self, [old, new]: [&Array; 2], place: Place) {
@@ -50,7 +51,7 @@ impl Walk<'_> {
         if self.is_exhausted() {
             return;
         }
-        self.work += other.patterns.len();
+        work::spend(other.patterns.len());
         let verb = if side == Side::New { "added" } else { "removed" };
         let mut message = format!("{verb} {} field", if field.is_required() { "a required" } else { "an optional" });
         let undeclared: Vec<_> = other.undeclared(&field.name).collect();
@@ -101,13 +102,13 @@ impl Walk<'_> {
     }
 
     fn dependencies(&mut self, objects: [&Object; 2], place: Place) {
-        fn needs(object: &Object) -> impl Iterator<Item = (&String, &String)> {
-            object.dependencies.iter().flat_map(|(key, needs)| needs.iter().map(move |needed| (key, needed)))
+        fn needs(object: &Object) -> impl Iterator<Item = (&str, &str)> {
+            object.dependencies.iter().flat_map(|(key, needs)| needs.iter().map(move |needed| (&**key, &**needed)))
         }
         for side in Side::BOTH {
             let [own, other] = side.order(objects);
             let known: HashSet<_> = needs(other).collect();
-            self.work += known.len();
+            work::spend(known.len());
             for (key, needed) in needs(own).filter(|need| !known.contains(need)) {
                 if !other.field(needed).is_some_and(Field::is_required) {
                     let when = if side == Side::New { "now" } else { "no longer" };

@@ -65,7 +65,7 @@ impl Contract {
     /// # Ok::<(), structured_core::Error>(())
     /// ```
     pub fn diff(&self, new: &Self) -> Vec<Change> {
-        walk::Walk::new(self, new).run()
+        walk::Walk::new(self, new).run(self.0.cost.budget.max(new.0.cost.budget))
     }
 }
 

@@ -7,6 +7,7 @@ use super::walk::{Place, Walk};
 use super::{Breaks, Side};
 use crate::contract::{Bound, JsonType, Kind, Length, NodeId, Num, Number, Precision, Text, words};
 use crate::reader::Identity;
+use crate::work;
 
 static NULL: [Value; 1] = [Value::Null];
 static BOOLEANS: [Value; 2] = [Value::Bool(true), Value::Bool(false)];
@@ -20,11 +21,11 @@ impl Walk<'_> {
             let known: HashSet<_> = other.iter().flat_map(|kind| listed(kind)).map(Identity::of_value).collect();
             let (mut lost, mut is_certain) = (Vec::new(), true);
             for value in own.iter().flat_map(|kind| listed(kind)) {
-                self.work += 1 + value.as_str().map_or(0, |text| text.len() / 64);
+                work::spend(1 + value.as_str().map_or(0, |text| text.len() / 64));
                 if known.contains(&Identity::of_value(value)) || self.is_exhausted() {
                     continue;
                 }
-                self.work += other.len();
+                work::spend(other.len());
                 if !other.iter().any(|kind| surely_allows(kind, value)) {
                     is_certain &= !other.iter().any(|kind| {
                         matches!(
@@ -62,7 +63,7 @@ impl Walk<'_> {
 
         let steps = [old, new]
             .map(|number| or_none(number.multiples.iter().map(Num::to_string).collect::<Vec<_>>().join(" and ")));
-        self.work += old.multiples.len() * new.multiples.len();
+        work::spend(old.multiples.len() * new.multiples.len());
         if !self.is_exhausted() {
             self.changed(place, "the step ", steps, !divides(new, old), !divides(old, new));
         }
@@ -88,7 +89,7 @@ impl Walk<'_> {
 
         let [before, after] =
             [old, new].map(|text| text.patterns.iter().map(|pattern| pattern.source()).collect::<HashSet<_>>());
-        self.work += before.iter().chain(&after).map(|source| 1 + source.len() / 64).sum::<usize>();
+        work::spend(before.iter().chain(&after).map(|source| 1 + source.len() / 64).sum::<usize>());
         if before != after {
             let breaks = Breaks::when(!after.is_subset(&before), !before.is_subset(&after));
             let [was, is] = [old, new].map(|text| {

@@ -1,6 +1,7 @@
 //! Goes through the pairs of nodes that stand for the same place in a value.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
@@ -9,10 +10,8 @@ use super::{Breaks, Change, Side};
 use crate::contract::{Graph, JsonType, Kind, NodeId, Notes};
 use crate::issue::shorten;
 use crate::version::fingerprint::{Detail, digest, digests};
-use crate::{Contract, Path, Segment};
+use crate::{Contract, Path, Segment, work};
 
-/// The most steps. Two recursive contracts can pair each node of one with each node of the other.
-const MAX_WORK: usize = 5_000_000;
 const MAX_CHANGES: usize = 1000;
 /// The most steps of a path that are shown.
 const MAX_PATH: usize = 40;
@@ -35,7 +34,6 @@ pub(super) struct Walk<'a> {
     /// The containers that have been compared, or are being so. That is what ends a recursion.
     pub compared: HashSet<Pair>,
     changes: Vec<Change>,
-    pub work: usize,
 }
 
 impl<'a> Walk<'a> {
@@ -49,15 +47,17 @@ impl<'a> Walk<'a> {
             queue: VecDeque::from([(graphs.map(|graph| graph.root), 0)]),
             compared: HashSet::default(),
             changes: Vec::new(),
-            work: 0,
         }
     }
 
-    pub fn run(mut self) -> Vec<Change> {
-        while let Some((pair, place)) = self.queue.pop_front().filter(|_| !self.is_exhausted()) {
-            self.compare(pair, place);
-        }
-        let is_cut = self.is_exhausted() && !self.is_same;
+    /// It takes at most `budget` steps. Two recursive contracts can pair each node of one with each node of the other.
+    pub fn run(mut self, budget: usize) -> Vec<Change> {
+        let finished = work::within(budget, || {
+            while let Some((pair, place)) = self.queue.pop_front().filter(|_| !self.is_exhausted()) {
+                self.compare(pair, place);
+            }
+        });
+        let is_cut = (finished.is_none() || self.is_exhausted()) && !self.is_same;
         let mut seen = HashSet::default();
         self.changes.retain(|change| seen.insert(change.to_string()));
         if is_cut {
@@ -67,12 +67,12 @@ impl<'a> Walk<'a> {
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.work > MAX_WORK || self.changes.len() >= MAX_CHANGES
+        work::is_exhausted() || self.changes.len() >= MAX_CHANGES
     }
 
     /// The place one `step` further than `place`.
     pub fn step(&mut self, place: Place, step: impl Into<String>) -> Place {
-        self.work += 10;
+        work::spend(10);
         self.steps.push((place, step.into()));
         self.steps.len() - 1
     }
@@ -84,12 +84,13 @@ impl<'a> Walk<'a> {
 
     /// Compares `pair` in due course.
     pub fn visit(&mut self, pair: Pair, place: Place) {
-        self.work += 10;
+        work::spend(10);
         self.queue.push_back((pair, place));
     }
 
     pub fn report(&mut self, place: Place, message: impl Into<String>, breaks: Breaks) {
-        if self.changes.len() < MAX_CHANGES {
+        // A comparison that was cut short may have come to the wrong answer.
+        if !self.is_exhausted() {
             self.changes.push(self.change(place, message.into(), breaks));
         }
     }
@@ -123,7 +124,7 @@ impl<'a> Walk<'a> {
 
     fn compare(&mut self, pair: Pair, place: Place) {
         let reaches = [0, 1].map(|side| Reach::new(self.graphs[side], pair[side]));
-        self.work += reaches.iter().map(|reach| reach.nodes.len()).sum::<usize>();
+        work::spend(reaches.iter().map(|reach| reach.nodes.len()).sum::<usize>());
         self.annotations(pair, place);
         self.outside_checks(&reaches, place);
         self.exclusivity(pair, &reaches, place);
@@ -146,16 +147,16 @@ impl<'a> Walk<'a> {
             let graph = self.graphs[side];
             graph.aliases(pair[side]).map(|id| graph.notes(id)).collect::<Vec<_>>()
         });
-        let [old, new] =
-            notes.each_ref().map(|all| all.iter().filter_map(|notes| notes.description.as_ref()).collect::<Vec<_>>());
-        self.work += old.iter().map(|text| text.len() / 64).sum::<usize>();
+        let [old, new] = notes
+            .each_ref()
+            .map(|all| all.iter().map(|notes| &notes.description).filter(|text| !text.is_empty()).collect::<Vec<_>>());
+        work::spend(notes.iter().flatten().map(|notes| notes.weight() / 16).sum());
         if old != new {
             self.report(place, "the description changed", Breaks::NOBODY);
         }
         let [old, new] = notes.each_ref().map(|all| all.iter().find_map(|notes| notes.default.as_ref()));
-        self.work += old.iter().chain(&new).map(|default| default.to_string().len() / 16).sum::<usize>();
         if old != new {
-            let [old, new] = [old, new].map(|default| default.map_or("none".into(), Value::to_string));
+            let [old, new] = [old, new].map(|default| default.map_or("none".into(), |value| value.to_string()));
             self.report(place, format!("the default was {old}, and is now {new}"), Breaks::NOBODY);
         }
     }
@@ -172,7 +173,7 @@ impl<'a> Walk<'a> {
                 self.report(place, format!("the rule `{rule}` {verb}"), breaks);
             }
 
-            self.work += own.keywords().map(|(_, value)| 1 + value.to_string().len() / 4).sum::<usize>();
+            work::spend(own.keywords().map(|(_, value)| 1 + value.to_string().len() / 4).sum::<usize>());
             let is_kept =
                 own.keywords_are_certain() && other.keywords_are_certain() && own.keywords().eq(other.keywords());
             let known: HashSet<_> = other.keywords().map(|(keyword, _)| keyword).collect();
@@ -190,7 +191,7 @@ impl<'a> Walk<'a> {
     fn exclusivity(&mut self, pair: Pair, reaches: &[Reach<'a>; 2], place: Place) {
         let [old, new] = reaches.each_ref().map(Reach::may_be_ambiguous);
         if (old || new) && !self.is_same {
-            self.work += (0..2).map(|side| self.graphs[side].nodes.reachable(pair[side]).len()).sum::<usize>();
+            work::spend((0..2).map(|side| self.graphs[side].nodes.reachable(pair[side]).len()).sum::<usize>());
             let [before, after] = [0, 1].map(|side| digest(self.graphs[side], pair[side], Detail::Shape));
             if before != after {
                 self.doubt(place, "a `oneOf` whose branches may overlap changed", Breaks::when(new, old));
@@ -224,13 +225,13 @@ impl<'a> Reach<'a> {
     }
 
     /// The delegated keywords, apart from `oneOf`, which the branches themselves tell more about.
-    fn keywords(&self) -> impl Iterator<Item = &'a (String, Value)> {
+    fn keywords(&self) -> impl Iterator<Item = &'a (String, Arc<Value>)> {
         self.notes().flat_map(|notes| &notes.delegated).filter(|(keyword, _)| keyword != "oneOf")
     }
 
     /// Whether the text of the delegated keywords is all that they depend on, and they apply to every branch.
     fn keywords_are_certain(&self) -> bool {
-        let is_local = |(keyword, value): &(String, Value)| {
+        let is_local = |(keyword, value): &(String, Arc<Value>)| {
             let local = [
                 "not",
                 "if",

@@ -13,8 +13,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::contract::Cost;
 use crate::shape::Shape;
-use crate::{Contract, Error};
+use crate::{Contract, Error, work};
 use bundle::Bundle;
 
 /// One or more contracts, to be written out for a frontend. What they share is defined once.
@@ -80,9 +81,9 @@ impl Export {
     ///
     /// [`ErrorKind::Configuration`](crate::ErrorKind::Configuration) if nothing was added, or a name is not usable
     /// or stands for two things. [`ErrorKind::Contract`](crate::ErrorKind::Contract) if a type has no contract, or
-    /// the text would be over 16 MiB.
+    /// is too large to be written out.
     pub fn typescript(&self) -> Result<Exported, Error> {
-        typescript::module(&Bundle::new(&self.roots)?)
+        self.print(typescript::module)
     }
 
     /// A TypeScript module for Zod 4.5 or later, with `TicketSchema` and the type `Ticket` for each `Ticket`.
@@ -91,7 +92,7 @@ impl Export {
     ///
     /// As for [`typescript`](Self::typescript).
     pub fn zod(&self) -> Result<Exported, Error> {
-        zod::module(&Bundle::new(&self.roots)?)
+        self.print(zod::module)
     }
 
     /// One JSON Schema, draft 2020-12, with each type under `$defs`. Its root allows any of those that were added.
@@ -100,7 +101,17 @@ impl Export {
     ///
     /// As for [`typescript`](Self::typescript).
     pub fn json_schema(&self) -> Result<Exported, Error> {
-        json_schema::document(&Bundle::new(&self.roots)?)
+        self.print(json_schema::document)
+    }
+
+    fn print(&self, printer: fn(&Bundle) -> Result<Exported, Error>) -> Result<Exported, Error> {
+        let contracts = self.roots.iter().filter_map(|root| root.contract.as_ref().ok());
+        if contracts.clone().any(|contract| !contract.0.cost.is_writable) {
+            return Err(Error::contract(Cost::OVER_BUDGET));
+        }
+        let budget = contracts.map(|contract| contract.0.cost.budget).sum::<usize>().max(work::BASE);
+        let printed = work::within(budget, || printer(&Bundle::new(&self.roots)?));
+        printed.unwrap_or_else(|| Err(Error::contract(Cost::OVER_BUDGET)))
     }
 }
 

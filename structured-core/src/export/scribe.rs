@@ -186,7 +186,7 @@ impl<'a> Scribe<'a> {
 
     fn note(&mut self, notes: &Notes) {
         self.spend(0);
-        self.remark(notes.description.as_deref().unwrap_or_default());
+        self.remark(&notes.description.text().unwrap_or_default());
         omitted(notes).for_each(|check| self.omit(check));
         notes.output_differences.iter().for_each(|difference| self.omit_output(difference));
         let default = notes.default.iter().map(|value| ("default", value));
@@ -218,7 +218,7 @@ impl<'a> Scribe<'a> {
 }
 
 pub(super) fn check_size(bytes: usize) -> Result<(), Error> {
-    if bytes > MAX_BYTES { Err(Error::contract("its export would be over 16 MiB")) } else { Ok(()) }
+    if bytes > MAX_BYTES { Err(Error::contract("its export would be too large: over 16 MiB")) } else { Ok(()) }
 }
 
 /// The checks in `notes`, which no export can make.

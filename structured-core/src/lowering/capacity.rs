@@ -89,6 +89,10 @@ pub(super) fn spare_unions(schema: &Value, dialect: &Dialect) -> usize {
     dialect.max_unions.saturating_sub(Counts::of(schema).unions)
 }
 
+pub(super) fn check_unions(schema: &Value, dialect: &Dialect) -> Result<(), String> {
+    within(Counts::of(schema).unions, dialect.max_unions, "unions and nullable types")
+}
+
 /// The limits that providers count on the printed schema.
 pub(super) fn check_size(schema: &Value, dialect: &Dialect) -> Result<(), String> {
     let counts = Counts::of(schema);

@@ -22,7 +22,7 @@ impl Encoder<'_> {
         match (self.plan.form(node), wire.kind(node)) {
             (Form::Encoded, _) => Some(view.to_value().to_string().into()),
             (Form::Wrapper, kind) => {
-                wrapped(kind).and_then(|field| Some(json!({ &field.name: self.value(field.node, view)? })))
+                wrapped(kind).and_then(|field| Some(json!({ &*field.name: self.value(field.node, view)? })))
             }
             (Form::Edit, _) if view.json_type()? == JsonType::Null => Some(json!({ ACTION: "clear" })),
             (Form::Edit, Kind::Union(edit)) => {
@@ -71,7 +71,7 @@ impl Encoder<'_> {
                 (Form::Edit, ..) => json!({ ACTION: "keep" }),
                 _ => Value::Null,
             };
-            members.insert(field.name.clone(), value);
+            members.insert(field.name.to_string(), value);
         }
         for (key, value) in undeclared {
             let node = object
@@ -105,7 +105,7 @@ impl Encoder<'_> {
                 }
                 _ => self.value(field.node, items.next()?)?,
             };
-            Some((field.name.clone(), value))
+            Some((field.name.to_string(), value))
         };
         object.fields.iter().map(member).collect()
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -39,6 +39,8 @@ impl fmt::Display for Enforcement {
 }
 
 pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<Enforcement> {
+    // Very many maps can share one long list of keys.
+    let mut key_words = HashMap::<NodeId, Value>::default();
     let mut all = Vec::new();
     let mut seen = HashSet::from_iter([contract.root]);
     let mut queue = VecDeque::from([(contract.root, String::new())]);
@@ -54,7 +56,11 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
             is_checked,
         };
         all.extend(
-            contract.notes(id).unchecked.iter().map(|(keyword, value)| line(keyword, value.clone(), false, false)),
+            contract
+                .notes(id)
+                .unchecked
+                .iter()
+                .map(|(keyword, value)| line(keyword, Value::clone(value), false, false)),
         );
         let mut add =
             |keyword: &str, value: Value, by_provider: bool| all.push(line(keyword, value, by_provider, true));
@@ -75,7 +81,7 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
             }
             Kind::Enum(choices) => {
                 let is_sent = matches!(lowered, Kind::Enum(_)) && dialect.takes_values(&choices.values);
-                add("enum", choices.values.clone().into(), is_sent);
+                add("enum", choices.values.to_vec().into(), is_sent);
             }
             Kind::Union(union) if union.exclusive => {
                 let is_disjoint = union
@@ -87,7 +93,10 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
             Kind::Object(object) if object.keys != NodeId::ANY => {
                 let by_provider = dialect.keywords.contains(&"propertyNames")
                     || (matches!(lowered, Kind::Array(_)) && sent.contains(&contract.resolve(object.keys)));
-                add("propertyNames", contract.key_words(object.keys).into(), by_provider);
+                let words = key_words
+                    .entry(contract.resolve(object.keys))
+                    .or_insert_with(|| shorten(&contract.key_words(object.keys), 2000).into());
+                add("propertyNames", words.clone(), by_provider);
             }
             _ => {}
         }
@@ -95,14 +104,19 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
         if matches!((kind, lowered), (Kind::Object(_), Kind::Array(_))) {
             add("uniqueKeys", true.into(), false);
         }
-        contract.notes(id).delegated.iter().for_each(|(keyword, value)| add(keyword, value.clone(), false));
+        contract.notes(id).delegated.iter().for_each(|(keyword, value)| add(keyword, Value::clone(value), false));
         contract.notes(id).rules.iter().for_each(|rule| add("rule", rule.as_str().into(), false));
 
         let steps: Vec<(NodeId, String)> = match kind {
             Kind::Object(object) => {
                 let entries =
                     object.patterns.iter().map(|(_, node)| *node).chain([object.extra]).map(|node| (node, ".*".into()));
-                object.fields.iter().map(|field| (field.node, format!(".{}", field.name))).chain(entries).collect()
+                object
+                    .fields
+                    .iter()
+                    .map(|field| (field.node, format!(".{}", shorten(&field.name, 400))))
+                    .chain(entries)
+                    .collect()
             }
             Kind::Array(array) => {
                 let prefix = array.prefix.iter().enumerate().map(|(index, item)| (*item, format!("[{index}]")));

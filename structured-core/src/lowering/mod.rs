@@ -9,7 +9,7 @@ mod raise;
 mod unions;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use serde_json::Value;
 
@@ -18,10 +18,10 @@ pub use explain::Enforcement;
 pub(crate) use plan::Plan;
 pub(crate) use raise::Raiser;
 
-use crate::contract::{Audience, Definitions, JsonType, Printer, prompt};
+use crate::contract::{Audience, Definitions, Printer, prompt};
 use crate::issue::shorten;
 use crate::reader::{Options, Reading};
-use crate::{Contract, Error, ErrorKind};
+use crate::{Contract, Error, ErrorKind, work};
 
 /// A contract as one dialect carries it. Made by [`Contract::lower`]; a call makes its own.
 ///
@@ -48,13 +48,55 @@ struct Wire {
     is_identity: bool,
     schema: Arc<Value>,
     prompt: OnceLock<String>,
+    /// About how much memory all this takes.
+    bytes: usize,
 }
 
 /// What a contract has been lowered to so far, or why it could not be.
 #[derive(Default)]
-pub(crate) struct WireCache(Mutex<Vec<(Dialect, WireOrReason)>>);
+pub(crate) struct WireCache(Mutex<Vec<(Dialect, Cached)>>);
 
-type WireOrReason = Result<Arc<Wire>, String>;
+enum Cached {
+    Kept(Arc<Wire>),
+    /// Past [`MAX_KEPT_BYTES`], a wire form lasts only while it is in use.
+    Lent(Weak<Wire>),
+    Refused(String),
+}
+
+/// The most memory that one contract's wire forms keep.
+const MAX_KEPT_BYTES: usize = 32 << 20;
+
+impl WireCache {
+    pub fn memory_usage(&self) -> usize {
+        let cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let lent =
+            |(_, cached): &(Dialect, Cached)| if let Cached::Lent(wire) = cached { wire.upgrade() } else { None };
+        kept_bytes(&cache) + cache.iter().filter_map(lent).map(|wire| wire.bytes).sum::<usize>()
+    }
+
+    fn get(&self, contract: &Contract, dialect: &Dialect) -> Result<Arc<Wire>, String> {
+        let mut cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match cache.iter().find(|(known, _)| known == dialect) {
+            Some((_, Cached::Kept(wire))) => return Ok(Arc::clone(wire)),
+            Some((_, Cached::Lent(wire))) if let Some(wire) = wire.upgrade() => return Ok(wire),
+            Some((_, Cached::Refused(reason))) => return Err(reason.clone()),
+            _ => cache.retain(|(known, _)| known != dialect),
+        }
+        let wire = contract.within_budget(|| Wire::new(contract, dialect));
+        let wire = wire.unwrap_or_else(|reason| Wire::as_given(contract, dialect).ok_or(reason)).map(Arc::new);
+        let cached = match &wire {
+            Ok(wire) if kept_bytes(&cache) + wire.bytes <= MAX_KEPT_BYTES => Cached::Kept(Arc::clone(wire)),
+            Ok(wire) => Cached::Lent(Arc::downgrade(wire)),
+            Err(reason) => Cached::Refused(reason.clone()),
+        };
+        cache.push((*dialect, cached));
+        wire
+    }
+}
+
+fn kept_bytes(cache: &[(Dialect, Cached)]) -> usize {
+    cache.iter().map(|(_, cached)| if let Cached::Kept(wire) = cached { wire.bytes } else { 0 }).sum()
+}
 
 impl Contract {
     /// The wire schema for `dialect`, with the way back.
@@ -64,13 +106,8 @@ impl Contract {
     /// [`ErrorKind::Contract`], with the reason, if the contract is too large or recursive for the dialect.
     /// A call then takes the provider's next mode.
     pub fn lower(&self, dialect: &Dialect) -> Result<Lowered, Error> {
-        let mut cache = self.0.wires.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let position = cache.iter().position(|(known, _)| known == dialect).unwrap_or_else(|| {
-            cache.push((*dialect, Wire::new(self, dialect).map(Arc::new)));
-            cache.len() - 1
-        });
-        match &cache[position].1 {
-            Ok(wire) => Ok(Lowered { contract: self.clone(), wire: Arc::clone(wire) }),
+        match self.0.wires.get(self, dialect) {
+            Ok(wire) => Ok(Lowered { contract: self.clone(), wire }),
             Err(reason) => Err(Error::new(
                 ErrorKind::Contract,
                 format!("the {} dialect cannot carry this contract: {reason}", dialect.name),
@@ -93,11 +130,27 @@ impl Contract {
 impl Wire {
     fn new(contract: &Contract, dialect: &Dialect) -> Result<Self, String> {
         let least = Self::with_room(contract, dialect, None)?;
-        if !dialect.skips_optional_fields {
+        if !dialect.skips_optional_fields || work::is_exhausted() {
             return least.within_limits();
         }
+        // Past the limit on unions, there is no room to share out.
+        capacity::check_unions(&least.schema, dialect)?;
         let roomy = Self::with_room(contract, dialect, Some(capacity::spare_unions(&least.schema, dialect)));
         roomy.and_then(Self::within_limits).or_else(|_| least.within_limits())
+    }
+
+    /// A run-time schema as its author wrote it, if the dialect enforces nothing and so takes any.
+    fn as_given(contract: &Contract, dialect: &Dialect) -> Option<Self> {
+        let takes_it = *dialect == Dialect::JSON_SCHEMA || (*dialect == Dialect::LOOSE && contract.graph().is_object());
+        let source = contract.0.source.as_ref().filter(|_| takes_it)?;
+        Some(Self {
+            dialect: *dialect,
+            plan: Arc::new(Plan::identity(contract.graph())),
+            is_identity: true,
+            schema: Arc::new(source.clone()),
+            prompt: source.to_string().into(),
+            bytes: contract.0.cost.bytes,
+        })
     }
 
     fn within_limits(self) -> Result<Self, String> {
@@ -106,6 +159,7 @@ impl Wire {
 
     /// `spare_unions` is how many unions may be added for fields that the model could skip. `None` leaves them optional.
     fn with_room(contract: &Contract, dialect: &Dialect, spare_unions: Option<usize>) -> Result<Self, String> {
+        let before = work::spent();
         let plan = Plan::new(contract, dialect, spare_unions)?;
         capacity::check_shape(&plan.graph, dialect)?;
         let schema =
@@ -116,6 +170,7 @@ impl Wire {
             plan: Arc::new(plan),
             schema: Arc::new(schema),
             prompt: OnceLock::new(),
+            bytes: (work::spent() - before) as usize * work::BYTES_PER_STEP + contract.graph().nodes.len() * 400,
         })
     }
 }
@@ -189,8 +244,7 @@ impl Lowered {
 
     /// Whether the model is only ever asked for an object.
     pub(crate) fn is_object(&self) -> bool {
-        let graph = &self.wire.plan.graph;
-        JsonType::ALL.iter().all(|json| graph.allows(graph.root, *json) == (*json == JsonType::Object))
+        self.wire.plan.graph.is_object()
     }
 }
 

@@ -6,11 +6,14 @@
 use foldhash::HashMap;
 
 use super::Dialect;
-use crate::Contract;
 use crate::contract::{
-    Array, Enum, Field, Graph, JsonType, Kind, Length, NodeId, Nodes, Object, Presence, Text, Union, words,
+    Array, Cost, Enum, Field, Graph, JsonType, Kind, Length, NodeId, Nodes, Object, Presence, Text, Union, words,
 };
 use crate::issue::shorten;
+use crate::{Contract, work};
+
+/// What a node that lowering adds takes, with its fields and its copies.
+const STEPS_PER_NODE: usize = 100;
 
 /// The key of a wrapper, and the keys of a pair.
 pub(super) const VALUE: &str = "value";
@@ -76,22 +79,30 @@ impl Plan {
         let graph = Graph::new(planner.nodes.clone(), root)?;
         for id in graph.nodes.reachable(root) {
             match graph.kind(id) {
+                _ if work::is_exhausted() => return Err(Cost::OVER_BUDGET.into()),
                 Kind::Object(object) => planner.object(id, object.clone(), &graph),
                 Kind::Array(array) => planner.array(id, array.clone()),
                 _ => {}
             }
         }
+        drop(graph);
         let graph = Graph::new(planner.nodes.clone(), root)?;
         planner.separate_branches(&graph)?;
         if !dialect.any_root && !matches!(graph.kind(graph.resolve(root)), Kind::Object(_)) {
             root = planner.wrap(root, VALUE, Vec::new());
         }
+        drop(graph);
         let graph = Graph::new(planner.nodes, root)?;
         let mut forms = vec![Form::Same; graph.nodes.len()];
         for id in graph.nodes.reachable(root) {
             forms[id.index()] = planner.forms.get(&id).copied().unwrap_or_default();
         }
         Ok(Self { graph, forms, origins: planner.origins })
+    }
+
+    /// One that changes nothing.
+    pub(super) fn identity(contract: &Graph) -> Self {
+        Self { graph: contract.clone(), forms: vec![Form::Same; contract.nodes.len()], origins: HashMap::default() }
     }
 
     #[inline]
@@ -134,6 +145,7 @@ pub(super) struct Planner<'a> {
 
 impl Planner<'_> {
     fn add(&mut self, kind: Kind, form: Form, origin: NodeId) -> NodeId {
+        work::spend(STEPS_PER_NODE);
         let id = self.nodes.add(kind);
         self.origins.insert(id, self.origin(origin));
         self.set_form(id, form);
@@ -253,7 +265,7 @@ impl Planner<'_> {
                 Kind::Any | Kind::Enum(_) => {
                     node.notes.describe(&match &node.kind {
                         Kind::Enum(choices) => {
-                            format!("one of {}, as JSON text in a string", serde_json::json!(choices.values))
+                            format!("one of {}, as JSON text in a string", serde_json::json!(*choices.values))
                         }
                         _ => "any JSON value, as JSON text in a string".into(),
                     });

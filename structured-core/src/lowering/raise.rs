@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::plan::{Form, KEY, Plan, VALUE, wrapped};
 use crate::contract::{JsonType, Kind, NodeId, Selector};
-use crate::reader::{Finding, Fit, Inspector, Machine, Options, Progress, Tag, Tape, Token, View};
+use crate::issue::{Defect, MAX_ISSUES};
+use crate::reader::{Finding, Fit, Inspector, Machine, Options, Progress, Tag, Tape, Token, View, allowance};
+use crate::{Limits, work};
 
 /// How far into an unfinished object a tag or a key is looked for. Looking costs its length at every pause.
 const MAX_LOOK_AHEAD: usize = 32;
@@ -22,6 +24,9 @@ pub(crate) struct Raiser {
     root: Option<NodeId>,
     is_done: bool,
     effort: usize,
+    limits: Limits,
+    /// JSON in a string went past the limits.
+    failure: Option<Defect>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,18 +47,19 @@ enum Step {
 }
 
 impl Raiser {
-    pub fn new(plan: Arc<Plan>) -> Self {
+    pub fn new(plan: Arc<Plan>, limits: Limits) -> Self {
         let (tape, findings, frames, containers) = Default::default();
-        Self { plan, tape, findings, frames, containers, root: None, is_done: false, effort: 0 }
+        Self { plan, tape, findings, frames, containers, root: None, is_done: false, effort: 0, limits, failure: None }
     }
 
     /// Raises as much as can be decided. The wire value may be invalid, and then so is the result.
-    pub fn advance(&mut self, root: View<'_>) {
+    pub fn advance(&mut self, root: View<'_>) -> Result<(), Defect> {
         let plan = Arc::clone(&self.plan);
         self.root = self.root.or_else(|| self.choose(&plan, plan.graph.root, root));
         if let Some(node) = self.root.filter(|_| !self.is_done) {
             self.is_done = self.value(&plan, node, root, 0);
         }
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// The node that `view` is a value of, past any unions. `None` while that cannot be told.
@@ -65,24 +71,24 @@ impl Raiser {
         let branches = match selector.map(|selector| selector.select_early(view)) {
             Some(Some(&[branch])) => return Some(branch),
             _ if !view.is_done() => return None,
+            // A constant is the same on the wire, and a reply that has used up its effort is too complex in any case.
+            _ if view.string().is_some_and(|text| union.lists(text)) || self.effort > allowance(view) => {
+                return Some(NodeId::ANY);
+            }
             Some(branches) => branches.unwrap_or_default(),
             None => &union.branches,
         };
         // Reading tolerates a missing or an extra key, but a model that follows the wire schema writes just the keys of
-        // its branch. So a branch that has exactly these is the better match.
-        let is_exact = |leaf: NodeId| match graph.kind(leaf) {
-            Kind::Object(object) => {
-                let declared = object.fields.iter().filter(|field| field.node != NodeId::NEVER).count();
-                declared == view.count() && view.members().all(|(key, _)| object.field(key).is_some())
+        // its branch. So the best match has exactly these, and the next best declares them all.
+        let rank = |leaf: &NodeId| match graph.kind(*leaf) {
+            Kind::Object(object) if view.members().all(|(key, _)| object.field(key).is_some()) => {
+                u8::from(object.fields.iter().filter(|field| field.node != NodeId::NEVER).count() != view.count())
             }
-            _ => false,
+            _ => 2,
         };
-        let leaves: Vec<_> = graph.leaves(branches.to_vec(), json).collect();
-        let mut candidates = leaves
-            .iter()
-            .copied()
-            .filter(|leaf| is_exact(*leaf))
-            .chain(leaves.iter().copied().filter(|leaf| !is_exact(*leaf)));
+        let mut leaves: Vec<_> = graph.leaves(branches.to_vec(), json).collect();
+        leaves.sort_by_cached_key(rank);
+        let mut candidates = leaves.iter().copied();
         self.effort += leaves.len();
         Some(
             candidates
@@ -158,9 +164,10 @@ impl Raiser {
     ) -> Step {
         let key = child.key().string().filter(|_| parent.token().tag == Tag::Object);
         let declared = match (plan.graph.kind(node), key) {
-            (Kind::Object(object), Some(key)) => {
-                object.field(key).map(|field| field.node).or_else(|| object.undeclared(key).next())
-            }
+            (Kind::Object(object), Some(key)) => object
+                .field(key)
+                .map(|field| field.node)
+                .or_else(|| work::within_shared(allowance(child), &mut self.effort, || object.undeclared(key).next())?),
             (Kind::Array(array), _) if array.prefix.is_empty() => Some(array.items),
             (Kind::Array(array), _) => Some(array.item(self.count())),
             _ => None,
@@ -212,16 +219,22 @@ impl Raiser {
 
     fn decode(&mut self, plan: &Plan, view: View<'_>) {
         let Some(json) = view.string().filter(|_| view.is_done()) else { return };
-        let mut machine = Machine::new(Options::default());
+        // It stands as deep as its string does.
+        let limits = Limits { max_depth: self.limits.depth().saturating_sub(self.containers.len()), ..self.limits };
+        let mut machine = Machine::new(Options { limits, ..Options::default() });
         machine.start(NodeId::ANY, 0);
-        if machine.read_alone(&plan.graph, json, true).is_ok() {
+        let Err(broken) = machine.read_alone(&plan.graph, json, true) else {
             self.count_item();
-            self.tape.copy(machine.tape.root(json), Some(view.offset()));
-        } else {
+            return self.tape.copy(machine.tape.root(json), Some(view.offset()));
+        };
+        if broken.defect(json).issue.code == "too_deep" {
+            let message = format!("the JSON is nested over {} deep", self.limits.depth());
+            self.failure = Some(Defect::syntax("too_deep", message, Some(view.offset())));
+        } else if self.findings.len() < MAX_ISSUES {
             let message = r#"expected valid JSON text in this string, such as "42", "\"words\"" or "{\"a\":1}""#;
             self.findings.push(Finding::at(view, "invalid_format", message.into()));
-            self.emit(Token::new(Tag::Null, view.offset(), 0));
         }
+        self.emit(Token::new(Tag::Null, view.offset(), 0));
     }
 
     /// Writes a string, or brings the unfinished one up to date.

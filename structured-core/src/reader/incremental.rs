@@ -1,6 +1,8 @@
 //! The public face of reading a text piece by piece.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -61,10 +63,20 @@ impl<T, C: ?Sized> Reader<T, C> {
         self.with(options)
     }
 
+    /// Gives up a check that is under way once another thread sets `flag`. The verdict is then `too_complex`.
+    #[must_use]
+    pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
+        if let Ok(reading) = &mut self.reading {
+            reading.interrupt.is_cancelled = Some(flag);
+        }
+        self
+    }
+
     fn with(self, options: Options) -> Self {
         let reading = self.reading.map(|old| {
             let mut reading = Reading::new(old.contract().clone(), None, options);
             reading.origin = options.is_reply.then_some(Origin::Unknown);
+            reading.interrupt = old.interrupt.clone();
             reading.push(old.text());
             old.failure().into_iter().for_each(|defect| reading.fail(defect.clone()));
             reading

@@ -2,8 +2,12 @@
 
 use super::{Finding, Tag, View};
 use crate::contract::Graph;
-use crate::issue::Defect;
+use crate::issue::{Defect, shorten};
+use crate::path::MAX_KEPT_KEY_CHARS;
 use crate::{Issue, Path, Segment, Stage};
+
+/// Further issues are left out once their paths and messages take this much.
+const MAX_ISSUE_BYTES: usize = 64 << 10;
 
 /// Where an offset is in a value.
 struct Place {
@@ -101,7 +105,8 @@ impl<'a> Places<'a> {
 }
 
 fn segment(graph: &Graph, key: &str) -> Segment {
-    if graph.declares(key) { Segment::Field(key.to_owned().into()) } else { Segment::Key(key.into()) }
+    let kept = String::from(shorten(key, MAX_KEPT_KEY_CHARS));
+    if graph.declares(key) { Segment::Field(kept.into()) } else { Segment::Key(kept) }
 }
 
 /// Gives each finding its path in `value`. If that was undone from `wire`, a finding may be about either form.
@@ -120,5 +125,11 @@ pub(super) fn defects(graph: &Graph, findings: Vec<Finding>, value: View<'_>, wi
         let issue = Issue { stage: Stage::Schema, code: finding.code, path, message: finding.message };
         Defect { issue, offset: Some(finding.caret), wire_path, repairable: true }
     };
-    findings.into_iter().map(defect).collect()
+    let mut bytes = 0;
+    let has_room = |defect: &Defect| {
+        let had_room = bytes < MAX_ISSUE_BYTES;
+        bytes += defect.issue.message.len() + defect.issue.path.memory_usage();
+        had_room
+    };
+    findings.into_iter().map(defect).take_while(has_room).collect()
 }

@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use de::deserialize;
 pub(crate) use identity::Identity;
 pub use incremental::Reader;
-pub(crate) use inspect::{Finding, Fit, Inspector};
+pub(crate) use inspect::{Finding, Fit, Inspector, allowance};
 pub use limits::Limits;
 pub(crate) use machine::{Machine, Options};
 pub(crate) use reading::{Reading, settle};

@@ -6,6 +6,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::extract::Extractor;
+use super::inspect::metered;
 use super::literal::AsWritten;
 use super::locate::{self, Places};
 use super::machine::{Machine, Options};
@@ -13,6 +14,7 @@ use super::{Finding, Inspector, Origin, Tag, Tape, View, deserialize, reply};
 use crate::contract::{Graph, NodeId};
 use crate::issue::{Defect, MAX_ISSUES};
 use crate::lowering::{Plan, Raiser};
+use crate::work::Interrupt;
 use crate::{Contract, Path, Segment};
 
 pub(crate) struct Reading {
@@ -20,6 +22,8 @@ pub(crate) struct Reading {
     options: Options,
     /// Present when the value is also checked for a model's typical mistakes.
     pub origin: Option<Origin>,
+    /// What ends its checks early. They then give `too_complex`.
+    pub interrupt: Interrupt,
     text: String,
     machine: Machine,
     extractor: Option<Extractor>,
@@ -35,11 +39,13 @@ impl Reading {
     pub fn new(contract: Contract, plan: Option<Arc<Plan>>, options: Options) -> Self {
         let mut machine = Machine::new(options);
         machine.start(plan.as_ref().map_or(contract.graph(), |plan| &plan.graph).root, 0);
-        let (extractor, raiser) = (options.is_reply.then(|| Extractor::new(options)), plan.map(Raiser::new));
+        let (extractor, raiser) =
+            (options.is_reply.then(|| Extractor::new(options)), plan.map(|plan| Raiser::new(plan, options.limits)));
         Self {
             contract,
             options,
             origin: None,
+            interrupt: Interrupt::default(),
             text: String::new(),
             machine,
             extractor,
@@ -109,12 +115,14 @@ impl Reading {
             None => self.machine.read_alone(graph, &self.text, is_final).map_err(|broken| broken.defect(&self.text)),
         };
         if self.drafts() != drafts {
-            self.raiser = self.raiser.take().map(|raiser| Raiser::new(raiser.plan));
+            self.raiser = self.raiser.take().map(|raiser| Raiser::new(raiser.plan, self.options.limits));
         }
         let has_begun = self.has_begun();
         match (result, &mut self.raiser) {
             (Err(defect), _) => self.failure = Some(defect),
-            (Ok(()), Some(raiser)) if has_begun => raiser.advance(self.machine.tape.root(&self.text)),
+            (Ok(()), Some(raiser)) if has_begun => {
+                self.failure = raiser.advance(self.machine.tape.root(&self.text)).err()
+            }
             _ => {}
         }
     }
@@ -169,6 +177,10 @@ impl Reading {
     }
 
     pub fn finish<T: DeserializeOwned + 'static>(&mut self) -> Result<T, Vec<Defect>> {
+        self.interrupt.clone().guard(|| self.conclude())
+    }
+
+    fn conclude<T: DeserializeOwned + 'static>(&mut self) -> Result<T, Vec<Defect>> {
         self.read(true);
         if let Some(defect) = &self.failure {
             return Err(vec![defect.clone()]);
@@ -268,7 +280,7 @@ pub(super) fn review(
         !findings.iter().any(|finding| matches!(finding.code, "duplicate_field" | "out_of_range" | "too_complex"));
     if let Some(delegate) = contract.0.delegate.as_ref().filter(|_| is_faithful) {
         let known = findings.len();
-        for found in delegate.check(tape.root(text)) {
+        for found in metered(tape.root(text), || delegate.check(tape.root(text))) {
             let is_same =
                 |known: &Finding| (known.offset, &known.key, known.code) == (found.offset, &found.key, found.code);
             // The reader has said more about a union than that nothing fits.

@@ -247,6 +247,11 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The steps that hashing or comparing the whole value takes.
+    pub fn weight(self) -> usize {
+        (self.index..self.end()).map(|index| 2 + self.to(index).string().map_or(0, crate::work::of_reading)).sum()
+    }
+
     /// How many items or members a container has.
     pub fn count(self) -> usize {
         if self.token().is_container() { self.token().high() } else { 0 }

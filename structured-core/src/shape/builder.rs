@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::conversion::Conversion;
 use super::hazards::{Hazards, Place, Quirk, Untagged};
 use super::{Body, Declaration, Slot, Tagging, Variant};
-use crate::contract::{Array, Enum, Field, Graph, Kind, NodeId, Nodes, Notes, Object, Presence, Union};
+use crate::contract::{Array, Cost, Enum, Field, Graph, Kind, NodeId, Nodes, Notes, Object, Presence, Union};
 use crate::{Contract, Error};
 
 /// The contract of one type, under construction.
@@ -38,7 +38,8 @@ impl Builder {
         let graph = Graph::new(builder.nodes, root).map_err(Error::contract)?;
         problems.extend(hazards.problems(&graph));
         if problems.is_empty() {
-            Ok(Contract::new(graph, version, None, None))
+            let cost = Cost::of_type(&graph);
+            Ok(Contract::new(graph, version, None, None, cost))
         } else {
             Err(Error::contract(problems.join("; ")))
         }
@@ -86,9 +87,9 @@ impl Builder {
             let target = self.nodes[target].clone();
             let copy = &mut self.nodes[copy];
             copy.kind = target.kind;
-            copy.notes.describe(target.notes.description.as_deref().unwrap_or_default());
+            copy.notes.description.extend(&target.notes.description);
             copy.notes.inherit(&target.notes);
-            copy.notes.examples.extend(target.notes.examples);
+            copy.notes.examples.extend_from_slice(&target.notes.examples);
         }
         self.problem("a type cannot flatten or constrain itself; move the attribute to the type's own fields");
         self.nodes.add(Kind::Never)
@@ -148,7 +149,7 @@ impl Builder {
             if tagging == Tagging::External && is_unit {
                 names.push(name.into());
                 meanings
-                    .extend(self.nodes[content].notes.description.iter().map(|meaning| format!("{name}: {meaning}")));
+                    .extend(self.nodes[content].notes.description.text().map(|meaning| format!("{name}: {meaning}")));
             } else {
                 branches.push((name, self.tagged(name, tagging, content, is_unit, is_loose)));
             }
@@ -208,7 +209,7 @@ impl Builder {
             }
         };
         let id = self.nodes.add(Kind::Object(Object::closed(fields)));
-        self.nodes[id].notes.description = self.nodes[content].notes.description.take();
+        self.nodes[id].notes.description = std::mem::take(&mut self.nodes[content].notes.description);
         id
     }
 }

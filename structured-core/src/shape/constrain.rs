@@ -12,12 +12,12 @@ impl Builder {
             let notes = &mut self.nodes[id].notes;
             match attr {
                 Attr::Doc(text) => {
-                    let inner = notes.description.take().unwrap_or_default();
+                    let inner = std::mem::take(&mut notes.description);
                     notes.describe(&unindent(text));
-                    notes.describe(&inner);
+                    notes.description.extend(&inner);
                 }
-                Attr::Default(value) => notes.default = value,
-                Attr::Example(value) => notes.examples.push(value),
+                Attr::Default(value) => notes.default = value.map(Into::into),
+                Attr::Example(value) => notes.examples.push(value.into()),
                 Attr::Rule(name) => notes.rules.push(name.into()),
                 Attr::WrittenDifferently(how) => notes.output_differences.push(how),
                 Attr::Deserialize(deserialize) => {

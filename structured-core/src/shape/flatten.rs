@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::hazards::Place;
 use super::{Builder, Member};
-use crate::contract::{Enum, Field, Kind, Length, NodeId, Notes, Object, Presence};
+use crate::contract::{Description, Enum, Field, Kind, Length, NodeId, Notes, Object, Presence};
 
 /// The most objects that one struct's flattened enums may multiply out to.
 const MAX_ALTERNATIVES: usize = 1024;
@@ -15,12 +15,12 @@ const MAX_ALTERNATIVES: usize = 1024;
 #[derive(Clone)]
 struct Alternative {
     object: Object,
-    description: Option<String>,
+    description: Description,
 }
 
 impl From<Object> for Alternative {
     fn from(object: Object) -> Self {
-        Self { object, description: None }
+        Self { object, description: Description::default() }
     }
 }
 
@@ -76,7 +76,7 @@ impl Builder {
         let is_single = alternatives.len() == 1;
         let add = |Alternative { object, description }| {
             let id = self.nodes.add(Kind::Object(object));
-            self.nodes[id].notes.description = description.filter(|_| !is_single);
+            self.nodes[id].notes.description = if is_single { Description::default() } else { description };
             id
         };
         let branches: Vec<_> = alternatives.into_iter().map(add).collect();
@@ -91,7 +91,7 @@ impl Builder {
         let node = self.nodes[id].clone();
         notes.inherit(&node.notes);
         match node.kind {
-            Kind::Object(object) => vec![Alternative { object, description: node.notes.description }],
+            Kind::Object(object) => vec![Alternative { object, description: node.notes.description.clone() }],
             Kind::Any => vec![Object::new(Vec::new(), NodeId::ANY).into()],
             Kind::Null => vec![Object::closed(Vec::new()).into()],
             Kind::Never => Vec::new(),
@@ -115,8 +115,10 @@ impl Builder {
                             .flat_map(|variant| &variant.object.fields)
                             .map(|field| &field.name)
                             .collect();
-                        let forbidden: Vec<_> =
-                            keys.into_iter().map(|key| Field::new(key, NodeId::NEVER, Presence::Optional)).collect();
+                        let forbidden: Vec<_> = keys
+                            .into_iter()
+                            .map(|key| Field::new(key.clone(), NodeId::NEVER, Presence::Optional))
+                            .collect();
                         none.iter_mut().for_each(|none| none.object.fields.clone_from(&forbidden));
                         all.concat()
                     }
@@ -151,7 +153,10 @@ impl Builder {
             if extra != NodeId::NEVER && matches!(object.extra, NodeId::NEVER | NodeId::ANY) {
                 object.extra = extra;
             }
-            Alternative { object, description: inner.description.or(description) }
+            Alternative {
+                object,
+                description: if inner.description.is_empty() { description } else { inner.description },
+            }
         };
         pairs.map(merge).collect()
     }

@@ -124,7 +124,7 @@ fn with_notes(graph: &Graph, id: NodeId, shape: u64, detail: Detail) -> u64 {
     let notes = graph.notes(id);
     let mut parts: Vec<_> = notes.delegated.iter().map(|(name, value)| keyword(name, value)).collect();
     if detail == Detail::Shown {
-        parts.extend(notes.description.iter().map(|words| text(words)));
+        parts.extend(notes.description.text().map(|words| text(&words)));
         parts.extend(notes.examples.iter().map(|example| list([text("example"), data(example)])));
         parts.extend(notes.default.iter().map(|default| list([text("default"), data(default)])));
         if let Kind::Object(object) = graph.kind(id) {
@@ -132,7 +132,7 @@ fn with_notes(graph: &Graph, id: NodeId, shape: u64, detail: Detail) -> u64 {
         }
     }
     if detail == Detail::Everything {
-        parts.extend(notes.name.iter().chain(&notes.description).chain(&notes.rules).map(|words| text(words)));
+        parts.extend(notes.name.iter().chain(&notes.description.text()).chain(&notes.rules).map(|words| text(words)));
     }
     if parts.is_empty() { shape } else { list([shape, set(parts)]) }
 }

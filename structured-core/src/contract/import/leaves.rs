@@ -11,6 +11,10 @@ use crate::contract::{
     Presence, Text, Union,
 };
 use crate::reader::Identity;
+use crate::work;
+
+/// The memory of a field, in steps.
+const FIELD_STEPS: usize = 10;
 
 impl<'a> Importer<'a, '_> {
     pub(super) fn leaves(&mut self, schemas: &[&'a Value], notes: &mut Notes) -> Kind {
@@ -45,7 +49,8 @@ impl<'a> Importer<'a, '_> {
             (0, _) => Kind::Any,
             (1, 0) => kinds.remove(0),
             (_, tolerated) => {
-                let branches = kinds.into_iter().chain(others).map(|kind| self.nodes.add(kind)).collect();
+                let branches = kinds.into_iter().chain(others).map(|kind| self.nodes.add(kind)).collect::<Vec<_>>();
+                work::spend(branches.len() * super::NODE_STEPS);
                 Kind::Union(Box::new(Union { branches, tolerated, ..Union::default() }))
             }
         }
@@ -69,7 +74,7 @@ impl<'a> Importer<'a, '_> {
     /// Leaves `keyword` to the `jsonschema` crate, where merging it would not be exact.
     fn delegate(&mut self, keyword: &str, value: &Value, notes: &mut Notes) {
         self.gap.get_or_insert_with(|| format!("this combination of `{keyword}` with other keywords"));
-        notes.delegated.push((keyword.into(), value.clone()));
+        notes.delegated.push(self.shared.keyword(keyword, value));
     }
 
     /// The values that every `enum` and `const` has in common, if there is one.
@@ -78,11 +83,11 @@ impl<'a> Importer<'a, '_> {
         let mut lists = enums.chain(self.all(schemas, "const").into_iter().map(std::slice::from_ref));
         let mut seen = HashSet::default();
         let mut values: Vec<_> = lists.next()?.iter().filter(|value| seen.insert(Identity::of_value(value))).collect();
-        self.work += values.len();
+        work::spend(values.iter().map(|value| 3 + work::of_value(value)).sum());
         for list in lists {
             let allowed: HashSet<_> = list.iter().map(Identity::of_value).collect();
             values.retain(|value| allowed.contains(&Identity::of_value(value)));
-            self.work += list.len();
+            work::spend(list.iter().map(work::of_value).sum::<usize>() / 4);
         }
         Some(values)
     }
@@ -157,7 +162,7 @@ impl<'a> Importer<'a, '_> {
             let format = Format::named(version.map_or(written, |_| "uuid"));
             match (format.filter(|format| format.standard || self.is_rust_type), text.format) {
                 (None, _) if FORMATS.iter().any(|(delegated, _)| *delegated == written) => {}
-                (None, _) => notes.unchecked.push(("format".into(), name.clone())),
+                (None, _) => notes.unchecked.push(self.shared.keyword("format", name)),
                 (Some(format), Some(first)) if first.name != format.name => self.delegate("format", name, notes),
                 (format, _) => text.format = format,
             }
@@ -184,6 +189,7 @@ impl<'a> Importer<'a, '_> {
         };
         let shapes: Vec<(&[Value], Option<&Value>)> = schemas.iter().map(shape).collect();
         let count = shapes.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
+        let count = if work::spend(count.saturating_mul(shapes.len())) { count } else { 0 };
         let mut item =
             |index: usize| self.node(shapes.iter().filter_map(|(prefix, rest)| prefix.get(index).or(*rest)).collect());
         let (prefix, items) = ((0..count).map(&mut item).collect(), item(count));
@@ -210,11 +216,10 @@ impl<'a> Importer<'a, '_> {
         let tells_null_from_absent = schemas.iter().any(|schema| {
             self.survey.keyword(schema, "oneOf").is_some() || self.survey.delegated.contains_key(&(*schema as Address))
         });
+        let listing = self.all(schemas, "properties").len();
         let mut fields = Vec::new();
         for name in names {
             let parts: Vec<_> = schemas.iter().flat_map(|schema| self.member(schema, name)).collect();
-            self.work +=
-                schemas.iter().map(|schema| 1 + self.entries(schema, "patternProperties").size_hint().0).sum::<usize>();
             let defaults_to_null = parts.iter().any(|part| part.get("default") == Some(&Value::Null));
             let presence = if required.contains(name) {
                 Presence::Required
@@ -223,8 +228,8 @@ impl<'a> Importer<'a, '_> {
             } else {
                 Presence::Optional
             };
-            fields.push(Field::new(name, self.node(parts), presence));
-            if self.work > super::MAX_WORK {
+            fields.push(Field::new(self.shared.text(name), self.node(parts), presence));
+            if !work::spend(FIELD_STEPS + schemas.len() + (3 + listing) * work::of_reading(name)) {
                 break;
             }
         }
@@ -264,12 +269,14 @@ impl<'a> Importer<'a, '_> {
         for schema in schemas {
             let dependencies = self.entries(schema, "dependencies").chain(self.entries(schema, "dependentRequired"));
             for (key, needs) in dependencies.filter(|(_, needs)| needs.is_array()) {
-                let at = object.dependencies.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
-                    object.dependencies.push((key.clone(), Vec::new()));
+                let at = object.dependencies.iter().position(|(known, _)| **known == **key).unwrap_or_else(|| {
+                    object.dependencies.push((self.shared.text(key), Vec::new()));
                     object.dependencies.len() - 1
                 });
-                object.dependencies[at].1.extend(keys_of(needs).map(String::from));
-                self.work += at / 16;
+                object.dependencies[at].1.extend(keys_of(needs).map(|needed| self.shared.text(needed)));
+                if !work::spend(at / 16 + work::of_value(needs)) {
+                    break;
+                }
             }
         }
         object.expects_only_named_keys =

@@ -10,62 +10,68 @@ mod keywords;
 mod leaves;
 mod mistakes;
 mod nullable;
+mod shared;
 mod survey;
+
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 pub(crate) use delegate::Delegate;
+use shared::Shared;
 use survey::{Address, Survey};
 
-use super::{Condition, Contract, Graph, Kind, NodeId, Nodes, Notes, Pattern, Union};
+use super::{Condition, Contract, Cost, Graph, Kind, NodeId, Nodes, Notes, Pattern, Union};
+use crate::work;
 
 /// The most nodes in one contract. Unions inside `allOf` multiply, so a short schema can ask for very many.
 const MAX_NODES: usize = 100_000;
-/// The most subschemas read, counting each once per node that it is part of.
-const MAX_WORK: usize = 2_000_000;
+/// The memory of a node, in steps.
+const NODE_STEPS: usize = 40;
 
 pub(super) fn contract(schema: Value, refuses_slips: bool) -> Result<Contract, String> {
     mistakes::check_document(&schema)?;
     let survey = Survey::new(&schema, refuses_slips)?;
-    let rewritten = (!survey.nullable.is_empty()).then(|| nullable::rewrite(&schema, &survey));
-    let standard = rewritten.as_ref().unwrap_or(&schema);
+    let (size, pattern_bytes) =
+        (work::of_value(&schema), survey.patterns.values().map(Pattern::memory_usage).sum::<usize>());
+    let (budget, mut spent) = (Cost::budget(size), 0);
+    let compiled = work::within_shared(budget, &mut spent, || compile(&schema, survey));
+    let (graph, delegate) = compiled.ok_or(Cost::OVER_BUDGET)??;
+    let is_writable = graph.rewriting_steps() <= work::BASE / 4 + 16 * size;
+    let cost = Cost { budget, is_writable, bytes: (size + spent) * work::BYTES_PER_STEP + pattern_bytes };
+    Ok(Contract::new(graph, crate::version::of_schema(&schema), Some(schema), delegate, cost))
+}
+
+fn compile(schema: &Value, survey: Survey<'_>) -> Result<(Graph, Option<Delegate>), String> {
+    let rewritten = (!survey.nullable.is_empty()).then(|| nullable::rewrite(schema, &survey));
+    let standard = rewritten.as_ref().unwrap_or(schema);
     let survey = if rewritten.is_some() { Survey::new(standard, false)? } else { survey };
 
     let mut nodes = Nodes::default();
-    let imported = import(survey, &mut nodes, false)?;
+    let imported = import(&survey, &mut nodes, false)?;
     if let Some(title) = schema.get("title").and_then(Value::as_str).filter(|_| imported.root > NodeId::NULL) {
         nodes[imported.root].notes.name = Some(title.into());
     }
     let graph = Graph::new(nodes, imported.root)?;
-    let delegate = imported.gap.map(|gap| Delegate::new(standard, &gap)).transpose()?;
-    Ok(Contract::new(graph, crate::version::of_schema(&schema), Some(schema), delegate))
+    Ok((graph, imported.gap.map(|keyword| Delegate::new(&survey, &keyword)).transpose()?))
 }
 
 /// Adds the schema of a type that implements schemars' `JsonSchema`.
 pub(crate) fn foreign(schema: &Value, nodes: &mut Nodes) -> Result<NodeId, String> {
-    match import(Survey::new(schema, false)?, nodes, true)? {
+    match import(&Survey::new(schema, false)?, nodes, true)? {
         Imported { root, gap: None } => Ok(root),
-        Imported { gap: Some(gap), .. } => Err(format!("{} cannot be checked in a derived type", gap.keyword)),
+        Imported { gap: Some(gap), .. } => Err(format!("{gap} cannot be checked in a derived type")),
     }
 }
 
 struct Imported {
     root: NodeId,
-    gap: Option<Gap>,
+    /// The first keyword that the nodes leave out, and where it is.
+    gap: Option<String>,
 }
 
-/// Why the nodes alone cannot decide.
-#[cfg_attr(not(feature = "jsonschema"), allow(dead_code))]
-struct Gap {
-    /// The first keyword that they leave out, and where it is.
-    keyword: String,
-    /// Where the first reference is that may lead to another document.
-    outward: Option<String>,
-    draft: keywords::Draft,
-}
-
-fn import(survey: Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
+fn import(survey: &Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
     let schema = survey.root;
     let first = nodes.len();
     let mut importer = Importer {
@@ -75,17 +81,17 @@ fn import(survey: Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<I
         queue: Vec::new(),
         uuid_patterns: HashMap::default(),
         gap: None,
-        work: 0,
+        shared: Shared::default(),
         is_rust_type,
     };
     let root = importer.node(vec![schema]);
     while let Some((id, conjunction)) = importer.queue.pop() {
-        if importer.nodes.len() - first > MAX_NODES || importer.work > MAX_WORK {
-            return Err("the schema is too large once its unions and `allOf`s are multiplied out".into());
+        if importer.nodes.len() - first > MAX_NODES || work::is_exhausted() {
+            return Err(Cost::OVER_BUDGET.into());
         }
         importer.fill(id, conjunction);
     }
-    let Importer { gap, survey, .. } = importer;
+    let Importer { gap, .. } = importer;
     if gap.is_some() {
         // Branches that accept too much can overlap where the real ones do not.
         for id in nodes.reachable(root) {
@@ -93,11 +99,11 @@ fn import(survey: Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<I
                 && std::mem::take(&mut union.exclusive)
                 && union.branches.len() > 1
             {
-                nodes[id].notes.delegated.push(("oneOf".into(), "exactly one branch".into()));
+                nodes[id].notes.delegated.push(("oneOf".into(), Arc::new("exactly one branch".into())));
             }
         }
     }
-    Ok(Imported { root, gap: gap.map(|keyword| Gap { keyword, outward: survey.outward, draft: survey.draft }) })
+    Ok(Imported { root, gap })
 }
 
 /// The subschemas that one value must fit.
@@ -111,7 +117,7 @@ struct Conjunction<'a> {
 }
 
 struct Importer<'a, 'n> {
-    survey: Survey<'a>,
+    survey: &'a Survey<'a>,
     nodes: &'n mut Nodes,
     known: HashMap<(Vec<Address>, Vec<Address>), NodeId>,
     /// A work list rather than recursion: references can chain without end.
@@ -119,7 +125,7 @@ struct Importer<'a, 'n> {
     /// By version.
     uuid_patterns: HashMap<&'a str, Pattern>,
     gap: Option<String>,
-    work: usize,
+    shared: Shared,
     /// The schema comes from schemars, whose formats name Rust types.
     is_rust_type: bool,
 }
@@ -130,7 +136,7 @@ impl<'a> Importer<'a, '_> {
     }
 
     fn conjunction(&mut self, mut conjunction: Conjunction<'a>) -> NodeId {
-        self.work += conjunction.schemas.len();
+        work::spend(1 + conjunction.schemas.len());
         if conjunction.chosen.is_empty() {
             let mut seen = HashSet::<Address>::default();
             conjunction.schemas.retain(|schema| **schema != true && seen.insert(*schema));
@@ -143,6 +149,7 @@ impl<'a> Importer<'a, '_> {
         }
         let key = (conjunction.schemas.iter().map(|schema| *schema as Address).collect(), conjunction.chosen.clone());
         *self.known.entry(key).or_insert_with(|| {
+            work::spend(NODE_STEPS);
             let id = self.nodes.add(Kind::Never);
             self.queue.push((id, conjunction));
             id
@@ -161,6 +168,9 @@ impl<'a> Importer<'a, '_> {
         if alias.is_none() {
             self.expand(&mut conjunction);
         }
+        if !conjunction.schemas.iter().all(|schema| work::spend(self.shared.reading_steps(schema))) {
+            return;
+        }
         for schema in &conjunction.schemas[conjunction.noted..] {
             self.note(schema, &mut notes);
         }
@@ -168,7 +178,9 @@ impl<'a> Importer<'a, '_> {
             Some(target) => Kind::Ref(self.node(vec![target])),
             None => self.kind(conjunction, &mut notes),
         };
-        *self.nodes[id].notes = notes;
+        if notes != Notes::default() {
+            *self.nodes[id].notes = notes;
+        }
     }
 
     /// The one schema that `schema` stands for, if it adds nothing but notes.
@@ -193,20 +205,25 @@ impl<'a> Importer<'a, '_> {
             schemas.extend(target.into_iter().chain(parts).filter(|part| seen.insert(*part)));
             next += 1;
         }
-        self.work += schemas.len();
     }
 
     fn note(&mut self, schema: &'a Value, notes: &mut Notes) {
-        notes.describe(schema.get("description").and_then(Value::as_str).unwrap_or_default());
-        if notes.default.is_none() {
-            notes.default = schema.get("default").cloned();
+        // The title of a constant is its label, as in a `oneOf` of codes.
+        let is_constant = schema.get("const").is_some() || schema["enum"].as_array().is_some_and(|all| all.len() == 1);
+        let label = schema.get("title").filter(|title| is_constant && !repeats_constant(title, schema));
+        for text in label.into_iter().chain(schema.get("description")).filter_map(Value::as_str) {
+            notes.description.add(self.shared.text(text));
         }
-        notes.examples.extend(schema.get("examples").and_then(Value::as_array).into_iter().flatten().cloned());
+        if notes.default.is_none() {
+            notes.default = schema.get("default").map(|default| self.shared.value(default));
+        }
+        let examples = schema.get("examples").and_then(Value::as_array).into_iter().flatten();
+        notes.examples.extend(examples.map(|example| self.shared.value(example)));
         for (keyword, place) in self.survey.delegated.get(&(schema as Address)).into_iter().flatten() {
             self.gap.get_or_insert_with(|| format!("`{keyword}` at {place}"));
-            notes.delegated.push((keyword.to_string(), schema[keyword].clone()));
+            notes.delegated.push(self.shared.keyword(keyword, &schema[keyword]));
         }
-        notes.unchecked.extend(self.survey.ignored(schema).map(|(keyword, value)| (keyword.clone(), value.clone())));
+        notes.unchecked.extend(self.survey.ignored(schema).map(|(keyword, value)| self.shared.keyword(keyword, value)));
         if self.survey.delegated.contains_key(&(schema as Address)) {
             self.note_conditions(schema, notes);
         }
@@ -226,7 +243,7 @@ impl<'a> Importer<'a, '_> {
         for keyword in ["dependencies", "dependentSchemas"] {
             let entries = self.survey.keyword(schema, keyword).and_then(Value::as_object).into_iter().flatten();
             for (key, dependent) in entries.filter(|(_, dependent)| !dependent.is_array()) {
-                notes.conditional.push((Condition::HasKey(key.clone()), self.node(vec![dependent])));
+                notes.conditional.push((Condition::HasKey(self.shared.text(key)), self.node(vec![dependent])));
             }
         }
     }
@@ -246,7 +263,7 @@ impl<'a> Importer<'a, '_> {
         // With nothing beside the choice, each branch stays the node that it is elsewhere, under its own name.
         let is_alone = conjunction.schemas.iter().all(|schema| self.only_connects(schema, list));
         let branches = list.as_array().into_iter().flatten().map(|branch| {
-            if is_alone {
+            if is_alone || work::is_exhausted() {
                 return self.node(vec![branch]);
             }
             let mut narrowed = Conjunction { noted: conjunction.schemas.len(), ..conjunction.clone() };
@@ -265,4 +282,10 @@ impl<'a> Importer<'a, '_> {
                 || self.survey.keyword(schema, keyword).is_none()
         })
     }
+}
+
+/// Whether `title` only spells the constant of `schema` again.
+fn repeats_constant(title: &Value, schema: &Value) -> bool {
+    let constant = schema.get("const").unwrap_or(&schema["enum"][0]);
+    title.as_str().zip(constant.as_str()).is_some_and(|(title, constant)| title.eq_ignore_ascii_case(constant))
 }

@@ -1,19 +1,17 @@
 //! Stands in for the `jsonschema` crate while its feature is off.
 
-use serde_json::Value;
-
-use super::Gap;
+use super::survey::Survey;
 use crate::reader::{Finding, View};
 
 pub(crate) enum Delegate {}
 
 impl Delegate {
-    pub(super) fn new(_: &Value, gap: &Gap) -> Result<Self, String> {
-        Err(match &gap.outward {
+    pub(super) fn new(survey: &Survey<'_>, gap: &str) -> Result<Self, String> {
+        Err(match &survey.outward {
             Some(place) => format!(
                 "at {place}: other documents are never fetched, and a reference by `$id` needs the `jsonschema` feature of structured-core"
             ),
-            None => format!("{} needs the `jsonschema` feature of structured-core", gap.keyword),
+            None => format!("{gap} needs the `jsonschema` feature of structured-core"),
         })
     }
 

@@ -7,15 +7,23 @@ use serde_json::{Map, Value};
 use super::keywords::{Draft, FORMATS, KEYWORDS, check_form, subschemas};
 use super::mistakes;
 use crate::contract::{Format, Pattern, PatternError};
+use crate::issue::shorten;
+use crate::work;
 
 /// The deepest nesting of a schema document.
 const MAX_DEPTH: usize = 256;
 /// The most memory that all of a schema's patterns may take.
 const MAX_PATTERN_BYTES: usize = 32 << 20;
 
+/// The room for the states of a schema's first pattern. The nth gets an nth of it, which keeps their sum small.
+const FIRST_CACHE_BYTES: usize = 256 << 10;
+/// The most bytes of a place that a message shows.
+const MAX_PLACE_BYTES: usize = 300;
+
 /// A subschema's identity: its address in the document.
 pub(super) type Address = *const Value;
 
+#[cfg_attr(not(feature = "jsonschema"), allow(dead_code))]
 pub(super) struct Survey<'a> {
     pub root: &'a Value,
     pub draft: Draft,
@@ -31,6 +39,10 @@ pub(super) struct Survey<'a> {
     pub outward: Option<String>,
     /// The subschemas that have `nullable: true`.
     pub nullable: HashSet<Address>,
+    /// Every pattern of a `patternProperties`.
+    pub key_patterns: HashSet<&'a str>,
+    /// The weight of the largest keyword that a validator's error would quote.
+    pub quoted_steps: usize,
     refuses_slips: bool,
     pattern_bytes: usize,
     seen: HashSet<Address>,
@@ -58,6 +70,8 @@ impl<'a> Survey<'a> {
             delegated: HashMap::default(),
             outward: None,
             nullable: HashSet::default(),
+            key_patterns: HashSet::default(),
+            quoted_steps: 0,
             refuses_slips,
             pattern_bytes: 0,
             seen: HashSet::default(),
@@ -134,7 +148,10 @@ impl<'a> Survey<'a> {
             let place = format!("{pointer}/{keyword}");
             check_form(form, value).map_err(|expected| format!("at {place}: expected {expected}"))?;
             for (step, schema) in subschemas(form, value) {
-                self.queue.push(Visit { schema, pointer: format!("{place}{step}"), rebased });
+                self.queue.push(Visit { schema, pointer: shortened(format!("{place}{step}")), rebased });
+            }
+            if matches!(&**keyword, "enum" | "const" | "not" | "required") {
+                self.quoted_steps = self.quoted_steps.max(work::of_value(value));
             }
             if self.keyword(schema, keyword).is_none() {
                 continue;
@@ -145,6 +162,7 @@ impl<'a> Survey<'a> {
                 "pattern" => self.pattern(text, &place)?,
                 "patternProperties" => {
                     let mut sources = value.as_object().into_iter().flat_map(Map::keys);
+                    self.key_patterns.extend(sources.clone().map(String::as_str));
                     sources.try_fold(true, |all, source| Ok::<_, String>(self.pattern(source, &place)? && all))?
                 }
                 "format" => Format::named(text).is_some() || !FORMATS.iter().any(|(name, _)| *name == text),
@@ -183,9 +201,9 @@ impl<'a> Survey<'a> {
         let target = self.root.pointer(&pointer).ok_or_else(|| format!("at {place}: {uri:?} points to nothing"))?;
         self.targets.insert(schema, target);
         if let Some((_, name)) = pointer.rsplit_once('/') {
-            self.names.entry(target).or_insert_with(|| name.into());
+            self.names.entry(target).or_insert_with(|| shorten(name, 200).into());
         }
-        referenced.push(Visit { schema: target, pointer: format!("#{pointer}"), rebased: false });
+        referenced.push(Visit { schema: target, pointer: shortened(format!("#{pointer}")), rebased: false });
         Ok(true)
     }
 
@@ -194,9 +212,9 @@ impl<'a> Survey<'a> {
         if self.patterns.contains_key(source) {
             return Ok(true);
         }
-        match Pattern::new(source) {
+        match Pattern::with_cache(source, FIRST_CACHE_BYTES / (1 + self.patterns.len())) {
             Ok(pattern) => {
-                self.pattern_bytes += pattern.memory_usage();
+                self.pattern_bytes += pattern.compiled_bytes();
                 if self.pattern_bytes > MAX_PATTERN_BYTES {
                     return Err(format!("at {place}: the schema's patterns are too large together"));
                 }
@@ -206,6 +224,14 @@ impl<'a> Survey<'a> {
             Err(PatternError::Backtracks) => Ok(false),
             Err(error) => Err(format!("at {place}: {error}")),
         }
+    }
+}
+
+/// The end of a long pointer, which says the most.
+fn shortened(pointer: String) -> String {
+    match pointer.len().checked_sub(MAX_PLACE_BYTES) {
+        Some(excess @ 1..) => format!("#/…{}", &pointer[pointer.ceil_char_boundary(excess)..]),
+        _ => pointer,
     }
 }
 

@@ -1,5 +1,7 @@
 //! Lists, objects and unions in Zod.
 
+use std::sync::Arc;
+
 use super::{Helper, Schemas, scalar};
 use crate::contract::{Array, JsonType, Kind, Length, NodeId, Object, Union};
 use crate::export::scribe::Printer;
@@ -115,7 +117,7 @@ impl Schemas<'_> {
         rules.extend((object.size.min > 0).then(|| format!("min: {}", object.size.min)));
         rules.extend((object.size.max < usize::MAX).then(|| format!("max: {}", object.size.max)));
         if !object.dependencies.is_empty() {
-            let need = |(key, needs): &(String, Vec<String>)| {
+            let need = |(key, needs): &(Arc<str>, Vec<Arc<str>>)| {
                 let needs: Vec<_> = needs.iter().map(|needed| syntax::string(needed)).collect();
                 needs.iter().for_each(|needed| self.scribe.spend(needed.len()));
                 format!("{}: {}", syntax::key(key), syntax::list(&needs))
@@ -172,5 +174,5 @@ fn is_plain(object: &Object) -> bool {
         && object.keys == NodeId::ANY
         && object.size == Length::ANY
         && object.dependencies.is_empty()
-        && !object.fields.iter().any(|field| INHERITED.split(' ').any(|name| name == field.name))
+        && !object.fields.iter().any(|field| INHERITED.split(' ').any(|name| *name == *field.name))
 }

@@ -11,11 +11,25 @@ use foldhash::HashMap;
 use super::identity::{repeated_items, repeated_keys};
 use super::{Tag, Token, View};
 use crate::contract::{Array, Graph, Kind, NodeId, Object, StaysWhole};
-use crate::issue::MAX_ISSUES;
+use crate::issue::{MAX_ISSUES, shorten};
+use crate::path::MAX_KEPT_KEY_CHARS;
+use crate::work;
 
-/// The steps allowed for any value, and for each token of it. Only nested, overlapping unions come near.
-const BASE_EFFORT: usize = 2_000_000;
-const EFFORT_PER_TOKEN: usize = 200;
+/// The steps allowed for each token of a value and each byte of its text. Only overlapping unions and slow patterns
+/// come near.
+const STEPS_PER_TOKEN: usize = 200;
+const STEPS_PER_BYTE: usize = 2;
+const MAX_MESSAGE_CHARS: usize = 2500;
+
+/// The steps that checking the whole of the value around `view` may take.
+pub(crate) fn allowance(view: View<'_>) -> usize {
+    work::BASE + STEPS_PER_TOKEN * view.tape.tokens.len() + STEPS_PER_BYTE * view.text.len()
+}
+
+/// Runs a check of `view` on the meter.
+pub(super) fn metered(view: View<'_>, check: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+    work::within(allowance(view), check).unwrap_or_else(|| vec![Finding::too_complex(view)])
+}
 
 /// An issue of the schema stage, before its path is worked out.
 #[derive(Debug)]
@@ -32,6 +46,8 @@ pub(crate) struct Finding {
 
 impl Finding {
     pub fn at(view: View<'_>, code: &'static str, message: String) -> Self {
+        let message =
+            if message.len() > MAX_MESSAGE_CHARS { shorten(&message, MAX_MESSAGE_CHARS).into() } else { message };
         Self { offset: view.offset(), key: None, caret: view.offset(), code, message }
     }
 
@@ -39,13 +55,17 @@ impl Finding {
         Self::at(
             view,
             "too_complex",
-            "checking this against so many overlapping alternatives would take too long".into(),
+            "checking this against the schema's patterns or alternatives would take too long".into(),
         )
     }
 
     pub fn at_key(object: View<'_>, key: &str, code: &'static str, message: String) -> Self {
         let caret = object.members().filter(|(name, _)| *name == key).last().map_or(object, |(_, value)| value.key());
-        Self { key: Some(key.into()), caret: caret.offset(), ..Self::at(object, code, message) }
+        Self {
+            key: Some(shorten(key, MAX_KEPT_KEY_CHARS).into()),
+            caret: caret.offset(),
+            ..Self::at(object, code, message)
+        }
     }
 }
 
@@ -69,8 +89,6 @@ pub(crate) struct Inspector<'a> {
     inspection: Inspection,
     /// Only the verdict is wanted: stop at the first fault, and record nothing.
     is_trial: bool,
-    effort: usize,
-    max_effort: usize,
     /// The branch that each union chose for each container, which keeps nested unions from taking exponential time.
     choices: HashMap<(NodeId, usize), union::Choice>,
     /// How many unions are being tried right now.
@@ -78,45 +96,30 @@ pub(crate) struct Inspector<'a> {
 }
 
 impl<'a> Inspector<'a> {
-    fn new(graph: &'a Graph, view: View<'_>, is_trial: bool, effort: usize) -> Self {
-        let max_effort = BASE_EFFORT + EFFORT_PER_TOKEN * view.tape.tokens.len();
-        Self {
-            graph,
-            inspection: Inspection::default(),
-            is_trial,
-            effort,
-            max_effort,
-            choices: HashMap::default(),
-            trials: 0,
-        }
+    fn new(graph: &'a Graph, is_trial: bool) -> Self {
+        Self { graph, inspection: Inspection::default(), is_trial, choices: HashMap::default(), trials: 0 }
     }
 
     /// Every issue, and every edit. If a machine wrote the tape, it had this `graph` and `node`.
     pub fn inspect(graph: &'a Graph, node: NodeId, view: View<'_>) -> Inspection {
-        let mut inspector = Self::new(graph, view, false, 0);
-        inspector.value(node, view);
-        if inspector.is_exhausted() {
-            inspector.inspection.findings = vec![Finding::too_complex(view)];
-        }
-        inspector.inspection
+        let mut inspector = Self::new(graph, false);
+        let findings = metered(view, || {
+            inspector.value(node, view);
+            std::mem::take(&mut inspector.inspection.findings)
+        });
+        Inspection { findings, ..inspector.inspection }
     }
 
     /// Just the verdict. `effort` carries the steps taken from one question to the next.
     pub fn fit(graph: &'a Graph, node: NodeId, view: View<'_>, effort: &mut usize) -> Fit {
-        let mut inspector = Self::new(graph, view, true, *effort);
-        let fit = inspector.value(node, view);
-        *effort = inspector.effort;
+        let fit = work::within_shared(allowance(view), effort, || Self::new(graph, true).value(node, view));
         // Undecided, so the full inspection has to say.
-        if inspector.is_exhausted() { Fit::OnceNormalised } else { fit }
-    }
-
-    fn is_exhausted(&self) -> bool {
-        self.effort > self.max_effort
+        fit.unwrap_or(Fit::OnceNormalised)
     }
 
     /// Whether there is no point in looking further, once `fit` is known.
     fn is_settled(&self, fit: Fit) -> bool {
-        fit == Fit::No && (self.is_trial || self.inspection.findings.len() >= MAX_ISSUES || self.is_exhausted())
+        fit == Fit::No && (self.is_trial || self.inspection.findings.len() >= MAX_ISSUES || work::is_exhausted())
     }
 
     fn record(&mut self, finding: impl FnOnce() -> Finding) -> Fit {
@@ -150,8 +153,7 @@ impl<'a> Inspector<'a> {
         if view.token().is_vouched && !self.is_trial {
             return Fit::Yes;
         }
-        self.effort += 1;
-        if self.is_exhausted() {
+        if !work::spend(1) {
             return Fit::No;
         }
         let graph = self.graph;
@@ -186,6 +188,7 @@ impl<'a> Inspector<'a> {
     }
 
     fn keys_differ(&mut self, object: View<'_>) -> Fit {
+        work::spend(object.count());
         let mut fit = Fit::Yes;
         for value in repeated_keys(object).take(MAX_ISSUES) {
             let key = value.key().string().unwrap_or_default();
@@ -219,7 +222,7 @@ impl<'a> Inspector<'a> {
             }
         }
         if array.unique && !self.is_settled(fit) {
-            self.effort += view.end() - view.index;
+            work::spend(view.weight());
             for item in repeated_items(view).take(MAX_ISSUES) {
                 fit = self
                     .fail(item, "duplicate_item", || "this repeats an earlier item, and each must be unique".into());
@@ -243,7 +246,8 @@ impl<'a> Inspector<'a> {
             if self.is_settled(fit) {
                 return fit;
             }
-            let is_next = object.fields.get(next).is_some_and(|field| field.name == key);
+            let is_next = object.fields.get(next).is_some_and(|field| *field.name == *key);
+            work::spend(work::of_reading(key));
             let position = if is_next { Some(next) } else { object.position(key) };
             is_in_order &= position.is_some_and(|position| position >= next);
             if object.keys != NodeId::ANY && self.trial(object.keys, value.key()) == Fit::No {
@@ -257,7 +261,7 @@ impl<'a> Inspector<'a> {
             } else {
                 let mut is_matched = false;
                 for (pattern, node) in &object.patterns {
-                    if self.matches(pattern, key) {
+                    if pattern.is_match(key) {
                         (fit, is_matched) = (fit.min(self.member(object, *node, view, value)), true);
                     }
                 }
@@ -293,7 +297,9 @@ impl<'a> Inspector<'a> {
             return Fit::No;
         }
         let (graph, mut fit) = (self.graph, Fit::Yes);
-        self.effort += object.fields.len() + object.dependencies.len();
+        let needs = object.dependencies.iter().flat_map(|(key, needs)| needs.iter().chain([key]));
+        let keys = object.fields.iter().map(|field| &field.name).chain(needs);
+        work::spend(view.count() + keys.map(|key| 1 + work::of_reading(key)).sum::<usize>());
         let present: foldhash::HashSet<&str> = view.members().map(|(key, _)| key).collect();
         for field in object.fields.iter().filter(|field| field.is_required() && !present.contains(&*field.name)) {
             let message = || format!("this field is required; expected {}", wording::expected(graph, field.node));

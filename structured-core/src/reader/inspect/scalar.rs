@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use super::{Fit, Inspector, wording};
-use crate::contract::{Bound, Decimal, Enum, Kind, Num, Number, Pattern, Precision, Text};
+use crate::contract::{Bound, Decimal, Enum, Kind, Num, Number, Precision, Text};
 use crate::reader::{Identity, Tag, Token, View, literal};
+use crate::work;
 
 /// How many significant digits survive a trip through a float.
 const FLOAT_DIGITS: u32 = 15;
@@ -14,6 +15,7 @@ impl Inspector<'_> {
         let written = view.string().unwrap_or_default();
         let text = rule.normalise(written);
         let mut fit = Fit::Yes;
+        work::spend(written.len() / 256);
         if !rule.has_length(text) && (view.is_done() || text.chars().count() > rule.length.max) {
             let message = || wording::wrong_length(&Kind::Text(rule.clone()), text.chars().count(), view.is_done());
             fit = self.fail(view, "invalid_length", message);
@@ -22,7 +24,7 @@ impl Inspector<'_> {
             return fit;
         }
         for pattern in &rule.patterns {
-            if self.matches(pattern, text) {
+            if self.is_settled(fit) || pattern.is_match(text) {
                 continue;
             }
             fit = self.fail(view, "invalid_pattern", || format!("expected a string that matches {}", pattern.source()));
@@ -38,15 +40,6 @@ impl Inspector<'_> {
             fit = fit.min(self.edit(view, Token::pair(token.tag, view.offset(), start, start + text.len())));
         }
         fit
-    }
-
-    /// A slow match is paid for beforehand, and is not made if that exhausts the effort.
-    pub(super) fn matches(&mut self, pattern: &Pattern, text: &str) -> bool {
-        self.effort += 1 + text.len() / 256;
-        pattern.quick_match(text).unwrap_or_else(|| {
-            self.effort = self.effort.saturating_add(pattern.slow_steps(text) / 32);
-            !self.is_exhausted() && pattern.is_match(text)
-        })
     }
 
     pub(super) fn any_scalar(&mut self, view: View<'_>) -> Fit {
@@ -99,6 +92,7 @@ impl Inspector<'_> {
         if !is_in_range || is_past(rule.min, Ordering::Less) || is_past(rule.max, Ordering::Greater) {
             fit = self.fail(view, "out_of_range", || wording::wrong_range(rule, number));
         }
+        work::spend(rule.multiples.len());
         let is_multiple = |step: Num| number.is_multiple_of(step) && written.is_none_or(|_| !is_rounded(view));
         for step in rule.multiples.iter().filter(|step| !is_multiple(**step)) {
             fit = self.fail(view, "not_multiple", || format!("expected a multiple of {step}"));
@@ -108,13 +102,13 @@ impl Inspector<'_> {
 
     pub(super) fn choice(&mut self, choices: &Enum, view: View<'_>) -> Fit {
         let fits = match view.string() {
-            Some(text) if view.is_done() => choices.has_string(text),
+            Some(text) if view.is_done() => work::spend(work::of_reading(text)) && choices.has_string(text),
             Some(prefix) => {
                 choices.values.iter().filter_map(|value| value.as_str()).any(|value| value.starts_with(prefix))
             }
             None if !view.is_done() => true,
             None => {
-                self.effort += view.end() - view.index;
+                work::spend(view.weight());
                 choices.has(&Identity::of(view)) && !(view.index..view.end()).any(|index| is_rounded(view.to(index)))
             }
         };

@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::{Finding, Fit, Inspector, wording};
-use crate::contract::{JsonType, Kind, NodeId, Selector, Union};
-use crate::reader::View;
+use crate::contract::{Constants, Enum, JsonType, Kind, NodeId, Selector, Union};
+use crate::issue::shorten;
+use crate::reader::{Tag, View};
+use crate::work;
 
 #[derive(Clone, Copy)]
 pub(super) enum Choice {
@@ -16,6 +18,7 @@ pub(super) enum Choice {
 impl Inspector<'_> {
     pub(super) fn union(&mut self, node: NodeId, union: &Union, view: View<'_>, json: JsonType) -> Fit {
         let branches = match union.selector.as_ref().filter(|_| json == JsonType::Object) {
+            Some(_) if !work::spend(view.count() / 8) => return Fit::No,
             Some(selector) => match selector.select(view) {
                 Some(&[branch]) => return self.value(branch, view),
                 Some(branches) => branches,
@@ -23,7 +26,17 @@ impl Inspector<'_> {
             },
             None => &union.branches,
         };
-        match self.choose(node, branches, union.exclusive && view.is_done(), view, json) {
+        let candidates = match union.constants.as_ref().filter(|_| view.is_done()) {
+            Some(Constants { values, others }) => match self.is_listed(values, view) {
+                Fit::Yes if !union.exclusive || others.iter().all(|other| self.trial(*other, view) == Fit::No) => {
+                    return Fit::Yes;
+                }
+                Fit::No if json != JsonType::Object => others,
+                _ => branches,
+            },
+            None => branches,
+        };
+        match self.choose(node, candidates, union.exclusive && view.is_done(), view, json) {
             Choice::One(_, fit) if fit == Fit::Yes || self.is_trial => fit,
             Choice::One(branch, _) => self.value(branch, view),
             _ if self.is_trial => Fit::No,
@@ -34,6 +47,14 @@ impl Inspector<'_> {
         }
     }
 
+    fn is_listed(&mut self, values: &Enum, view: View<'_>) -> Fit {
+        let was_trial = std::mem::replace(&mut self.is_trial, true);
+        let fit = self.choice(values, view);
+        self.is_trial = was_trial;
+        // Whether `1.0` becomes `1` is for its own branch to say.
+        if view.token().tag == Tag::Float { fit.min(Fit::OnceNormalised) } else { fit }
+    }
+
     fn choose(&mut self, node: NodeId, branches: &[NodeId], exclusive: bool, view: View<'_>, json: JsonType) -> Choice {
         // Only a union inside another can be asked about the same value twice.
         let is_nested = self.trials > 0 && (view.token().is_container() || self.trials > 4);
@@ -41,7 +62,7 @@ impl Inspector<'_> {
             return *choice;
         }
         self.trials += 1;
-        self.effort += branches.len() / 8;
+        work::spend(branches.len() / 8);
         let (graph, mut choice) = (self.graph, Choice::None);
         for &branch in branches.iter().filter(|branch| graph.allows(**branch, json)) {
             choice = match (choice, self.trial(branch, view)) {
@@ -60,6 +81,7 @@ impl Inspector<'_> {
         }
         self.trials -= 1;
         if is_nested {
+            work::spend(3);
             self.choices.insert((node, view.index), choice);
         }
         choice
@@ -67,7 +89,11 @@ impl Inspector<'_> {
 
     /// The object names no branch.
     fn unselected(&mut self, selector: &Selector, view: View<'_>) -> Fit {
-        let names = || wording::one_of(&selector.names.iter().map(|name| Value::from(&**name)).collect::<Vec<_>>());
+        let names = || {
+            wording::one_of(
+                &selector.names.iter().take(100).map(|name| Value::from(shorten(name, 100))).collect::<Vec<_>>(),
+            )
+        };
         let Some(tag) = &selector.tag else {
             return match view.members().next() {
                 Some((key, _)) => self.record(|| {
@@ -101,7 +127,9 @@ impl Inspector<'_> {
             Kind::Object(object) => view.members().filter(|(key, _)| object.position(key).is_some()).count(),
             _ => 0,
         };
-        self.effort += leaves.len() * view.count();
+        if !work::spend(leaves.len() * (1 + view.members().map(|(key, _)| 1 + work::of_reading(key)).sum::<usize>())) {
+            return Fit::No;
+        }
         let mut ranked: Vec<_> = leaves.iter().map(|leaf| (shared_keys(*leaf), *leaf)).collect();
         ranked.sort_unstable_by(|a, b| b.cmp(a));
         if let [(most, meant), (next, _), ..] = ranked[..]

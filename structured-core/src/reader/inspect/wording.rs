@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::contract::{Graph, JsonType, Kind, NodeId, Num, Number, Object, words};
 use crate::issue::shorten;
+use crate::work;
 
 /// The most values, keys or alternatives that one message lists.
 const MAX_LISTED: usize = 20;
@@ -35,7 +36,7 @@ pub(super) fn alternatives(graph: &Graph, node: NodeId) -> String {
             let keys = object
                 .fields
                 .iter()
-                .map(|field| format!("{}{}", field.name, if field.is_required() { "" } else { "?" }));
+                .map(|field| format!("{}{}", shorten(&field.name, 100), if field.is_required() { "" } else { "?" }));
             format!("{{{}}}", list(keys, ", "))
         }
         kind => match words(
@@ -49,7 +50,12 @@ pub(super) fn alternatives(graph: &Graph, node: NodeId) -> String {
 }
 
 pub(super) fn one_of(values: &[Value]) -> String {
-    let listed = list(values.iter().map(|value| shorten(&value.to_string(), 100).into()), ", ");
+    let quoted = |value: &Value| match value {
+        Value::String(text) => Value::from(shorten(text, 100)).to_string(),
+        _ if work::spend(work::of_value(value)) => shorten(&value.to_string(), 100).into(),
+        _ => String::new(),
+    };
+    let listed = list(values.iter().map(quoted), ", ");
     if values.len() == 1 { listed } else { format!("one of {listed}") }
 }
 
@@ -58,8 +64,10 @@ pub(super) fn unknown_field(object: &Object) -> String {
 }
 
 pub(in crate::reader) fn only_these_fields(object: &Object) -> String {
-    let fields = object.fields.iter().filter(|field| field.node != NodeId::NEVER).map(|field| field.name.clone());
-    let patterns = object.patterns.iter().map(|(pattern, _)| format!("keys that match {}", pattern.source()));
+    let fields =
+        object.fields.iter().filter(|field| field.node != NodeId::NEVER).map(|field| shorten(&field.name, 100).into());
+    let patterns =
+        object.patterns.iter().map(|(pattern, _)| format!("keys that match {}", shorten(pattern.source(), 500)));
     match list(fields.chain(patterns), ", ") {
         allowed if allowed.is_empty() => "this field is not allowed".into(),
         allowed => format!("this field is not allowed; expected only {allowed}"),

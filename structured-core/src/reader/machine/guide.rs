@@ -74,6 +74,7 @@ impl Machine {
         match graph.kind(graph.route(self.expected, JsonType::String)) {
             Kind::Text(rule) if rule.accepts(string) => {}
             Kind::Enum(choices) if choices.has_string(string) => {}
+            Kind::Union(union) if union.lists(string) => {}
             _ => self.doubt_last(graph, text),
         }
     }

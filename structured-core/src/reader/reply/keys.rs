@@ -1,6 +1,8 @@
 //! Keys that no schema names. JSON Schema allows them, but in a reply they mean that the model wrote something else
 //! than the answer, such as the schema itself, or put a value under a name where nobody will look for it.
 
+use std::sync::Arc;
+
 use super::Schemas;
 use crate::contract::{Graph, Kind, NodeId, Notes, Object};
 use crate::reader::inspect::wording;
@@ -25,7 +27,7 @@ pub(super) fn unnamed<'a>(graph: &'a Graph, schemas: &'a Schemas, view: View<'a>
 
 fn names(object: &Object, key: &str) -> bool {
     let is_dependency =
-        |(first, others): &(String, Vec<String>)| first == key || others.iter().any(|other| other == key);
+        |(first, others): &(Arc<str>, Vec<Arc<str>>)| others.iter().chain([first]).any(|name| **name == *key);
     object.field(key).is_some()
         || object.patterns.iter().any(|(pattern, _)| pattern.is_match(key))
         || !matches!(object.extra, NodeId::ANY | NodeId::NEVER)

@@ -7,10 +7,11 @@ mod keys;
 
 use foldhash::HashSet;
 
+use super::inspect::metered;
 use super::{Finding, Fit, Inspector, View};
 use crate::contract::{Condition, Graph, JsonType, Kind, NodeId};
 use crate::issue::MAX_ISSUES;
-use crate::{Contract, Message};
+use crate::{Contract, Message, work};
 
 /// Where a reply comes from, which decides what is checked.
 #[derive(Clone)]
@@ -32,9 +33,12 @@ pub(super) fn check(contract: &Contract, root: View<'_>, origin: &Origin) -> Vec
     if controls.is_empty() && !checks_keys {
         return Vec::new();
     }
-    let mut walk = Walk { graph, controls, checks_keys, findings: Vec::new(), effort: 0 };
-    walk.value(&Schemas { alternatives: vec![graph.root], ..Schemas::default() }, root);
-    walk.findings
+    let mut walk =
+        Walk { graph, is_native: contract.is_native(), controls, checks_keys, findings: Vec::new(), effort: 0 };
+    metered(root, || {
+        walk.value(&Schemas { alternatives: vec![graph.root], ..Schemas::default() }, root);
+        walk.findings
+    })
 }
 
 /// The nodes that may apply to one value.
@@ -50,6 +54,7 @@ struct Schemas {
 
 struct Walk<'a> {
     graph: &'a Graph,
+    is_native: bool,
     /// The control characters to look for.
     controls: Vec<char>,
     checks_keys: bool,
@@ -88,7 +93,9 @@ impl Walk<'_> {
 
     fn needs_visit(&self, view: View<'_>) -> bool {
         let is_suspect = |text: &str| !self.controls.is_empty() && text.contains(&self.controls[..]);
-        self.findings.len() < MAX_ISSUES && (view.token().is_container() || view.string().is_some_and(is_suspect))
+        self.findings.len() < MAX_ISSUES
+            && !work::is_exhausted()
+            && (view.token().is_container() || view.string().is_some_and(is_suspect))
     }
 
     fn string(&mut self, schemas: &Schemas, view: View<'_>) {
@@ -122,7 +129,11 @@ impl Walk<'_> {
         let mut stack: Vec<_> =
             conditional.chain(schemas.alternatives.iter().map(|id| (*id, false, is_certain))).collect();
         while let Some((id, is_conditional, is_certain)) = stack.pop() {
-            if !graph.allows(id, json) || !seen.insert((id, is_conditional)) || !(is_certain || self.fits(id, view)) {
+            if !work::spend(1)
+                || !graph.allows(id, json)
+                || !seen.insert((id, is_conditional))
+                || !(is_certain || self.fits(id, view))
+            {
                 continue;
             }
             found.is_incomplete |= keys::hides_schemas(graph.notes(id));
@@ -132,8 +143,18 @@ impl Walk<'_> {
             match graph.kind(id) {
                 Kind::Ref(target) => stack.push((*target, is_conditional, true)),
                 Kind::Union(union) => {
-                    let is_settled = graph.route(id, json) != id;
-                    stack.extend(union.branches.iter().map(|branch| (*branch, is_conditional, is_settled)));
+                    // An object that names its branch is spared a trial of all the others.
+                    let named = union
+                        .selector
+                        .as_ref()
+                        .filter(|_| json == JsonType::Object)
+                        .and_then(|selector| selector.select(view));
+                    // A branch's own conditions and references would be passed over on the way.
+                    let plain = named.filter(|_| self.is_native);
+                    let is_settled = graph.route(id, json) != id || plain.is_some_and(|named| named.len() == 1);
+                    stack.extend(
+                        plain.unwrap_or(&union.branches).iter().map(|branch| (*branch, is_conditional, is_settled)),
+                    );
                 }
                 _ if is_conditional => found.conditional.push(id),
                 _ => found.alternatives.push(id),

@@ -1,29 +1,41 @@
-//! Shows the `jsonschema` crate a value on a meter.
+//! Shows the `jsonschema` crate a value on the [`work`] meter.
 //!
-//! It has no limit of its own, and overlapping recursive unions take it exponential time. Each look at the value
-//! uses up fuel, and once there is none, every list and object appears empty, which ends the run.
+//! It has no limit of its own, and overlapping recursive unions take it exponential time. Each look at the value is
+//! paid for, and once the meter has run out, every list and object appears empty, which ends the run.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::RefCell;
+use std::sync::Arc;
 
 use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson};
 use serde_json::{Map, Number, Value};
 
+use super::patterns::Matcher;
+use crate::work;
+
+/// The crate does several things for each look.
+const STEPS_PER_LOOK: usize = 2;
+
 thread_local! {
-    static FUEL: Cell<usize> = const { Cell::new(0) };
+    static KEY_PATTERNS: RefCell<Option<Arc<[Matcher]>>> = const { RefCell::new(None) };
 }
 
-/// `None` if `run` needed more than `fuel`, and so saw less than the whole value.
-pub(super) fn with_fuel<T>(fuel: usize, run: impl FnOnce() -> T) -> Option<T> {
-    FUEL.set(fuel);
-    Some(run()).filter(|_| FUEL.get() > 0)
+/// The crate matches keys by itself. During `run` it is shown a key only once we have paid for the same matches.
+pub(super) fn with_key_patterns<T>(patterns: &Arc<[Matcher]>, run: impl FnOnce() -> T) -> T {
+    KEY_PATTERNS.set(Some(Arc::clone(patterns)));
+    let result = run();
+    KEY_PATTERNS.set(None);
+    result
 }
 
-/// Whether there is any left.
-fn burn(amount: usize) -> bool {
-    FUEL.set(FUEL.get().saturating_sub(amount));
-    FUEL.get() > 0
+fn pay_for_key(key: &str) -> bool {
+    KEY_PATTERNS.with_borrow(|patterns| {
+        for pattern in patterns.as_deref().unwrap_or_default() {
+            pattern.is_match(key);
+        }
+    });
+    work::spend(STEPS_PER_LOOK + work::of_reading(key))
 }
 
 pub(super) struct MeteredJson;
@@ -49,7 +61,7 @@ impl Json for MeteredJson {
 
 impl<'a> Metered<'a, Value> {
     fn look(&self) -> &'a Value {
-        if burn(1 + self.0.as_str().map_or(0, |text| text.len() / 256)) { self.0 } else { &Value::Null }
+        if work::spend(STEPS_PER_LOOK + self.0.as_str().map_or(0, work::of_reading)) { self.0 } else { &Value::Null }
     }
 }
 
@@ -87,7 +99,8 @@ impl<'a> Node<'a, MeteredJson> for Metered<'a, Value> {
     }
 
     fn to_value(&self) -> Cow<'a, Value> {
-        Cow::Borrowed(self.look())
+        // It is about to be compared or copied whole.
+        Cow::Borrowed(if work::spend(work::of_value(self.look()) / 8) { self.0 } else { &Value::Null })
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
@@ -105,11 +118,11 @@ impl<'a> Object<'a, MeteredJson> for Metered<'a, Map<String, Value>> {
     }
 
     fn get(&self, key: &String) -> Option<Self::Node> {
-        self.0.get(key).filter(|_| burn(1)).map(Metered)
+        self.0.get(key).filter(|_| work::spend(STEPS_PER_LOOK + work::of_reading(key))).map(Metered)
     }
 
     fn members(&self) -> Self::MembersIter {
-        Box::new(self.0.iter().take_while(|_| burn(1)).map(|(key, value)| (&**key, Metered(value))))
+        Box::new(self.0.iter().take_while(|(key, _)| pay_for_key(key)).map(|(key, value)| (&**key, Metered(value))))
     }
 }
 
@@ -122,6 +135,6 @@ impl<'a> Array<'a, MeteredJson> for Metered<'a, [Value]> {
     }
 
     fn elements(&self) -> Self::ElementsIter {
-        Box::new(self.0.iter().take_while(|_| burn(1)).map(Metered))
+        Box::new(self.0.iter().take_while(|_| work::spend(STEPS_PER_LOOK)).map(Metered))
     }
 }
