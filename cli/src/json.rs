@@ -11,7 +11,8 @@ pub type Json = Box<RawValue>;
 
 /// Strict JSON: a repeated key is refused, where `serde_json` would guess.
 pub fn parse(text: &str) -> Result<Json, String> {
-    serde_json::Value::from_json(text).map_err(|error| error.explain())?;
+    let mut reader = serde_json::Value::reader();
+    reader.push(text.as_bytes()).and_then(|()| reader.verdict()).map_err(|error| error.explain())?;
     serde_json::from_str(text).and_then(|json| to_raw_value(&Reflowed(json))).map_err(|error| error.to_string())
 }
 

@@ -23,6 +23,10 @@ use clap::Parser;
 
 use crate::exit::{Exit, Stop};
 
+/// glibc's allocator keeps what each thread has freed, so that the gateway's memory would be the sum of all its peaks.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checked JSON from language models.
 ///
 /// Exits with 0 for success, 1 for invalid data or a failed call, 2 for a usage or set-up mistake, and 3 for a

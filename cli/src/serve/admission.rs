@@ -4,32 +4,46 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::body::{Body, Bytes};
+use axum::body::Body;
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::Gateway;
+use super::memory::Room;
 use super::rejection::Rejection;
 
 const UPLOAD_TIME: Duration = Duration::from_secs(30);
 const LINGER_TIME: Duration = Duration::from_millis(500);
 
-/// A request's body, and its slot among the requests in flight. The slot is free again once it is dropped.
-pub(super) struct Admitted<T>(pub T, pub OwnedSemaphorePermit);
+/// How often a body's text is in memory at once, as when a prompt is on its way to a provider.
+const BODY_COPIES: usize = 4;
+
+/// A request's body, and its slot among the requests in flight.
+pub(super) struct Admitted<T>(pub T, pub Slot);
+
+/// It is free again once it is dropped.
+pub(super) struct Slot {
+    pub place: OwnedSemaphorePermit,
+    pub room: Room,
+}
 
 impl<T: DeserializeOwned> FromRequest<Arc<Gateway>> for Admitted<T> {
     type Rejection = Rejection;
 
     async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Rejection> {
-        // The slot comes first, so that the ceiling also bounds the memory that bodies take.
-        let take_slot = |()| gateway.slots.clone().try_acquire_owned().map_err(|_| Rejection::overloaded());
-        let slot = require_json(&request).and_then(take_slot);
+        let take_place = |()| gateway.slots.clone().try_acquire_owned().map_err(|_| Rejection::overloaded());
+        let place = require_json(&request).and_then(take_place);
         let mut body = request.into_body();
-        let received = async { Ok((slot?, receive(&mut body, gateway.ceilings.max_body_bytes).await?)) };
+        let received = async {
+            let mut slot = Slot { place: place?, room: gateway.memory.reserve(0)? };
+            let late = |_| Rejection::bad_request(format!("the body did not arrive within {UPLOAD_TIME:?}"));
+            let bytes = timeout(UPLOAD_TIME, receive(&mut body, gateway, &mut slot.room)).await.map_err(late)??;
+            Ok((slot, bytes))
+        };
         match received.await {
             Ok((slot, bytes)) => Ok(Self(parse(&bytes)?, slot)),
             Err(rejection) => Err(turn_away(body, rejection).await),
@@ -57,17 +71,27 @@ fn require_json(request: &Request) -> Result<(), Rejection> {
     }
 }
 
-async fn receive(body: &mut Body, max_bytes: u32) -> Result<Bytes, Rejection> {
-    match timeout(UPLOAD_TIME, Limited::new(body, max_bytes as usize).collect()).await {
-        Ok(Ok(received)) => Ok(received.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Rejection::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            format!("the body is over {max_bytes} bytes"),
-        )),
-        Ok(Err(_)) => Err(Rejection::bad_request("the body was cut short")),
-        Err(_) => Err(Rejection::bad_request(format!("the body did not arrive within {UPLOAD_TIME:?}"))),
+/// Room is reserved as the body arrives, so a client holds no more than it has sent.
+async fn receive(body: &mut Body, gateway: &Gateway, room: &mut Room) -> Result<Vec<u8>, Rejection> {
+    let (max_bytes, mut bytes, mut reserved) = (gateway.ceilings.max_body_bytes as usize, Vec::new(), 0);
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|_| Rejection::bad_request("the body was cut short"))?;
+        let Some(piece) = frame.data_ref() else { continue };
+        if bytes.len() + piece.len() > max_bytes {
+            return Err(Rejection::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "too_large",
+                format!("the body is over {max_bytes} bytes"),
+            ));
+        }
+        bytes.extend_from_slice(piece);
+        if bytes.len() > reserved {
+            let more = (bytes.len() - reserved).next_multiple_of(4096);
+            room.add(gateway.memory.reserve(BODY_COPIES * more)?);
+            reserved += more;
+        }
     }
+    Ok(bytes)
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Rejection> {

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::sse::{self, KeepAlive, Sse};
@@ -12,17 +11,19 @@ use futures_lite::{future, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::{Contract, Deltas, Error, ErrorKind, Event, Message, Role};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use structured_core::{Deltas, Error, ErrorKind, Event, Message, Role};
+use tokio::sync::mpsc;
 
 use super::Gateway;
-use super::admission::Admitted;
-use super::pace::Pace;
+use super::admission::{Admitted, Slot};
+use super::contracts::Compiled;
 use super::rejection::Rejection;
 use crate::body::Body;
 use crate::json;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
+/// The memory for a call's replies, their issues, and its connection to the provider.
+pub(super) const CALL_BYTES: usize = 224 << 10;
 /// How far the model may run ahead of a slow client.
 const EVENTS_AHEAD: usize = 16;
 
@@ -48,24 +49,25 @@ struct Turn {
 
 pub(super) async fn complete(
     State(gateway): State<Arc<Gateway>>,
-    Admitted(request, slot): Admitted<Request>,
+    Admitted(request, mut slot): Admitted<Request>,
 ) -> Result<Response, Rejection> {
     let is_streamed = request.stream == Some(true);
     let order = Order::new(request, &gateway).await?;
+    slot.room.add(gateway.memory.reserve(order.bytes())?);
     if is_streamed {
         return Ok(events(order, gateway, slot));
     }
     let tally = gateway.metrics.begin_call();
-    let body = Body::from(order.pace.clone().run(order.call(&gateway).into_future()).await);
+    let compiled = Arc::clone(&order.compiled);
+    let body = Body::from(compiled.pace.run(order.call(&gateway).into_future()).await);
     tally.end(&body);
     let (status, sent) = answer(&body);
-    Ok((status, Json(sent)).into_response())
+    Ok(slot.room.respond(status, serde_json::to_vec(&sent).unwrap_or_default()))
 }
 
 /// A request that is within what the operator allows.
 struct Order {
-    contract: Contract,
-    pace: Pace,
+    compiled: Arc<Compiled>,
     messages: Vec<Message>,
     attempts: u32,
     fallback: Option<json::Json>,
@@ -95,12 +97,17 @@ impl Order {
         let fallback =
             fallback.map_err(|problem| Rejection::bad_request(format_args!("`fallback` cannot be read: {problem}")))?;
         let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
-        let (contract, pace) = gateway.contracts.get(request.json_schema).await?;
-        Ok(Self { contract, pace, messages, attempts, fallback, models })
+        let compiled = gateway.contracts.get(request.json_schema, gateway).await?;
+        Ok(Self { compiled, messages, attempts, fallback, models })
+    }
+
+    /// The memory that the call takes beyond its body's text.
+    fn bytes(&self) -> usize {
+        CALL_BYTES + 4 * self.compiled.wire_bytes + 256 * self.messages.len()
     }
 
     fn call(self, gateway: &Gateway) -> crate::calling::Call<'_> {
-        self.contract
+        (self.compiled.contract)
             .complete(&gateway.models[self.models], self.messages)
             .raw()
             .max_attempts(self.attempts)
@@ -114,14 +121,19 @@ impl Order {
 }
 
 /// The call is a task of its own, so that its deadline holds even while the client reads nothing.
-fn events(order: Order, gateway: Arc<Gateway>, slot: OwnedSemaphorePermit) -> Response {
+fn events(order: Order, gateway: Arc<Gateway>, Slot { place, room }: Slot) -> Response {
     let (sender, mut receiver) = mpsc::channel(EVENTS_AHEAD);
     tokio::spawn(async move {
-        let (_slot, pace) = (slot, order.pace.clone());
-        let work = future::or(sender.closed(), pace.run(relay(order, &gateway, &sender)));
+        let (_place, compiled) = (place, Arc::clone(&order.compiled));
+        let work = future::or(sender.closed(), compiled.pace.run(relay(order, &gateway, &sender)));
         tokio::time::timeout(gateway.ceilings.patience(), work).await
     });
-    let events = Sse::new(stream::poll_fn(move |context| receiver.poll_recv(context))).keep_alive(KeepAlive::new());
+    let events = stream::poll_fn(move |context| {
+        // The events outlast the call if the client does not read them.
+        let _room = &room;
+        receiver.poll_recv(context)
+    });
+    let events = Sse::new(events).keep_alive(KeepAlive::new());
     // The header keeps nginx from holding events back.
     ([("x-accel-buffering", "no")], events).into_response()
 }

@@ -1,72 +1,95 @@
-//! Compiles clients' schemas away from the threads that serve connections, and remembers the busiest ones.
+//! Compiles clients' schemas, and remembers the busiest ones.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
-use std::{panic, thread};
 
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
 use serde_json::value::RawValue;
-use structured_core::{Contract, SchemaOptions};
-use tokio::sync::Semaphore;
+use structured_core::{Contract, Dialect, Lowered, SchemaOptions};
 
+use super::Gateway;
+use super::memory::Room;
 use super::pace::Pace;
 use super::rejection::Rejection;
 
 const MAX_CONTRACTS: u64 = 256;
-const MAX_SCHEMA_BYTES: u64 = 4 << 20;
-/// A request that finds no free core in this time is told to come back.
-const QUEUE_TIME: Duration = Duration::from_secs(10);
+const MAX_CACHE_BYTES: u64 = 48 << 20;
+
+pub(super) struct Compiled {
+    pub contract: Contract,
+    pub pace: Pace,
+    /// The length of its longest wire schema, which each call copies.
+    pub wire_bytes: usize,
+    bytes: usize,
+    /// A call finds these ready.
+    _wires: Vec<Lowered>,
+    _room: Room,
+}
 
 /// By the schema's exact text, so that a known schema is not even parsed.
-type Known = Cache<Box<str>, (Contract, Pace), ByLength>;
+type Known = Cache<Box<str>, Arc<Compiled>, ByMemory>;
 
-struct ByLength;
+struct ByMemory;
 
-impl Weighter<Box<str>, (Contract, Pace)> for ByLength {
-    fn weight(&self, schema: &Box<str>, _: &(Contract, Pace)) -> u64 {
-        (schema.len() as u64).max(MAX_SCHEMA_BYTES / MAX_CONTRACTS)
+impl Weighter<Box<str>, Arc<Compiled>> for ByMemory {
+    fn weight(&self, _: &Box<str>, compiled: &Arc<Compiled>) -> u64 {
+        (compiled.bytes as u64).max(MAX_CACHE_BYTES / MAX_CONTRACTS)
     }
 }
 
 pub(super) struct Contracts {
-    pub options: SchemaOptions,
+    /// What each contract is lowered to as it is compiled, so that its whole weight is known.
+    dialects: Arc<[Dialect]>,
     known: Mutex<Known>,
-    cores: Arc<Semaphore>,
 }
 
 impl Contracts {
-    pub fn new(options: SchemaOptions) -> Self {
-        let cores = Semaphore::new(thread::available_parallelism().map_or(1, usize::from));
-        Self { options, known: Mutex::new(Cache::with_weighter(MAX_SCHEMA_BYTES, ByLength)), cores: Arc::new(cores) }
-    }
-
-    pub async fn get(&self, schema: Box<RawValue>) -> Result<(Contract, Pace), Rejection> {
-        if let Some(known) = self.known().get(schema.get()) {
-            return Ok(known.clone());
+    pub fn new(dialects: impl IntoIterator<Item = Dialect>) -> Self {
+        Self {
+            dialects: dialects.into_iter().collect(),
+            known: Mutex::new(Cache::with_weighter(MAX_CACHE_BYTES, ByMemory)),
         }
-        let options = self.options;
-        let (contract, schema) = self.compute(move || (compile(&schema, options), schema)).await?;
-        let new = (contract?, Pace::default());
-        self.known().insert(schema.into(), new.clone());
-        Ok(new)
     }
 
-    /// Runs work whose cost a client chooses. One job a core runs at a time, which bounds the memory that they take.
-    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Rejection> {
-        let core = tokio::time::timeout(QUEUE_TIME, self.cores.clone().acquire_owned()).await;
-        let core = core.map_err(|_| Rejection::overloaded())?;
-        let job = tokio::task::spawn_blocking(move || {
-            // The job holds it, since a job runs on after its client hangs up.
-            let _core = core;
-            work()
+    pub async fn get(&self, schema: Box<RawValue>, gateway: &Gateway) -> Result<Arc<Compiled>, Rejection> {
+        if let Some(known) = self.known().get(schema.get()) {
+            return Ok(Arc::clone(known));
+        }
+        let (options, dialects, memory) = (gateway.schemas, Arc::clone(&self.dialects), Arc::clone(&gateway.memory));
+        let job = gateway.workshop.run(peak_bytes(&schema), move |_| {
+            let contract = compile(&schema, options)?;
+            let wires = lower(&contract, &dialects)?;
+            let wire_bytes = wires.iter().map(|wire| wire.schema().to_string().len()).max().unwrap_or(0);
+            // A call in another mode makes wire forms of its own.
+            let bytes = schema.get().len() + contract.memory_usage() * if wires.is_empty() { 1 } else { 2 };
+            let _room = memory.reserve(bytes)?;
+            Ok((
+                schema,
+                Arc::new(Compiled { contract, pace: Pace::default(), wire_bytes, bytes, _wires: wires, _room }),
+            ))
         });
-        Ok(job.await.unwrap_or_else(|error| panic::resume_unwind(Box::new(error))))
+        let (schema, compiled) = job.await.flatten()?;
+        self.known().insert(schema.into(), Arc::clone(&compiled));
+        Ok(compiled)
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A call passes over a dialect that cannot carry the contract, but no mode can do with less than JSON Schema.
+fn lower(contract: &Contract, dialects: &[Dialect]) -> Result<Vec<Lowered>, Rejection> {
+    let wire = |dialect: &Dialect| match contract.lower(dialect) {
+        Err(error) if *dialect == Dialect::JSON_SCHEMA => Some(Err(Rejection::bad_schema(error))),
+        wire => wire.ok().map(Ok),
+    };
+    dialects.iter().filter_map(wire).collect()
+}
+
+/// The most memory that compiling `schema` and writing it out takes. Unions multiply, so even a short one can take much.
+pub(super) fn peak_bytes(schema: &RawValue) -> usize {
+    (150 << 20) + 100 * schema.get().len()
 }
 
 pub(super) fn compile(schema: &RawValue, options: SchemaOptions) -> Result<Contract, Rejection> {

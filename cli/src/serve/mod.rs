@@ -6,6 +6,7 @@ mod admission;
 mod call;
 mod contracts;
 mod guard;
+mod memory;
 mod metrics;
 mod model;
 mod pace;
@@ -13,6 +14,7 @@ mod playground;
 mod rejection;
 mod schema;
 mod server;
+mod workshop;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -24,19 +26,22 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use clap::value_parser;
 use serde_json::{Value, json};
+use structured_core::{Dialect, Provider, SchemaOptions};
 use tokio::sync::Semaphore;
 
 use self::contracts::Contracts;
 use self::guard::{Access, Guard};
+use self::memory::Memory;
 use self::metrics::Metrics;
 use self::model::Model;
 use self::rejection::Rejection;
+use self::workshop::Workshop;
 use crate::exit::{Exit, Stop};
 use crate::models::Models;
 
 /// Schemas and values are walked by recursion, so threads get as much stack as the main one.
 const STACK_BYTES: usize = 8 << 20;
-/// Threads for costly work, beyond one for each core. A burst would otherwise start 512.
+/// Threads for the slow steps of calls, beyond one for each core. A burst would otherwise start 512.
 const SPARE_THREADS: usize = 64;
 
 #[derive(clap::Args)]
@@ -88,6 +93,17 @@ impl Ceilings {
         Duration::from_secs(self.timeout.into())
     }
 
+    /// The memory for requests, responses and compiled schemas. It grows with the ceilings, from 384 MiB at their defaults.
+    fn memory_bytes(&self) -> usize {
+        let calls = (self.max_concurrent as usize).saturating_mul(call::CALL_BYTES);
+        calls.saturating_add((self.max_body_bytes as usize).saturating_mul(160)).max(384 << 20)
+    }
+
+    /// The memory for compiling, validating and inspecting.
+    fn workshop_bytes(&self) -> usize {
+        (self.max_body_bytes as usize).saturating_mul(320).max(320 << 20)
+    }
+
     /// When even a client that has stopped reading its response is let go.
     fn patience(&self) -> Duration {
         self.deadline() + Duration::from_secs(5)
@@ -100,30 +116,46 @@ struct Gateway {
     ceilings: Ceilings,
     slots: Arc<Semaphore>,
     guard: Guard,
+    memory: Arc<Memory>,
+    workshop: Workshop,
+    schemas: SchemaOptions,
+    /// The contracts of calls, and of values that are only validated.
     contracts: Contracts,
+    validators: Contracts,
     metrics: Metrics,
 }
 
 impl Serve {
     pub fn run(self) -> Result<Exit, Stop> {
         let patience = self.ceilings.patience();
+        // Idle connections need places too.
+        let connections = 1024 + 2 * self.ceilings.max_concurrent as usize;
+        let guard = Guard::new(self.access, self.listen)?;
+        let models: Vec<_> = self.models.connect()?.into_iter().map(Model::new).collect();
+        let dialects = models.iter().map(|model| model.profile().dialect);
+        let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {} (--listen): {error}", self.listen));
+        let (workshop, jobs) = Workshop::new(Memory::new(self.ceilings.workshop_bytes())).map_err(cannot_serve)?;
         let gateway = Gateway {
-            guard: Guard::new(self.access, self.listen)?,
-            models: self.models.connect()?.into_iter().map(Model::new).collect(),
+            guard,
+            contracts: Contracts::new([Dialect::JSON_SCHEMA].into_iter().chain(dialects)),
+            validators: Contracts::new([]),
+            models,
+            memory: Arc::new(Memory::new(self.ceilings.memory_bytes())),
+            workshop,
             slots: Arc::new(Semaphore::new(self.ceilings.max_concurrent as usize)),
             ceilings: self.ceilings,
-            contracts: Contracts::new(self.schemas.into()),
+            schemas: self.schemas.into(),
             metrics: Metrics::new(),
         };
-        let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {} (--listen): {error}", self.listen));
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .thread_stack_size(STACK_BYTES)
             .max_blocking_threads(SPARE_THREADS)
             .enable_all()
             .build()
             .map_err(cannot_serve)?;
-        let ending = runtime.block_on(server::serve(self.listen, routes(Arc::new(gateway)), patience));
+        let ending = runtime.block_on(server::serve(self.listen, routes(Arc::new(gateway)), connections, patience));
         runtime.shutdown_background();
+        jobs.shutdown_background();
         ending.map_err(cannot_serve)
     }
 }

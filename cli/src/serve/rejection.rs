@@ -7,6 +7,9 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+/// A message may quote the request.
+const MAX_MESSAGE_CHARS: usize = 2000;
+
 /// It is sent as `{"error": {"kind", "message"}}`.
 pub(super) struct Rejection {
     status: StatusCode,
@@ -20,7 +23,7 @@ pub(super) struct Kind(pub &'static str);
 
 impl Rejection {
     pub fn new(status: StatusCode, kind: &'static str, message: impl fmt::Display) -> Self {
-        Self { status, kind: Kind(kind), message: message.to_string() }
+        Self { status, kind: Kind(kind), message: format!("{:.MAX_MESSAGE_CHARS$}", message.to_string()) }
     }
 
     pub fn bad_request(message: impl fmt::Display) -> Self {

@@ -1,18 +1,24 @@
 //! The routes that work on a schema and ask no model.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use axum::Json;
 use axum::extract::State;
-use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
-use structured_core::{Contract, Dialect, Error, Export, Exported};
+use axum::http::StatusCode;
+use axum::response::Response;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+use structured_core::{Contract, Dialect, Enforcement, Error, Export, Exported};
 
 use super::admission::Admitted;
 use super::rejection::Rejection;
+use super::workshop::Cancelled;
 use super::{Gateway, contracts};
+
+/// The longest wire schema or export that is sent.
+const MAX_FORM_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `json_schema` and `data`")]
@@ -26,10 +32,24 @@ pub(super) struct Validation {
 pub(super) async fn validate(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Validation { json_schema, data }, _slot): Admitted<Validation>,
-) -> Result<Json<Value>, Rejection> {
-    let (contract, _) = gateway.contracts.get(json_schema).await?;
-    let error = gateway.contracts.compute(move || contract.from_json(data.get()).err()).await?;
-    Ok(Json(json!({ "valid": error.is_none(), "issues": error.as_ref().map_or(&[][..], Error::issues) })))
+) -> Result<Response, Rejection> {
+    let compiled = gateway.validators.get(json_schema, &gateway).await?;
+    // The `jsonschema` crate builds all its errors at once.
+    let bytes = if compiled.contract.is_native() { 16 << 20 } else { 80 << 20 } + 100 * data.get().len();
+    let job = gateway.workshop.run(bytes, move |cancelled| {
+        let mut reader = compiled.contract.reader().cancel_on(cancelled);
+        reader.push(data.get().as_bytes()).and_then(|()| reader.verdict()).err()
+    });
+    let deadline = gateway.ceilings.deadline();
+    let late =
+        |_| Rejection::new(StatusCode::GATEWAY_TIMEOUT, "timeout", format_args!("the deadline of {deadline:?} passed"));
+    let error = tokio::time::timeout(deadline, job).await.map_err(late)??;
+    let verdict = json!({ "valid": error.is_none(), "issues": error.as_ref().map_or(&[][..], Error::issues) });
+    respond(&gateway, verdict.to_string().into())
+}
+
+fn respond(gateway: &Gateway, json: Vec<u8>) -> Result<Response, Rejection> {
+    Ok(gateway.memory.reserve(json.capacity())?.respond(StatusCode::OK, json))
 }
 
 #[derive(Deserialize)]
@@ -43,23 +63,45 @@ pub(super) async fn inspect(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Inspection { json_schema }, _slot): Admitted<Inspection>,
 ) -> Result<Response, Rejection> {
-    let options = gateway.contracts.options;
-    let work = move || contracts::compile(&json_schema, options).map(|contract| Json(forms(&contract))).into_response();
-    gateway.contracts.compute(work).await
+    let (options, bytes) = (gateway.schemas, contracts::peak_bytes(&json_schema));
+    let job = move |cancelled| contracts::compile(&json_schema, options).map(|contract| forms(&contract, &cancelled));
+    respond(&gateway, gateway.workshop.run(bytes, job).await??)
 }
 
-fn forms(contract: &Contract) -> Value {
-    let or_error = |form: Result<Value, Error>| form.unwrap_or_else(|error| json!({ "error": error.to_string() }));
-    let wire = |dialect: &Dialect| {
-        let form =
-            contract.lower(dialect).map(|wire| json!({ "schema": wire.schema(), "constraints": wire.explain() }));
-        (dialect.name.to_owned(), or_error(form))
+/// Each form becomes text at once, which takes far less room.
+fn forms(contract: &Contract, cancelled: &Cancelled) -> Vec<u8> {
+    type Form = Option<Box<RawValue>>;
+    #[derive(Serialize)]
+    struct Forms {
+        dialects: IndexMap<&'static str, Form>,
+        typescript: Form,
+        zod: Form,
+    }
+    #[derive(Serialize)]
+    struct Wire<'a> {
+        schema: &'a Value,
+        constraints: Vec<Enforcement>,
+    }
+
+    let form = |print: &dyn Fn() -> Result<Form, Error>| {
+        let problem = match (!cancelled.load(Ordering::Relaxed)).then(print)? {
+            Ok(Some(form)) if form.get().len() <= MAX_FORM_BYTES => return Some(form),
+            Ok(_) => format!("this form is over {} MiB, and too large to send", MAX_FORM_BYTES >> 20),
+            Err(error) => error.to_string(),
+        };
+        to_raw_value(&json!({ "error": problem })).ok()
     };
-    let source = |module: Result<Exported, Error>| or_error(module.map(|module| json!({ "source": module.text })));
+    let wire = |dialect| {
+        contract
+            .lower(dialect)
+            .map(|wire| to_raw_value(&Wire { schema: wire.schema(), constraints: wire.explain() }).ok())
+    };
+    let source = |module: Exported| to_raw_value(&json!({ "source": module.text })).ok();
     let export = Export::new().with_contract(contract);
-    json!({
-        "dialects": Dialect::ALL.iter().map(wire).collect::<Map<_, _>>(),
-        "typescript": source(export.typescript()),
-        "zod": source(export.zod()),
-    })
+    let forms = Forms {
+        dialects: Dialect::ALL.iter().map(|dialect| (dialect.name, form(&|| wire(dialect)))).collect(),
+        typescript: form(&|| export.typescript().map(source)),
+        zod: form(&|| export.zod().map(source)),
+    };
+    serde_json::to_vec(&forms).unwrap_or_default()
 }

@@ -4,6 +4,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -13,6 +14,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::Semaphore;
+use tokio_io_timeout::TimeoutWriter;
 
 use crate::exit::Exit;
 use crate::terminal;
@@ -20,13 +23,20 @@ use crate::terminal;
 /// How long a connection may wait for a request's headers. Longer than the 60 s for which load balancers commonly
 /// keep one, so that they close it first.
 const IDLE: Duration = Duration::from_secs(75);
+/// How long a client may leave a response unread.
+const WRITE_TIME: Duration = Duration::from_secs(30);
 /// Each connection's buffer, which the headers must fit in.
 const BUFFER_BYTES: usize = 64 << 10;
 /// Connections that may wait to be accepted. The usual 128 would drop part of a burst.
 const BACKLOG: u32 = 4096;
 
-/// After the signal, requests have `patience` to finish.
-pub(super) async fn serve(address: SocketAddr, routes: Router, patience: Duration) -> io::Result<Exit> {
+/// Past `max_connections`, new ones wait to be accepted. After the signal, requests have `patience` to finish.
+pub(super) async fn serve(
+    address: SocketAddr,
+    routes: Router,
+    max_connections: usize,
+    patience: Duration,
+) -> io::Result<Exit> {
     // A call takes two descriptors, and many systems allow 1,024 until asked for more.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let (mut listener, mut signals) = (listen(address)?, Signals::new()?);
@@ -34,14 +44,18 @@ pub(super) async fn serve(address: SocketAddr, routes: Router, patience: Duratio
 
     let (mut http, connections) = (http1::Builder::new(), GracefulShutdown::new());
     http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(BUFFER_BYTES);
+    let places = Arc::new(Semaphore::new(max_connections));
     loop {
-        let (socket, _) = tokio::select! {
-            accepted = Listener::accept(&mut listener) => accepted,
+        let (place, (socket, _)) = tokio::select! {
+            accepted = async { (places.clone().acquire_owned().await, Listener::accept(&mut listener).await) } => accepted,
             () = signals.next() => break,
         };
         let _ = socket.set_nodelay(true);
         let service = TowerToHyperService::new(routes.clone());
-        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
+        let mut socket = TimeoutWriter::new(socket);
+        socket.set_timeout(Some(WRITE_TIME));
+        let connection = connections.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
+        tokio::spawn(async move { (connection.await, drop(place)) });
     }
 
     drop(listener);

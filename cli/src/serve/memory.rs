@@ -1,0 +1,61 @@
+//! Shares out the gateway's memory. Whatever a client can make large has room reserved for it first.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::rejection::Rejection;
+
+const UNIT_BYTES: usize = 1 << 10;
+
+pub(super) struct Memory {
+    free: Arc<Semaphore>,
+    bytes: usize,
+}
+
+/// The room is free again once this is dropped.
+pub(super) struct Room(OwnedSemaphorePermit);
+
+impl Memory {
+    pub fn new(bytes: usize) -> Self {
+        Self { free: Arc::new(Semaphore::new(bytes / UNIT_BYTES)), bytes }
+    }
+
+    /// Room for `bytes`, or a 429.
+    pub fn reserve(&self, bytes: usize) -> Result<Room, Rejection> {
+        self.free.clone().try_acquire_many_owned(self.units(bytes)).map(Room).map_err(|_| Rejection::overloaded())
+    }
+
+    pub async fn wait_for(&self, bytes: usize) -> Result<Room, Rejection> {
+        self.free.clone().acquire_many_owned(self.units(bytes)).await.map(Room).map_err(|_| Rejection::overloaded())
+    }
+
+    /// No one thing asks for so much that even an idle gateway would turn it away.
+    fn units(&self, bytes: usize) -> u32 {
+        bytes.min(self.bytes / 5 * 3).div_ceil(UNIT_BYTES).try_into().unwrap_or(u32::MAX)
+    }
+}
+
+impl Room {
+    pub fn add(&mut self, other: Self) {
+        self.0.merge(other.0);
+    }
+
+    /// A response that holds the room until the last of `json` is written, or the connection is given up.
+    pub fn respond(self, status: StatusCode, json: Vec<u8>) -> Response {
+        struct Held {
+            json: Vec<u8>,
+            _room: Room,
+        }
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                &self.json
+            }
+        }
+        (status, [(header::CONTENT_TYPE, "application/json")], Bytes::from_owner(Held { json, _room: self }))
+            .into_response()
+    }
+}
