@@ -1,32 +1,30 @@
 //! `structured batch`: the library's batch, with files around it so that a run can be resumed.
 
+mod health;
 mod input;
 mod output;
 mod plan;
 mod record;
 mod row;
+mod tally;
 
+use std::cell::Cell;
 use std::io;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::value_parser;
-use indicatif::{ProgressBar, ProgressStyle};
-use structured_core::provider::Fault;
-use structured_core::{Call, Ending, Error, Message, Summary};
+use structured_core::{Call, Ending, Error, Message};
 
+use self::health::{Health, Sign};
 use self::input::Input;
 use self::output::Output;
 use self::plan::Plan;
-use self::record::Status;
+use self::tally::{Tally, Writer, conclude};
 use crate::body::Body;
 use crate::calling::{self, Caller};
 use crate::exit::{Exit, Stop};
 use crate::json::Json;
 use crate::{files, terminal};
-
-/// After this many rows in a row with no reply, the provider counts as down.
-const OUTAGE_ROWS: u64 = 50;
 
 #[derive(clap::Args)]
 pub struct Batch {
@@ -51,16 +49,6 @@ struct Job {
     input: PathBuf,
 }
 
-/// What the asking came to.
-struct Tally {
-    summary: Summary,
-    exit: Exit,
-    written: u64,
-    /// Rows that the next run takes up again, and why the latest of them failed.
-    unanswered: u64,
-    cause: Option<Error>,
-}
-
 impl Batch {
     pub fn run(self) -> Result<Exit, Stop> {
         let (caller, job) = (Caller::new(self.options)?, self.job);
@@ -76,7 +64,8 @@ impl Batch {
 
         let in_output = |error| Stop::file(&job.output, error);
         let mut output = Output::open(&job.output).map_err(in_output)?;
-        output.sift(|record| plan.keep(record, &schema_hash, job.retry_failed)).map_err(in_output)?;
+        output.sift(|record| plan.recall(record, &schema_hash, job.retry_failed).map(|()| true)).map_err(in_output)?;
+        plan.settle();
         write_rejections(&input, &mut plan, &mut output, &schema_hash).map_err(in_output)?;
         if !plan.unused.is_empty() {
             let names = Vec::from_iter(plan.unused.iter().map(|name| format!("{name:.100}"))).join(", ");
@@ -92,6 +81,10 @@ impl Batch {
             }
         };
         let tally = calling::block_on(asking)?.map_err(in_output)?;
+        tally.replaced.iter().for_each(|id| plan.replace(id));
+        if plan.has_leftovers {
+            output.sift(|record| Ok(plan.keep(&record.id))).map_err(in_output)?;
+        }
         output.close().map_err(in_output)?;
         Ok(conclude(&plan, tally))
     }
@@ -104,7 +97,9 @@ fn write_rejections(input: &Input, plan: &mut Plan, output: &mut Output, schema_
     for row in input.rows()? {
         let row = plan.without_repeat(row?);
         if let Some(problem) = plan.problem(&row, &input.folder) {
-            output.append(&record::rejection(&row.id, row.line, &problem, schema_hash))?;
+            let spent = plan.earlier(&row.id).map(|earlier| earlier.spent).unwrap_or_default();
+            output.append(&record::rejection(&row.id, row.line, &problem, schema_hash, spent))?;
+            plan.replace(&row.id);
         }
     }
     Ok(())
@@ -128,80 +123,34 @@ impl Job {
             let hashes = plan.pending(&row)?;
             Some(((row.id, hashes), call(row.question.ok()?.messages(&input.folder).ok()?)))
         });
-        let mut batch = structured_core::Batch::new(calls).concurrency(self.concurrency.into());
-        let bar = progress_bar(plan);
-        let (mut exit, mut written, mut unanswered, mut streak, mut cause) = (Exit::Success, 0, 0, 0, None);
+        let in_flight = Cell::new(0_usize);
+        let mut batch = structured_core::Batch::new(calls.inspect(|_| in_flight.set(in_flight.get() + 1)))
+            .concurrency(self.concurrency.into());
+        let mut writer = Writer::new(plan, output, schema_hash);
+        // The rows that may be the victims of a mistake in the set-up, which is not their result.
+        let (mut health, mut held, mut is_stopped) = (Health::default(), Vec::new(), false);
         while let Some(((id, hashes), result)) = batch.next().await {
-            let body = Body::from(result);
-            // A mistake in the set-up is not this row's result, and would be that of every other.
-            if let Some(error) = body.error().filter(|error| Exit::from(*error) == Exit::Mistake) {
-                (exit, cause) = (Exit::Mistake, Some(error.clone()));
+            in_flight.set(in_flight.get() - 1);
+            let (body, earlier) = (Body::from(result), plan.earlier(&id));
+            let sign = Sign::of(body.error(), earlier);
+            health.note(sign, earlier, plan.was_passed_over(&id));
+            match sign {
+                Sign::Forbidden | Sign::Mistake => held.push((id, hashes, body)),
+                _ => writer.write(id, hashes, &body)?,
+            }
+            is_stopped |= health.is_hopeless(in_flight.get() == 0);
+            if is_stopped {
                 batch.stop();
-                continue;
+            } else if sign == Sign::Reply {
+                held.drain(..).try_for_each(|(id, hashes, body)| writer.write(id, hashes, &body))?;
             }
-            output.append(&record::result(&id, &body, schema_hash, hashes))?;
-            (exit, written) = (exit.max(Status::from(&body).into()), written + 1);
-            bar.inc(1);
-
-            let failure = body.error().filter(|error| record::is_unanswered(error));
-            if let Some(error) = failure.filter(|_| exit != Exit::Mistake) {
-                (unanswered, cause) = (unanswered + 1, Some(error.clone()));
-            }
-            streak = if failure.is_some_and(is_outage) { streak + 1 } else { 0 };
-            // Rows that failed before may fail for reasons of their own, and must not bar the way to the rest.
-            if streak >= OUTAGE_ROWS + plan.retried {
-                batch.stop();
-            }
+            batch = batch.concurrency(if health.is_in_doubt() { 1 } else { self.concurrency.into() });
         }
-        let summary = batch.summary().clone();
+        if health.has_replied && !is_stopped {
+            held.drain(..).try_for_each(|(id, hashes, body)| writer.write(id, hashes, &body))?;
+        }
+        let tally = writer.finish(batch.summary().clone(), held.last().and_then(|(.., body)| body.error()));
         drop(batch);
-        bar.finish_and_clear();
-        reading.map(|()| Tally { summary, exit, written, unanswered, cause })
+        reading.map(|()| tally)
     }
-}
-
-/// A request that is refused, such as a prompt that is too long, says nothing about the next.
-fn is_outage(error: &Error) -> bool {
-    error.provider_error().is_none_or(|cause| !matches!(cause.fault, Fault::BadRequest | Fault::TooLong))
-}
-
-/// It is drawn only on a terminal.
-fn progress_bar(plan: &Plan) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} rows in {elapsed}, {eta} left");
-    let bar = ProgressBar::new(plan.usable - plan.kept);
-    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    // A slow model's first reply can take minutes, and the terminal would be blank until then.
-    bar.enable_steady_tick(Duration::from_millis(250));
-    bar
-}
-
-fn conclude(plan: &Plan, tally: Tally) -> Exit {
-    let Tally { summary, mut exit, written, unanswered, cause } = tally;
-    terminal::note(summary);
-    if plan.usable == 0 {
-        terminal::note("warning: the input has no rows");
-    }
-    if plan.kept > 0 {
-        terminal::note(format_args!(
-            "kept from earlier runs  {} ({} failed or degraded)",
-            plan.kept, plan.kept_unanswered
-        ));
-    }
-    if let Some(problem) = &plan.first_problem {
-        terminal::note(format_args!("unusable rows           {}, the first on {problem}", plan.rejected));
-        exit = exit.max(Exit::Failure);
-    }
-    let left = plan.usable - plan.kept - written;
-    if left > 0 {
-        exit = exit.max(Exit::Failure);
-    }
-    if let Some(cause) = cause {
-        let label = if exit == Exit::Degraded { "degraded" } else { "error" };
-        terminal::note(format_args!("{label}: {}", cause.explain()));
-        terminal::note(format_args!(
-            "rows with no reply: {}. Run the same command again to ask them",
-            unanswered + left
-        ));
-    }
-    exit.max(plan.exit.unwrap_or(Exit::Success))
 }

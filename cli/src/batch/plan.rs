@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use structured_core::Error;
 
 use super::input::Input;
-use super::record::{self, Hashes, Record, Status};
+use super::record::{self, Hashes, Record, Spent, Status};
 use super::row::Row;
 use crate::exit::Exit;
 
@@ -22,6 +23,29 @@ struct Known {
     /// `None` as well if its `system` or `attachments` cannot be used.
     extras_hash: Option<u64>,
     is_done: bool,
+    /// Its latest line, if that holds no answer.
+    earlier: Option<Box<Earlier>>,
+    /// How many of its lines have a later one in their place.
+    replaced: u32,
+}
+
+/// A line that holds no answer. It goes only once another is written in its place.
+#[derive(Clone)]
+pub struct Earlier {
+    pub status: Status,
+    /// The row got no reply.
+    pub retry: bool,
+    /// It is not to be asked again.
+    stands: bool,
+    pub is_edited: bool,
+    pub spent: Spent,
+    message: Option<String>,
+}
+
+impl Earlier {
+    pub fn ended_in(&self, error: &Error) -> bool {
+        self.message.as_deref() == json!(error)["message"].as_str()
+    }
 }
 
 #[derive(Default)]
@@ -40,8 +64,12 @@ pub struct Plan {
     /// Results that earlier runs left, and how many of them hold no answer.
     pub kept: u64,
     pub kept_unanswered: u64,
-    /// Rows that are taken up again after an earlier failure.
-    pub retried: u64,
+    /// The lines of earlier runs for unusable rows that no id names. Each run writes them afresh.
+    stale: u64,
+    /// The last line of the input that has an answer.
+    last_answered: u64,
+    /// Whether any line is to go.
+    pub has_leftovers: bool,
     /// The worst of the kept results.
     pub exit: Option<Exit>,
 }
@@ -57,7 +85,14 @@ impl Plan {
                 let extras = question.and_then(|question| question.extras(&input.folder).ok());
                 plan.has_bad_extras |= question.is_some() && extras.is_none();
                 let extras_hash = extras.as_ref().map(record::extras_hash);
-                entry.insert(Known { line: row.line, input_hash, extras_hash, is_done: false });
+                entry.insert(Known {
+                    line: row.line,
+                    input_hash,
+                    extras_hash,
+                    is_done: false,
+                    earlier: None,
+                    replaced: 0,
+                });
             }
             let Row { line, question, .. } = plan.without_repeat(row);
             match question {
@@ -101,27 +136,37 @@ impl Plan {
         }
     }
 
-    /// Whether an earlier result stands. A model's answer is never dropped: if it does not belong, that is an error.
-    pub fn keep(&mut self, record: Record, schema_hash: &str, retry_failed: bool) -> Result<bool, String> {
-        let Record { id, status, retry, .. } = record;
+    /// Takes in a line of an earlier run. A model's answer is never dropped: if it does not belong, that is an error.
+    pub fn recall(&mut self, record: Record, schema_hash: &str, retry_failed: bool) -> Result<(), String> {
         if record.schema_hash != schema_hash {
             return Err("was made with another schema; name another output".into());
         }
-        let Some(input_hash) = record.input_hash else { return Ok(false) };
-        let Some(known) = self.ids.get_mut(&id.to_string()) else {
+        let Record { id, status, retry, input_hash, attempts, usage, .. } = record;
+        let Some(known) = self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) else {
+            if input_hash.is_none() && attempts == 0 {
+                self.stale += 1;
+                self.has_leftovers = true;
+                return Ok(());
+            }
             return Err(format!(
                 "has the id {id}, which is not in the input; remove that line, or name another output"
             ));
         };
         // A line without the second hash is from a release that sent neither `system` nor `attachments`.
-        let is_edited = known.input_hash.map(record::hex) != Some(input_hash)
+        let is_edited = known.input_hash.map(record::hex) != input_hash
             || record.extras_hash.is_some_and(|hash| known.extras_hash.map(record::hex) != Some(hash));
         if known.is_done {
             return Err(format!("repeats the id {id}; remove one of the two lines"));
         }
-        if status != Status::Generated && (retry || retry_failed || is_edited) {
-            self.retried += 1;
-            return Ok(false);
+        if known.earlier.take().is_some() {
+            known.replaced += 1;
+            self.has_leftovers = true;
+        }
+        if status != Status::Generated {
+            let (stands, spent) = (!(retry || retry_failed || is_edited), Spent { attempts, usage });
+            let message = record.error.filter(|_| retry).map(|error| error.message);
+            known.earlier = Some(Box::new(Earlier { status, retry, stands, is_edited, spent, message }));
+            return Ok(());
         }
         if is_edited {
             return Err(format!(
@@ -132,9 +177,46 @@ impl Plan {
         }
         known.is_done = true;
         self.kept += 1;
-        self.kept_unanswered += u64::from(status != Status::Generated);
-        self.exit = self.exit.max(Some(status.into()));
-        Ok(true)
+        self.last_answered = self.last_answered.max(known.line);
+        Ok(())
+    }
+
+    /// Counts the failures that stand, once every line is known.
+    pub fn settle(&mut self) {
+        for known in self.ids.values_mut() {
+            if let Some(earlier) = known.earlier.take_if(|earlier| earlier.stands) {
+                known.is_done = true;
+                self.kept += 1;
+                self.kept_unanswered += 1;
+                self.exit = self.exit.max(Some(earlier.status.into()));
+            }
+        }
+    }
+
+    pub fn earlier(&self, id: &Value) -> Option<&Earlier> {
+        self.ids.get(&id.to_string())?.earlier.as_deref()
+    }
+
+    /// Whether an earlier run answered later rows, and left this one without a line.
+    pub fn was_passed_over(&self, id: &Value) -> bool {
+        self.ids.get(&id.to_string()).is_some_and(|known| known.earlier.is_none() && known.line < self.last_answered)
+    }
+
+    /// Notes that `id` has been given a new line.
+    pub fn replace(&mut self, id: &Value) {
+        if let Some(known) = self.ids.get_mut(&id.to_string()).filter(|known| known.earlier.is_some()) {
+            known.earlier = None;
+            known.replaced += 1;
+            self.has_leftovers = true;
+        }
+    }
+
+    /// Whether the next line of the output is still current. The older lines come first.
+    pub fn keep(&mut self, id: &Value) -> bool {
+        match self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) {
+            Some(known) => known.replaced.checked_sub(1).map(|left| known.replaced = left).is_none(),
+            None => self.stale.checked_sub(1).map(|left| self.stale = left).is_none(),
+        }
     }
 
     /// The hashes of a row that has yet to be asked.

@@ -27,6 +27,23 @@ pub struct Record {
     /// Absent for a row that could not be asked.
     pub input_hash: Option<String>,
     pub extras_hash: Option<String>,
+    pub error: Option<Failure>,
+    #[serde(default)]
+    pub attempts: u64,
+    #[serde(default)]
+    pub usage: Usage,
+}
+
+#[derive(Deserialize)]
+pub struct Failure {
+    pub message: String,
+}
+
+/// What a row has cost so far.
+#[derive(Clone, Copy, Default)]
+pub struct Spent {
+    pub attempts: u64,
+    pub usage: Usage,
 }
 
 /// What a row asks.
@@ -79,13 +96,21 @@ impl Record {
 
     /// Whether `text` is what a kill in the middle of a write leaves.
     pub fn is_torn(text: &[u8]) -> bool {
-        let is_unfinished = || serde_json::from_slice::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof());
-        (text.starts_with(OPENING) || OPENING.starts_with(text)) && is_unfinished()
+        let is_cut =
+            |text: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof());
+        // A number that ends in a sign, a point or an `e` counts as wrong, not as cut, until it has a digit.
+        (text.starts_with(OPENING) || OPENING.starts_with(text)) && (is_cut(text) || is_cut(&[text, b"0"].concat()))
     }
 }
 
 /// The line for a row that was asked.
-pub fn result<'a>(id: &'a Value, body: &'a Body, schema_hash: &'a str, hashes: Hashes) -> impl Serialize {
+pub fn result<'a>(
+    id: &'a Value,
+    body: &'a Body,
+    schema_hash: &'a str,
+    hashes: Hashes,
+    earlier: Spent,
+) -> impl Serialize {
     #[derive(Serialize)]
     struct Line<'a> {
         structured_batch: u64,
@@ -98,7 +123,7 @@ pub fn result<'a>(id: &'a Value, body: &'a Body, schema_hash: &'a str, hashes: H
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<&'a Error>,
         model: Option<String>,
-        attempts: usize,
+        attempts: u64,
         usage: Usage,
         retry: bool,
         schema_hash: &'a str,
@@ -114,8 +139,8 @@ pub fn result<'a>(id: &'a Value, body: &'a Body, schema_hash: &'a str, hashes: H
         degraded: body.data().map(|_| body.error().is_some()),
         error: body.error(),
         model: report.attempts().last().map(|last| format!("{}:{}", last.provider, last.model)),
-        attempts: report.attempts().len(),
-        usage: report.usage(),
+        attempts: earlier.attempts.saturating_add(report.attempts().len() as u64),
+        usage: earlier.usage + report.usage(),
         retry: body.error().is_some_and(is_unanswered),
         schema_hash,
         input_hash: hex(hashes.input),
@@ -124,12 +149,16 @@ pub fn result<'a>(id: &'a Value, body: &'a Body, schema_hash: &'a str, hashes: H
 }
 
 /// The line for a row that could not be asked.
-pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str) -> Value {
+pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str, earlier: Spent) -> Value {
     let error = json!({ "kind": "input", "message": format!("line {line}: {problem}"), "issues": [] });
-    json!({
+    let mut line = json!({
         "structured_batch": VERSION, "id": id, "status": Status::Failed, "error": error,
         "retry": true, "schema_hash": schema_hash,
-    })
+    });
+    if earlier.attempts > 0 {
+        (line["attempts"], line["usage"]) = (earlier.attempts.into(), json!(earlier.usage));
+    }
+    line
 }
 
 /// Whether the call ended for want of a reply.

@@ -2,12 +2,17 @@
 
 use std::path::{Component, Path};
 
+use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use structured_core::{Attachment, Message, Role, Stage, StructuredOutput};
+use structured_core::{Attachment, Issue, Limits, Message, Role, Segment, Stage, StructuredOutput};
 
 use super::input::content;
 use crate::files;
+
+/// The fields of a row that mean something to us.
+const USED: [&str; 5] = ["id", "prompt", "messages", "system", "attachments"];
 
 pub struct Row {
     pub line: u64,
@@ -116,7 +121,44 @@ fn attachment(name: &Value, folder: &Path) -> Result<Attachment, String> {
     files::attachment(&path).map_err(|stop| stop.to_string())
 }
 
+/// The fields of a row. Those that nothing uses may hold what strict JSON may not, and are then null.
 fn fields(text: &[u8]) -> Result<Map<String, Value>, String> {
+    strict_fields(text).or_else(|problem| lenient_fields(text).ok_or(problem))
+}
+
+fn lenient_fields(text: &[u8]) -> Option<Map<String, Value>> {
+    let is_used = |key: &str| USED.iter().any(|name| key.trim().eq_ignore_ascii_case(name));
+    let text =
+        without_non_finite(str::from_utf8(content(text)).ok().filter(|_| text.len() <= Limits::default().max_bytes)?);
+    let repeats = |issue: &Issue| matches!(issue.path.segments(), [Segment::Key(key)] if is_used(key));
+    if Value::from_json(&text).is_err_and(|error| error.issues().iter().any(repeats)) {
+        return None;
+    }
+    let fields: IndexMap<String, &RawValue> = serde_json::from_str(&text).ok()?;
+    let read = |(key, json): (String, &RawValue)| {
+        let value = if is_used(&key) { Value::from_json(json.get()).ok()? } else { Value::Null };
+        Some((key, value))
+    };
+    fields.into_iter().map(read).collect()
+}
+
+/// Python writes a missing number as `NaN`, and an endless one as `Infinity`. They become null.
+fn without_non_finite(text: &str) -> String {
+    let (mut plain, mut in_string) = (String::new(), false);
+    for piece in text.split_inclusive('"') {
+        if in_string {
+            plain.push_str(piece);
+            let backslashes = piece.bytes().rev().skip(1).take_while(|byte| *byte == b'\\').count();
+            in_string = backslashes % 2 == 1;
+        } else {
+            plain.push_str(&piece.replace("-Infinity", "null").replace("Infinity", "null").replace("NaN", "null"));
+            in_string = true;
+        }
+    }
+    plain
+}
+
+fn strict_fields(text: &[u8]) -> Result<Map<String, Value>, String> {
     const FORM: &str = r#"each line must be a whole object, such as {"id": 1, "prompt": "..."}"#;
     let mut reader = Value::reader();
     match reader.push(text.strip_suffix(b"\n").unwrap_or(text)).and_then(|()| reader.finish()) {
@@ -147,6 +189,10 @@ fn id(fields: &mut Map<String, Value>, number: u64) -> Result<Value, String> {
     match take(fields, "id") {
         None => Ok(format!("row-{number}").into()),
         Some(id) if id.is_string() || id.is_i64() || id.is_u64() => Ok(id),
+        // A table with a gap in its column of integers holds them all as floats.
+        Some(id) if let Some(whole) = id.as_f64().filter(|id| id.fract() == 0.0 && id.abs() < 9e15) => {
+            Ok((whole as i64).into())
+        }
         Some(_) => Err("`id` must be a string or an integer".into()),
     }
 }

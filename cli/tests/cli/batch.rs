@@ -98,14 +98,99 @@ fn a_degraded_row_is_marked_and_still_counts_on_resuming() {
 }
 
 #[test]
-fn a_line_torn_anywhere_is_asked_again() {
+fn a_line_cut_at_any_byte_is_asked_again() {
+    let answer = r#"{"a":[12.5,-1,1e-7,true,null],"b":"é\u2028😀\n"}"#;
+    let mock = Mock::replying(&[answer]);
+    let sandbox = asking(&mock);
+    let numbers = json!({ "type": "array", "items": { "type": ["number", "boolean", "null"] } });
+    sandbox.write(
+        "s.json",
+        json!({ "type": "object", "properties": { "a": numbers, "b": { "type": "string" } } }).to_string(),
+    );
+    sandbox.write("in.jsonl", rows(2)).run(&format!("{BATCH} -c 1")).ends(0, "");
+    let whole = sandbox.read("out.jsonl");
+    for end in whole.find('\n').unwrap() + 1..whole.len() {
+        sandbox.write("out.jsonl", &whole.as_bytes()[..end]).run(BATCH).ends(0, "");
+        assert_eq!(sandbox.read("out.jsonl"), whole, "cut at {end}");
+    }
+}
+
+#[test]
+fn rows_that_a_proxy_turns_away_fail_alone() {
+    for (status, concurrency) in [(403, 1), (404, 8), (403, 300)] {
+        let mock = Mock::new(move |asked| match asked.prompt()[1..].parse::<u32>().unwrap() % 20 {
+            0 => Reply::error(status, "blocked"),
+            _ => Reply { delay: Duration::from_millis(concurrency), ..echo(asked) },
+        });
+        let sandbox = asking(&mock);
+        for _ in 0..2 {
+            sandbox
+                .write("in.jsonl", rows(400))
+                .run(&format!("{BATCH} -c {concurrency}"))
+                .ends(1, "rows with no reply: 20.");
+            let lines = results(&sandbox);
+            assert_eq!((lines.len(), lines.iter().filter(|line| line["status"] == "generated").count()), (400, 380));
+        }
+        assert_eq!(mock.requests().len(), 420);
+
+        // A run that was stopped has left such rows without a line, and they now come first.
+        let is_kept = |line: &&Value| line["status"] == "generated" && line["id"].as_u64() < Some(300);
+        let answers: String = results(&sandbox).iter().filter(is_kept).map(|line| format!("{line}\n")).collect();
+        sandbox.write("out.jsonl", answers).run(BATCH).ends(1, "rows with no reply: 20.");
+    }
+}
+
+#[test]
+fn a_run_in_which_every_request_is_refused_stops_early() {
+    let mock = Mock::new(|_| Reply::error(400, "unknown parameter"));
+    asking(&mock).write("in.jsonl", rows(3000)).run(BATCH).ends(1, "rows with no reply: 3000");
+    assert_eq!(mock.requests().len(), 50);
+}
+
+#[test]
+fn a_line_goes_only_when_its_replacement_is_written_and_usage_adds_up() {
+    let status = Arc::new(AtomicU16::new(0));
+    let current = Arc::clone(&status);
+    let mock = Mock::new(move |asked| match current.load(Ordering::SeqCst) {
+        0 => Reply::text("{}"),
+        200 => echo(asked),
+        status => Reply::error(status, "no"),
+    });
+    let (sandbox, retry) = (asking(&mock), format!("{BATCH} --retry-failed"));
+    sandbox.write("in.jsonl", rows(20)).run(BATCH).ends(1, "");
+    let paid_for = sandbox.read("out.jsonl");
+    for (refusal, exit) in [(401, 2), (403, 2), (404, 2), (400, 1), (402, 1)] {
+        status.store(refusal, Ordering::SeqCst);
+        sandbox.run(&retry).ends(exit, "rows with no reply: 20");
+        assert_eq!(sandbox.read("out.jsonl"), paid_for);
+    }
+    status.store(200, Ordering::SeqCst);
+    sandbox.run(&retry).ends(0, "");
+    assert_each_row_is_answered_once(&sandbox, 20);
+    assert!(results(&sandbox).iter().all(|line| line["attempts"] == 4 && line["usage"]["input_tokens"] == 40));
+
+    // A kill leaves both the old lines and the new.
+    let (answers, asked) = (sandbox.read("out.jsonl"), mock.requests().len());
+    sandbox.write("out.jsonl", paid_for + &answers).run(&retry).ends(0, "");
+    assert_eq!((sandbox.read("out.jsonl"), mock.requests().len()), (answers, asked));
+}
+
+#[test]
+fn what_a_data_frame_writes_in_ids_and_unused_fields_does_not_fail_a_row() {
     let mock = Mock::new(echo);
     let sandbox = asking(&mock);
-    sandbox.write("in.jsonl", rows(2)).run(BATCH).ends(0, "");
-    let whole = sandbox.read("out.jsonl");
-    for end in (whole.find('\n').unwrap() + 2..whole.len()).rev().step_by(23) {
-        sandbox.write("out.jsonl", &whole[..end]).run(BATCH).ends(0, "");
-        assert_each_row_is_answered_once(&sandbox, 2);
+    let lines = [
+        r#"{"id": 0.0, "prompt": "p0"}"#,
+        r#"{"id": 1, "prompt": "p1", "score": NaN, "system": NaN, "range": [-Infinity, "\"NaN\\"]}"#,
+        r#"{"id": 2, "prompt": "p2", "serial": 123456789012345678901234, "more": {"a": 1e999, "a": 2}}"#,
+    ];
+    sandbox.write("in.jsonl", lines.join("\n")).run(BATCH).ends(0, "");
+    assert_each_row_is_answered_once(&sandbox, 3);
+    for unusable in [r#""id": 1.5"#, r#""id": 123456789012345678901234"#, r#""x": NaN, "prompt": "other""#] {
+        sandbox
+            .write("in.jsonl", format!(r#"{{"prompt": "a", {unusable}}}"#))
+            .run(BATCH)
+            .ends(2, "no line is a usable row");
     }
 }
 

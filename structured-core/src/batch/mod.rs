@@ -1,5 +1,6 @@
 //! Many calls at once.
 
+mod pace;
 mod summary;
 mod throttle;
 

@@ -1,0 +1,78 @@
+//! Tells a row that failed for reasons of its own from a run in which every row is going to fail.
+
+use structured_core::Error;
+use structured_core::provider::Fault;
+
+use super::plan::Earlier;
+use super::record::is_unanswered;
+use crate::exit::Exit;
+
+/// After this many rows in a row with no reply, the provider counts as down.
+const OUTAGE_ROWS: u32 = 50;
+/// After this many with a 403 or 404, and no reply at all, the key or the model is taken to be wrong.
+const FORBIDDEN_ROWS: u32 = 8;
+
+/// What a row's ending says about the run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sign {
+    Reply,
+    Outage,
+    /// The request was refused, perhaps for what is in this row.
+    Refusal,
+    /// A 403 or 404. A proxy sends these for single rows, and a provider for a wrong key or model.
+    Forbidden,
+    /// It would be the same for any row.
+    Mistake,
+}
+
+impl Sign {
+    pub fn of(error: Option<&Error>, earlier: Option<&Earlier>) -> Self {
+        let Some(error) = error else { return Self::Reply };
+        let cause = error.provider_error();
+        match (Exit::from(error), cause.and_then(|cause| cause.status)) {
+            // An earlier run has found it to be this row's own.
+            (Exit::Mistake, Some(403 | 404)) if earlier.is_some_and(|earlier| earlier.ended_in(error)) => Self::Refusal,
+            (Exit::Mistake, Some(403 | 404)) => Self::Forbidden,
+            (Exit::Mistake, _) => Self::Mistake,
+            _ if !is_unanswered(error) => Self::Reply,
+            _ if cause.is_some_and(|cause| matches!(cause.fault, Fault::BadRequest | Fault::TooLong)) => Self::Refusal,
+            _ => Self::Outage,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Health {
+    pub has_replied: bool,
+    /// The rows since the latest reply that speak against the run.
+    streak: u32,
+    forbidden: u32,
+    is_refused: bool,
+    is_mistaken: bool,
+}
+
+impl Health {
+    pub fn note(&mut self, sign: Sign, earlier: Option<&Earlier>, was_passed_over: bool) {
+        // A row that got no reply before may fail for reasons of its own, and must not bar the way to the rest.
+        let is_news = earlier.map_or(!was_passed_over, |earlier| !earlier.retry);
+        match sign {
+            Sign::Reply => *self = Self { has_replied: true, is_mistaken: self.is_mistaken, ..Self::default() },
+            Sign::Outage => self.streak += u32::from(is_news),
+            Sign::Refusal => self.streak += u32::from(is_news && !self.has_replied),
+            Sign::Forbidden => self.forbidden += u32::from(!was_passed_over),
+            Sign::Mistake => self.is_mistaken = true,
+        }
+        self.is_refused |= is_news && matches!(sign, Sign::Refusal | Sign::Forbidden);
+    }
+
+    /// Refusals come back at once and replies do not. So the rows in flight have to end before refusals can count.
+    pub fn is_in_doubt(&self) -> bool {
+        self.is_refused && (!self.has_replied || self.forbidden >= FORBIDDEN_ROWS)
+    }
+
+    /// Whether no further row should be asked. `is_alone` says that none is in flight.
+    pub fn is_hopeless(&self, is_alone: bool) -> bool {
+        let is_forbidden = self.forbidden >= if self.has_replied { OUTAGE_ROWS } else { FORBIDDEN_ROWS };
+        self.is_mistaken || ((is_forbidden || self.streak >= OUTAGE_ROWS) && (is_alone || !self.is_in_doubt()))
+    }
+}
