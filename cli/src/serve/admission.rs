@@ -20,7 +20,7 @@ const UPLOAD_TIME: Duration = Duration::from_secs(30);
 const LINGER_TIME: Duration = Duration::from_millis(500);
 
 /// How often a body's text is in memory at once, as when a prompt is on its way to a provider.
-const BODY_COPIES: usize = 4;
+const BODY_COPIES: usize = 6;
 
 /// A request's body, and its slot among the requests in flight.
 pub(super) struct Admitted<T>(pub T, pub Slot);

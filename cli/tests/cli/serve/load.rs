@@ -36,7 +36,7 @@ async fn large_prompts_are_turned_away_once_their_memory_is_taken() {
     let body = ask(json!({ "messages": [{ "role": "user", "content": "a".repeat(1_000_000) }] })).to_string();
     let mut calls: JoinSet<_> = (0..150).map(|_| gateway.call(&body).answer()).collect();
     calls.join_next().await.unwrap().unwrap().fails(429, "overloaded", "");
-    eventually("many reach the model", async || mock.requests().len() >= 50).await;
+    eventually("many reach the model", async || mock.requests().len() >= 30).await;
     assert!(peak_bytes(&gateway) < 600 << 20);
 }
 
