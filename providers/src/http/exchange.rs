@@ -5,7 +5,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use reqwest::header::HeaderValue;
+use reqwest::header::{HeaderValue, SERVER};
 use reqwest::{Method, Response};
 use serde_json::{Deserializer, Map, Value};
 use structured_core::Mode;
@@ -28,6 +28,8 @@ pub(super) struct Limitations(RwLock<Vec<Limitation>>);
 enum Limitation {
     NoStreaming(Mode),
     NoSystemMessage,
+    /// llama.cpp promises to keep a connection open, and closes it after each stream.
+    ClosesConnections,
 }
 
 impl Limitations {
@@ -149,7 +151,16 @@ impl<'a> Exchange<'a> {
             wire::fold_instructions(&mut self.request);
         }
         loop {
-            let mut response = self.post(is_streamed).await?;
+            let mut response = match self.post(is_streamed).await {
+                // The request went out on such a connection just as it closed.
+                Err(Failure::Transport(_)) if limitations.has(Limitation::ClosesConnections) => {
+                    self.post(is_streamed).await
+                }
+                sent => sent,
+            }?;
+            if response.headers().get(SERVER).is_some_and(|name| name == "llama.cpp") {
+                limitations.add(Limitation::ClosesConnections);
+            }
             let status = response.status();
             if status.is_success() {
                 return Ok(self.body(response));

@@ -9,7 +9,7 @@ use structured_core::{Attachment, Message, Mode};
 
 use crate::apis::{APIS, Api, Says};
 use crate::asking::{both_ways, request, send, stream};
-use crate::server::{Answer, Server};
+use crate::server::{Answer, Server, Then};
 
 const FAILED: &str = r#"{"city":"Rome"}"#;
 const FEEDBACK: &str = "city: expected Oslo or Lima";
@@ -197,6 +197,15 @@ fn a_server_that_refuses_to_stream_is_asked_unstreamed_from_then_on() {
             assert_eq!(asked.unwrap().text, "{}");
         }
         assert_eq!(server.seen().len(), 3);
+    }
+}
+
+#[test]
+fn a_connection_that_llama_cpp_closes_after_a_stream_costs_no_attempt() {
+    let answer = Api::Chat.stream(Api::Chat.events(Says::Text("{}"), "stop")).header("server", "llama.cpp");
+    let server = Server::in_turn([answer.clone(), Answer::nothing(Then::Close), answer]);
+    for asked in both_ways(&server.provider("openai-chat:m"), Mode::Native) {
+        assert_eq!(asked.unwrap().text, "{}");
     }
 }
 
