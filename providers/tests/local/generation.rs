@@ -146,8 +146,8 @@ fn a_prompt_is_read_whole_or_refused() {
     let room = CONTEXT - input_tokens(&tiny, "x") as usize;
     assert_eq!(input_tokens(&tiny, &"x".repeat(room)), CONTEXT as u64 - 1);
     let provider = tiny.provider();
-    assert_fails(&provider, free(&"x".repeat(room + 1), 1), Fault::BadRequest, "400 tokens, and the model's context");
-    assert_fails(&provider, free(&"x".repeat(50_000_000), 1), Fault::BadRequest, "50000000 bytes");
+    assert_fails(&provider, free(&"x".repeat(room + 1), 1), Fault::TooLong, "400 tokens, and the model's context");
+    assert_fails(&provider, free(&"x".repeat(50_000_000), 1), Fault::TooLong, "50000000 bytes");
     assert_fails(&provider, free("a\u{4}b", 1), Fault::BadRequest, "U+0004");
 }
 
