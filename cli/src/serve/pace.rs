@@ -2,20 +2,19 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// How long a call may compute between two waits and still count as quick.
 const QUICK: Duration = Duration::from_millis(2);
 
-/// Whether a contract's latest call was quick. Clones share the answer.
+/// Whether a contract's latest call was quick.
 ///
-/// Between its waits, a call lowers a client's schema and checks replies against it. Meanwhile another thread takes
+/// Between its waits, a call checks replies against a client's schema. Meanwhile another thread takes
 /// over this one's connections. That costs more than an ordinary check does, so it is left out once a whole call
 /// has been quick, until a step is slow again.
-#[derive(Clone, Default)]
-pub(super) struct Pace(Arc<AtomicBool>);
+#[derive(Default)]
+pub(super) struct Pace(AtomicBool);
 
 impl Pace {
     pub async fn run<F: Future>(&self, call: F) -> F::Output {
@@ -46,7 +45,7 @@ mod tests {
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
     async fn a_new_or_slow_contracts_step_leaves_the_only_worker_free() {
-        let slow = Pace(Arc::new(true.into()));
+        let slow = Pace(true.into());
         slow.run(async { std::thread::sleep(QUICK * 2) }).await;
         for pace in [Pace::default(), slow] {
             let step = async {
