@@ -5,9 +5,9 @@ use std::fmt;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::issue::{self, Defect};
+use crate::issue::{self, Defect, Issue};
 use crate::provider::{Fault, ProviderError};
-use crate::{Issue, Report};
+use crate::report::Report;
 
 /// What ended a call or a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -1,11 +1,10 @@
 //! One thing that is wrong with a value.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Path;
+use crate::path::Path;
 
 /// The most issues that one check reports.
 pub(crate) const MAX_ISSUES: usize = 100;
@@ -82,12 +81,4 @@ pub(crate) fn summary(issues: &[Issue]) -> impl fmt::Display {
             more => write!(f, " and {more} more"),
         }
     })
-}
-
-/// Cuts `text` to `max` characters, and marks the cut.
-pub(crate) fn shorten(text: &str, max: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(max) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
 }

@@ -24,43 +24,53 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
-mod batch;
+mod builtin;
 mod call;
 mod contract;
 mod diff;
 mod error;
 mod export;
+mod incremental;
 mod issue;
+mod json;
 mod lowering;
 mod message;
 mod output;
 mod patch;
 mod path;
+mod pipeline;
 pub mod provider;
 mod reader;
+mod report;
 mod rules;
+mod schema;
 mod shape;
-mod stream;
 pub mod testing;
+mod text;
 mod version;
 mod work;
 
-pub use batch::{Batch, Summary};
-pub use call::{Attempt, AttemptOutcome, Call, Decision, Ending, Outcome, Plain, Report, WithFallback, WithReport};
+pub use builtin::Items;
+pub use call::{
+    Batch, Call, Decision, Delta, Deltas, Ending, Event, Outcome, Plain, Stream, Summary, WithFallback, WithReport,
+};
 pub use contract::{Contract, SchemaOptions};
 pub use diff::Change;
 pub use error::{Error, ErrorKind};
 pub use export::{Export, Exported, Omission};
+pub use incremental::Reader;
 pub use issue::{Issue, Stage};
-pub use lowering::{Dialect, Enforcement, Lowered};
+pub use lowering::Enforcement;
 pub use message::{Attachment, Message, Messages, Role};
 pub use output::StructuredOutput;
 pub use patch::Patch;
 pub use path::{Path, Segment};
+pub use pipeline::Lowered;
 pub use provider::{Chain, Mode, Provider, Usage};
-pub use reader::{Limits, Reader};
+pub use reader::{Limits, Partial};
+pub use report::{Attempt, AttemptOutcome, Report};
 pub use rules::{Verdict, Violation, grounded};
-pub use shape::Items;
-pub use stream::{Delta, Deltas, Event, Partial, Snapshot, Stream};
+pub use schema::Dialect;
+pub use shape::Snapshot;
 pub use structured_derive::StructuredOutput;
 pub use version::Loaded;

@@ -1,13 +1,21 @@
 //! The trait that the derive implements, and that users call.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::call::Call;
+use crate::contract::Contract;
+use crate::error::Error;
+use crate::incremental::Reader;
+use crate::message::Messages;
+use crate::pipeline;
+use crate::provider::Chain;
 use crate::rules::{self, NoContext, Rules};
 use crate::shape::Shape;
-use crate::version::{Versioned, stored};
-use crate::{Call, Chain, Contract, Error, Loaded, Messages, Reader, reader};
+use crate::version::{self, Loaded, Versioned};
 
 /// A type that a model can fill in. Derive it, along with serde's `Deserialize`.
 ///
@@ -68,7 +76,8 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     where
         C: Sync,
     {
-        Call::new(Self::contract().cloned(), provider.providers(), messages.into(), context)
+        let compiled = Self::contract().map(|contract| Arc::clone(&contract.0));
+        Call::new(compiled, provider.providers(), messages.into(), context)
     }
 
     /// Checks strict JSON.
@@ -91,7 +100,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     /// As for `from_json`.
     #[inline]
     fn from_json_with(text: &str, context: &C) -> Result<Self, Error> {
-        rules::apply(reader::from_json(Self::contract()?, text), Some(context))
+        rules::apply(pipeline::from_json(&Self::contract()?.0.schema, text), Some(context))
     }
 
     /// Checks a model's reply, which may have fences, prose or reasoning around the JSON.
@@ -112,7 +121,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     ///
     /// As for `from_reply`.
     fn from_reply_with(text: &str, context: &C) -> Result<Self, Error> {
-        rules::apply(reader::from_reply(Self::contract()?, text), Some(context))
+        rules::apply(pipeline::from_reply(&Self::contract()?.0.schema, text), Some(context))
     }
 
     /// The value as JSON to store, stamped with its version: `{"schemaVersion": 2, "data": ...}`.
@@ -127,7 +136,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     where
         Self: Versioned<C> + Serialize,
     {
-        stored::store(self)
+        version::store(self)
     }
 
     /// Loads what [`to_stored`](Self::to_stored) wrote, under this version or an earlier one.
@@ -144,7 +153,7 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
         Self: Versioned<C> + Serialize,
         C: NoContext,
     {
-        stored::load(text, C::none())
+        version::load(text, C::none())
     }
 
     /// [`from_stored`](Self::from_stored), with the context for the type's rules.
@@ -156,11 +165,11 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     where
         Self: Versioned<C> + Serialize,
     {
-        stored::load(text, context)
+        version::load(text, context)
     }
 
     /// Checks JSON that arrives in pieces.
     fn reader() -> Reader<Self, C> {
-        Reader::new(Self::contract().cloned())
+        Reader::new(Self::contract().map(|contract| Arc::clone(&contract.0.schema)))
     }
 }

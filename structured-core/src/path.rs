@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::text::shorten;
+
 /// The most characters of one key that a path prints. A model can write a key of any length.
 const MAX_KEY_CHARS: usize = 100;
 /// The most characters of one key that the path of a schema issue holds.
@@ -81,7 +83,7 @@ impl Path {
                 Segment::Field(name) => name,
                 Segment::Key(key) => key,
             };
-            let shown = crate::issue::shorten(key, MAX_KEY_CHARS);
+            let shown = shorten(key, MAX_KEY_CHARS);
             if !shown.is_empty() && shown.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-') {
                 write!(f, "{dot}{shown}")?;
             } else {

@@ -6,15 +6,15 @@ pub use schemars;
 pub use serde;
 pub use serde_json::Value;
 
-use crate::Partial;
-pub use crate::contract::{NodeId, Num, Presence};
+pub use crate::json::Num;
+use crate::reader::Partial;
 pub use crate::rules::{Rules, Scope};
+pub use crate::schema::{NodeId, Presence};
 use crate::shape::deserializer;
 pub use crate::shape::{
     Attr, Body, Builder, Declaration, Family, KeptType, Member, Shape, Slot, Tagging, Variant, json_schema, opaque,
 };
-pub use crate::version::Versioned;
-pub use crate::version::stored::migrate;
+pub use crate::version::{Versioned, migrate};
 
 /// The presence of a field that has a serde default. `is_null` if that default is what null gives too.
 pub fn defaulted(own: Presence, is_null: bool) -> Presence {

@@ -12,6 +12,7 @@ mod failover;
 mod frontend_node;
 mod fuzz_findings;
 mod grounding;
+mod layers;
 mod limits;
 mod live;
 mod lowering;

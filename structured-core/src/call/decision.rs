@@ -1,7 +1,7 @@
 use std::future::ready;
 use std::pin::Pin;
 
-use crate::{Verdict, Violation};
+use crate::rules::{Verdict, Violation};
 
 pub(super) type Pending<'a> = Pin<Box<dyn Future<Output = Vec<Violation>> + Send + 'a>>;
 

@@ -3,7 +3,9 @@
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::{Error, ErrorKind, Issue, Report};
+use crate::error::{Error, ErrorKind};
+use crate::issue::Issue;
+use crate::report::Report;
 
 /// The result of a call that has a fallback.
 ///

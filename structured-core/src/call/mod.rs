@@ -1,13 +1,15 @@
 //! A call to a model: its options, and the loop that runs it.
 
+mod batch;
 mod decision;
 mod ending;
 mod policy;
-mod report;
 mod route;
 mod run;
 mod settings;
 mod silence;
+mod stream;
+mod throttle;
 mod trace;
 mod wording;
 
@@ -20,19 +22,25 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+pub use batch::{Batch, Summary};
 pub use decision::Decision;
 use decision::Pending;
 pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
 use policy::Policy;
-pub use report::{Attempt, AttemptOutcome, Report};
-pub(crate) use run::{Run, Signal};
+use run::{Run, Signal};
 use settings::Settings;
+pub use stream::{Delta, Deltas, Event, Stream};
+use throttle::Throttle;
 
-use crate::batch::Throttle;
+use crate::error::{Error, ErrorKind};
 use crate::issue::Defect;
-use crate::reader::Reading;
+use crate::lowering::Compiled;
+use crate::message::{Message, Messages, Role};
+use crate::pipeline::{self, Reading};
+use crate::provider::{Mode, Provider};
+use crate::reader::Limits;
+use crate::report::Report;
 use crate::rules::{self, Rules};
-use crate::{Contract, Error, ErrorKind, Limits, Message, Messages, Mode, Provider, Stream, StructuredOutput};
 
 type Check<'a, T, R> = Box<dyn Fn(&T) -> R + Send + 'a>;
 
@@ -50,7 +58,7 @@ struct Judge<'a, T> {
 /// It works under any async runtime. Dropping the future cancels the request.
 #[must_use = "a call does nothing until it is awaited, streamed or run with `blocking`"]
 pub struct Call<'a, T, E = Plain> {
-    contract: Result<Contract, Error>,
+    contract: Result<Arc<Compiled>, Error>,
     providers: Vec<&'a dyn Provider>,
     settings: Settings,
     judge: Judge<'a, T>,
@@ -59,7 +67,7 @@ pub struct Call<'a, T, E = Plain> {
 
 impl<'a, T> Call<'a, T> {
     pub(crate) fn new<C>(
-        contract: Result<Contract, Error>,
+        contract: Result<Arc<Compiled>, Error>,
         providers: Vec<&'a dyn Provider>,
         messages: Messages,
         context: &'a C,
@@ -100,7 +108,7 @@ impl<'a> Call<'a, Value> {
     /// Gives the value as compact JSON, with each number as the model wrote it. A `Value` holds the nearest float.
     pub fn raw(self) -> Call<'a, Box<RawValue>> {
         let on_raw = |check: Check<'a, Value, Pending<'a>>| -> Check<'a, Box<RawValue>, Pending<'a>> {
-            Box::new(move |raw| match Value::from_json(raw.get()) {
+            Box::new(move |raw| match pipeline::any_json(raw.get()) {
                 Ok(value) => check(&value),
                 Err(_) => false.pending("rejected"),
             })
@@ -165,7 +173,7 @@ impl<'a, T, E> Call<'a, T, E> {
 
     /// Adds instructions, ahead of the messages.
     pub fn system(mut self, instructions: impl Into<String>) -> Self {
-        let position = self.settings.messages.iter().take_while(|message| message.role == crate::Role::System).count();
+        let position = self.settings.messages.iter().take_while(|message| message.role == Role::System).count();
         Arc::make_mut(&mut self.settings.messages).insert(position, Message::system(instructions));
         self
     }
@@ -209,13 +217,13 @@ impl<'a, T, E> Call<'a, T, E> {
         self
     }
 
-    pub(crate) fn throttled(mut self, throttle: Arc<Throttle>) -> Self {
+    fn throttled(mut self, throttle: Arc<Throttle>) -> Self {
         self.settings.throttle = Some(throttle);
         self
     }
 
     /// Runs the call, and leaves its ending to be applied.
-    pub(crate) async fn run(self) -> (Result<(T, Report), Error>, E) {
+    async fn run(self) -> (Result<(T, Report), Error>, E) {
         let (mut run, ending) = match self.start(false) {
             (Ok(run), ending) => (run, ending),
             (Err(error), ending) => return (Err(error), ending),

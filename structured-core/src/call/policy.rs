@@ -8,12 +8,17 @@ use tracing::Span;
 
 use super::route::{Refusals, Route};
 use super::settings::Settings;
-use super::{Attempt, AttemptOutcome, Report, trace, wording};
-use crate::batch::Throttle;
-use crate::issue::{Defect, shorten};
-use crate::provider::{Fault, Heartbeat, Metadata, Original, Profile, ProviderError, Replay, Request};
-use crate::reader::{Options, Origin, Reading};
-use crate::{Contract, Error, ErrorKind, Message, Path, Provider, Usage};
+use super::{Throttle, trace, wording};
+use crate::error::{Error, ErrorKind};
+use crate::issue::Defect;
+use crate::lowering::Compiled;
+use crate::message::Message;
+use crate::path::Path;
+use crate::pipeline::Reading;
+use crate::provider::{Fault, Heartbeat, Metadata, Original, Profile, Provider, ProviderError, Replay, Request, Usage};
+use crate::reader::{Options, Origin};
+use crate::report::{Attempt, AttemptOutcome, Report};
+use crate::text::shorten;
 
 /// The longest wait between two requests. A provider that asks for more counts as down.
 const MAX_WAIT: Duration = Duration::from_secs(120);
@@ -46,7 +51,7 @@ pub(super) struct Received {
 pub(super) struct Policy<'a> {
     pub settings: Settings,
     pub span: Span,
-    pub contract: Contract,
+    pub contract: Arc<Compiled>,
     /// The providers that are left, the current one last.
     providers: Vec<&'a dyn Provider>,
     stint: Stint,
@@ -93,12 +98,12 @@ struct UnderWay {
 }
 
 impl<'a> Policy<'a> {
-    pub fn new(contract: Contract, mut providers: Vec<&'a dyn Provider>, settings: Settings) -> Self {
+    pub fn new(contract: Arc<Compiled>, mut providers: Vec<&'a dyn Provider>, settings: Settings) -> Self {
         providers.reverse();
-        let report = Report::new(&contract);
+        let report = Report::new(&contract.schema);
         Self {
             span: trace::call(&report, &settings),
-            original: Arc::new(settings.original(&contract)),
+            original: Arc::new(settings.original(&contract.schema)),
             max_calls: settings.call_ceiling(providers.len()),
             settings,
             contract,

@@ -4,8 +4,12 @@ use serde_json::Value;
 
 use super::settings::Settings;
 use super::wording;
-use crate::provider::{Format, Profile, ProviderError};
-use crate::{Contract, Dialect, Error, ErrorKind, Lowered, Message, Mode};
+use crate::error::{Error, ErrorKind};
+use crate::lowering::Compiled;
+use crate::message::Message;
+use crate::pipeline::Lowered;
+use crate::provider::{Format, Mode, Profile, ProviderError};
+use crate::schema::Dialect;
 
 pub(super) struct Route {
     pub lowered: Lowered,
@@ -45,7 +49,7 @@ impl Refusals {
 impl Route {
     /// The provider's best mode that can carry the contract, and that it has not turned down.
     pub fn new(
-        contract: &Contract,
+        contract: &Compiled,
         profile: &Profile,
         settings: &Settings,
         refusals: &Refusals,
@@ -73,7 +77,7 @@ impl Route {
             let has_contract = !(mode == Mode::Tool || (mode == Mode::Native && profile.shows_schema));
             let messages =
                 wording::instruct(&settings.messages, mode, has_contract.then(|| lowered.prompt()), &examples);
-            let format = Format { mode, name: contract.name().into(), schema: lowered.shared_schema(), strict };
+            let format = Format { mode, name: contract.schema.name.clone(), schema: lowered.shared_schema(), strict };
             let reason = passed_over.map(|error| error.to_string());
             return Ok(Self { lowered, format, messages, has_contract, reason });
         }
@@ -84,12 +88,12 @@ impl Route {
 }
 
 /// The wire form for `mode`, and whether the provider can enforce it.
-fn lower(contract: &Contract, mode: Mode, dialect: &Dialect, may_enforce: bool) -> Result<(Lowered, bool), Error> {
-    let loose = |like: Dialect| contract.lower(&like).map(|lowered| (lowered, false));
+fn lower(contract: &Compiled, mode: Mode, dialect: &Dialect, may_enforce: bool) -> Result<(Lowered, bool), Error> {
+    let loose = |like: Dialect| Lowered::new(contract, &like).map(|lowered| (lowered, false));
     match mode {
-        Mode::Native => Ok((contract.lower(dialect)?, true)),
+        Mode::Native => Ok((Lowered::new(contract, dialect)?, true)),
         Mode::Tool => {
-            let strict = may_enforce.then(|| contract.lower(&Dialect { any_root: false, ..*dialect }));
+            let strict = may_enforce.then(|| Lowered::new(contract, &Dialect { any_root: false, ..*dialect }));
             let (lowered, strict) = match strict {
                 Some(Ok(lowered)) => (lowered, true),
                 _ => loose(Dialect::LOOSE)?,

@@ -8,15 +8,18 @@ use futures_lite::{StreamExt, future, stream};
 use futures_timer::Delay;
 use tracing::Instrument;
 
+use super::Judge;
 use super::decision::Pending;
 use super::policy::{Policy, Received, Verdict};
 use super::silence::Silence;
-use super::{Judge, Report};
-use crate::issue::Defect;
+use crate::error::Error;
+use crate::issue::{Defect, Stage};
+use crate::pipeline::Reading;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
-use crate::reader::Reading;
-use crate::stream::Mark;
-use crate::{Contract, Error, Stage, Violation, rules};
+use crate::reader::Mark;
+use crate::report::Report;
+use crate::rules::{self, Violation};
+use crate::schema::Graph;
 
 /// Further off than any call lasts. A timer cannot be set for `Duration::MAX`.
 const NEVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -82,8 +85,8 @@ impl<'a, T> Run<'a, T> {
         }
     }
 
-    pub fn contract(&self) -> &Contract {
-        &self.policy.contract
+    pub fn graph(&self) -> &Graph {
+        &self.policy.contract.schema.graph
     }
 
     /// Whether an unchecked value may be shown. One that still has to be authorized may not.

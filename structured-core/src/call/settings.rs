@@ -3,9 +3,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::batch::Throttle;
-use crate::provider::Original;
-use crate::{Contract, Error, ErrorKind, Limits, Message, Mode};
+use super::Throttle;
+use crate::error::{Error, ErrorKind};
+use crate::message::Message;
+use crate::provider::{Mode, Original};
+use crate::reader::Limits;
+use crate::schema::Schema;
 
 /// The options of a call that do not depend on its type.
 pub(super) struct Settings {
@@ -62,10 +65,10 @@ impl Settings {
         self.max_calls.map_or(each.saturating_mul(providers).saturating_add(SPARE_CALLS), |calls| calls as usize)
     }
 
-    pub fn original(&self, contract: &Contract) -> Original {
+    pub fn original(&self, schema: &Arc<Schema>) -> Original {
         Original {
             messages: Arc::clone(&self.messages),
-            contract: contract.clone(),
+            schema: Arc::clone(schema),
             examples: Arc::clone(&self.examples),
             temperature: self.temperature,
             max_output_tokens: self.max_output_tokens,

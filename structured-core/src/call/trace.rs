@@ -7,9 +7,10 @@ use tracing::field::{Empty, display};
 use tracing::{Span, info_span};
 
 use super::settings::Settings;
-use super::{Attempt, AttemptOutcome, Report};
+use crate::error::Error;
+use crate::issue::Issue;
 use crate::provider::{Metadata, Request};
-use crate::{Error, Issue};
+use crate::report::{Attempt, AttemptOutcome, Report};
 
 pub(super) fn call(report: &Report, settings: &Settings) -> Span {
     info_span!(

@@ -4,8 +4,10 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::issue::{Defect, shorten};
-use crate::{Message, Mode, Role, Stage};
+use crate::issue::{Defect, Stage};
+use crate::message::{Message, Role};
+use crate::provider::Mode;
+use crate::text::shorten;
 
 const MAX_FEEDBACK_ISSUES: usize = 20;
 const MAX_FEEDBACK_BYTES: usize = 2000;

@@ -1,44 +1,22 @@
-//! The one compiled form of a type or a run-time schema.
+//! The public face of a compiled type or run-time schema.
 
-mod constraint;
-mod definitions;
-mod format;
-mod glance;
-mod graph;
-pub(crate) mod import;
-mod node;
-mod notes;
-mod number;
-mod object;
 mod options;
-mod pattern;
-mod print;
-pub(crate) mod prompt;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-pub(crate) use constraint::{Constraint, words};
-pub(crate) use definitions::{Definitions, identifier};
-pub(crate) use format::Format;
-pub(crate) use graph::{Graph, Nodes};
-pub use node::NodeId;
-pub(crate) use node::{Array, Constants, Enum, JsonType, Kind, Length, Node, Selector, StaysWhole, Text, Union};
-pub(crate) use notes::{Condition, Description, Notes};
-pub use number::Num;
-pub(crate) use number::{Bound, Decimal, Number, Precision};
-pub use object::Presence;
-pub(crate) use object::{Field, Object};
 pub use options::SchemaOptions;
-pub(crate) use pattern::{Pattern, PatternError};
-pub(crate) use print::{Audience, Printer};
 
-use crate::lowering::WireCache;
-use crate::{Call, Chain, Error, Messages, Reader, reader, version, work};
-
-pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
+use crate::call::Call;
+use crate::error::Error;
+use crate::incremental::Reader;
+use crate::lowering::{self, Compiled, Enforcement};
+use crate::message::Messages;
+use crate::pipeline::{self, Lowered};
+use crate::provider::Chain;
+use crate::schema::{Dialect, Graph, Schema};
 
 /// What a value must be. Clones share one compiled form.
 ///
@@ -57,60 +35,9 @@ pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/sc
 #[derive(Clone)]
 pub struct Contract(pub(crate) Arc<Compiled>);
 
-pub(crate) struct Compiled {
-    pub graph: Graph,
-    pub name: String,
-    version: u32,
-    fingerprint: OnceLock<String>,
-    /// The run-time schema that it came from.
-    pub source: Option<Value>,
-    /// Checks the keywords that the graph leaves out.
-    pub delegate: Option<import::Delegate>,
-    pub wires: WireCache,
-    pub cost: Cost,
-}
-
-/// What a contract has cost, and may cost.
-#[derive(Clone, Copy)]
-pub(crate) struct Cost {
-    /// The steps that compiling it, or writing it out in any one form, may take.
-    pub budget: usize,
-    /// False if its nodes have multiplied so far that writing them out need not even be tried.
-    pub is_writable: bool,
-    /// The memory that it holds, apart from its wire forms.
-    pub bytes: usize,
-}
-
-impl Cost {
-    pub const OVER_BUDGET: &str = "the schema is too large once its unions, `allOf`s and references are multiplied out";
-
-    /// The cost of a derived type, whose size is in the hands of the program's author.
-    pub fn of_type(graph: &Graph) -> Self {
-        let nodes = graph.nodes.reachable(graph.root).into_iter();
-        let size = nodes.map(|id| graph.kind(id).weight() + graph.notes(id).weight()).sum();
-        Self { budget: Self::budget(size), is_writable: true, bytes: size * work::BYTES_PER_STEP }
-    }
-
-    /// Linear in the `size` of what the author wrote, in steps.
-    pub fn budget(size: usize) -> usize {
-        work::BASE + 2 * size
-    }
-}
-
 impl Contract {
-    pub(crate) fn new(
-        graph: Graph,
-        version: u32,
-        source: Option<Value>,
-        delegate: Option<import::Delegate>,
-        cost: Cost,
-    ) -> Self {
-        let name = graph
-            .aliases(graph.root)
-            .find_map(|id| graph.notes(id).name.as_deref())
-            .map_or("Output".into(), identifier);
-        let (fingerprint, wires) = Default::default();
-        Self(Arc::new(Compiled { graph, name, version, fingerprint, source, delegate, wires, cost }))
+    pub(crate) fn new(schema: Arc<Schema>) -> Self {
+        Self(Arc::new(Compiled::new(schema)))
     }
 
     /// Compiles a JSON Schema of draft 4, 6, 7, 2019-09 or 2020-12. Formats are asserted, and nothing is fetched.
@@ -129,56 +56,57 @@ impl Contract {
 
     /// The type's name or the schema's title, in letters, digits and underscores.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.schema.name
     }
 
     /// The type's `version`, or the one that an exported schema names. Otherwise 1.
     pub fn version(&self) -> u32 {
-        self.0.version
+        self.0.schema.version
     }
 
     /// 16 hexadecimal digits that change when the JSON that it accepts does, and are the same in every build.
     ///
     /// Descriptions, the names of types, the order of fields, defaults and business rules are no part of it.
     pub fn fingerprint(&self) -> &str {
-        self.0.fingerprint.get_or_init(|| version::fingerprint::fingerprint(self))
+        self.0.schema.fingerprint()
     }
 
     /// The JSON Schema: draft 2020-12 for a derived type, or the run-time schema as it was given.
     pub fn schema(&self) -> Value {
-        if let Some(source) = &self.0.source {
-            return source.clone();
-        }
-        let mut schema = Map::from_iter([
-            ("$schema".into(), DRAFT_2020_12.into()),
-            ("$comment".into(), version::stamp(self).into()),
-            ("title".into(), self.name().into()),
-        ]);
-        schema.extend(Printer::new(self.graph(), Audience::Export, Definitions::named(self.graph())).document());
-        schema.into()
+        self.0.schema.to_json_schema()
     }
 
     /// The contract as compact, TypeScript-like text, as a model sees it in prompt mode.
     ///
     /// A schema that is too large to be written out in that way is given as it is.
     pub fn prompt(&self) -> String {
-        self.within_budget(|| prompt::render(self.graph(), false)).unwrap_or_else(|_| self.schema().to_string())
+        self.0.schema.to_prompt()
     }
 
     /// About how many bytes it holds, with the wire forms that it has been lowered to. This is for weighing a cache.
     pub fn memory_usage(&self) -> usize {
-        self.0.cost.bytes + self.0.wires.memory_usage()
-    }
-
-    /// Runs a job that writes the contract out.
-    pub(crate) fn within_budget<T>(&self, job: impl FnOnce() -> T) -> Result<T, String> {
-        let Cost { budget, is_writable, .. } = self.0.cost;
-        is_writable.then(|| work::within(budget, job)).flatten().ok_or_else(|| Cost::OVER_BUDGET.into())
+        self.0.memory_usage()
     }
 
     /// Whether the reader alone checks it, with no help from the `jsonschema` crate.
     pub fn is_native(&self) -> bool {
-        self.0.delegate.is_none()
+        self.0.schema.is_native()
+    }
+
+    /// The wire schema for `dialect`, with the way back.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Contract`](crate::ErrorKind::Contract), with the reason, if the contract is too large or recursive
+    /// for the dialect. A call then takes the provider's next mode.
+    pub fn lower(&self, dialect: &Dialect) -> Result<Lowered, Error> {
+        Lowered::new(&self.0, dialect)
+    }
+
+    /// What looks like a check in a run-time schema and is none: a format that we do not know, or a keyword that the
+    /// schema's draft ignores.
+    pub fn unchecked(&self) -> Vec<Enforcement> {
+        lowering::unchecked(self.graph())
     }
 
     /// Checks strict JSON.
@@ -187,7 +115,7 @@ impl Contract {
     ///
     /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
     pub fn from_json(&self, text: &str) -> Result<Value, Error> {
-        reader::from_json(self, text)
+        pipeline::from_json(&self.0.schema, text)
     }
 
     /// Checks a model's reply, which may have fences, prose or reasoning around the JSON.
@@ -196,22 +124,22 @@ impl Contract {
     ///
     /// [`ErrorKind::Invalid`](crate::ErrorKind::Invalid), with every issue.
     pub fn from_reply(&self, text: &str) -> Result<Value, Error> {
-        reader::from_reply(self, text)
+        pipeline::from_reply(&self.0.schema, text)
     }
 
     /// Checks JSON that arrives in pieces.
     pub fn reader(&self) -> Reader<Value> {
-        Reader::new(Ok(self.clone()))
+        Reader::new(Ok(Arc::clone(&self.0.schema)))
     }
 
     /// Asks a model for a value that fits.
     pub fn complete<'a>(&self, provider: &'a (impl Chain + ?Sized), messages: impl Into<Messages>) -> Call<'a, Value> {
-        Call::new(Ok(self.clone()), provider.providers(), messages.into(), &())
+        Call::new(Ok(Arc::clone(&self.0)), provider.providers(), messages.into(), &())
     }
 
     #[inline]
     pub(crate) fn graph(&self) -> &Graph {
-        &self.0.graph
+        &self.0.schema.graph
     }
 }
 

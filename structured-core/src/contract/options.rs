@@ -4,8 +4,10 @@ use std::str::FromStr;
 
 use serde_json::Value;
 
-use super::{Contract, import};
-use crate::{Error, StructuredOutput};
+use super::Contract;
+use crate::error::Error;
+use crate::pipeline;
+use crate::schema::import;
 
 /// Compiles a JSON Schema with other options than [`Contract::from_schema`] has.
 ///
@@ -36,7 +38,7 @@ impl SchemaOptions {
     ///
     /// As for [`Contract::from_schema`].
     pub fn compile(self, schema: Value) -> Result<Contract, Error> {
-        import::contract(schema, !self.allows_unknown_keywords).map_err(Error::contract)
+        import::schema(schema, !self.allows_unknown_keywords).map(Contract::new).map_err(Error::contract)
     }
 
     /// The contract of a schema's text.
@@ -45,7 +47,7 @@ impl SchemaOptions {
     ///
     /// As for [`compile`](Self::compile), and if the text is not strict JSON: `serde_json` would drop a repeated key.
     pub fn parse(self, text: &str) -> Result<Contract, Error> {
-        let schema = Value::from_json(text).map_err(|error| match error.issues().first() {
+        let schema = pipeline::any_json(text).map_err(|error| match error.issues().first() {
             Some(issue) => Error::contract(format_args!("its schema cannot be read: {issue}")),
             None => error,
         })?;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::walk::{Place, Walk};
 use super::{Breaks, Side};
-use crate::contract::{Array, Field, Kind, NodeId, Object};
+use crate::schema::{Array, Field, Kind, NodeId, Object};
 use crate::work;
 
 impl Walk<'_> {

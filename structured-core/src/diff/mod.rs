@@ -11,7 +11,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::Contract;
+use crate::contract::Contract;
 
 /// One difference between two contracts. It prints as `path: message (whom it breaks)`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -65,7 +65,7 @@ impl Contract {
     /// # Ok::<(), structured_core::Error>(())
     /// ```
     pub fn diff(&self, new: &Self) -> Vec<Change> {
-        walk::Walk::new(self, new).run(self.0.cost.budget.max(new.0.cost.budget))
+        walk::Walk::new(self, new).run(self.0.schema.cost.budget.max(new.0.schema.cost.budget))
     }
 }
 

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::walk::{Place, Walk};
 use super::{Breaks, Side};
-use crate::contract::{Bound, JsonType, Kind, Length, NodeId, Num, Number, Precision, Text, words};
-use crate::reader::Identity;
+use crate::json::{Identity, JsonType, Num};
+use crate::schema::{Bound, Kind, Length, NodeId, Number, Precision, Text, words};
 use crate::work;
 
 static NULL: [Value; 1] = [Value::Null];

@@ -7,7 +7,9 @@ use foldhash::HashMap;
 
 use super::walk::{Pair, Place, Walk};
 use super::{Breaks, Side};
-use crate::contract::{Graph, JsonType, Kind, NodeId};
+use crate::json::JsonType;
+use crate::schema::{Graph, Kind, NodeId};
+use crate::text::shorten;
 
 impl Walk<'_> {
     /// `nodes` holds each side's alternatives, among the unions and references that lead to them.
@@ -111,13 +113,6 @@ impl<'a> Naming<'a> {
     fn name(&self, graph: &Graph, id: NodeId) -> Option<String> {
         let Kind::Object(object) = graph.kind(id) else { return None };
         let names = graph.names(object, self.tag)?;
-        Some(
-            names
-                .iter()
-                .take(5)
-                .map(|name| format!("{:?}", crate::issue::shorten(name, 100)))
-                .collect::<Vec<_>>()
-                .join("|"),
-        )
+        Some(names.iter().take(5).map(|name| format!("{:?}", shorten(name, 100))).collect::<Vec<_>>().join("|"))
     }
 }

@@ -7,10 +7,13 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{Breaks, Change, Side};
-use crate::contract::{Graph, JsonType, Kind, NodeId, Notes};
-use crate::issue::shorten;
-use crate::version::fingerprint::{Detail, digest, digests};
-use crate::{Contract, Path, Segment, work};
+use crate::contract::Contract;
+use crate::json::JsonType;
+use crate::path::{Path, Segment};
+use crate::schema::fingerprint::{Detail, digest, digests};
+use crate::schema::{Graph, Kind, NodeId, Notes};
+use crate::text::shorten;
+use crate::work;
 
 const MAX_CHANGES: usize = 1000;
 /// The most steps of a path that are shown.

@@ -3,9 +3,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Root, syntax};
-use crate::contract::{Array, Definitions, Graph, Kind, NodeId, Nodes, Object, identifier};
-use crate::version::fingerprint::{Detail, digest};
-use crate::{Contract, Error, ErrorKind};
+use crate::contract::Contract;
+use crate::error::{Error, ErrorKind};
+use crate::schema::fingerprint::{Detail, digest};
+use crate::schema::{Array, Definitions, Graph, Kind, NodeId, Nodes, Object, identifier};
 
 pub(super) struct Bundle {
     pub graph: Graph,

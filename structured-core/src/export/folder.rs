@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use super::scribe::HEADER;
 use super::{Bundle, Export, Omission, json_schema, typescript, zod};
-use crate::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind};
 
 /// The name and the text of each file.
 type Files = [(&'static str, String); 5];

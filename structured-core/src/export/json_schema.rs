@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::scribe::{self, Scribe};
 use super::{Bundle, Exported, Omission};
-use crate::contract::{Audience, DRAFT_2020_12, Definitions, Kind, NodeId, Printer};
-use crate::{Error, version};
+use crate::error::Error;
+use crate::schema::{Audience, DRAFT_2020_12, Definitions, Kind, NodeId, Printer, stamp};
 
 pub(super) fn document(bundle: &Bundle) -> Result<Exported, Error> {
     let omissions = omissions(bundle)?;
@@ -14,7 +14,7 @@ pub(super) fn document(bundle: &Bundle) -> Result<Exported, Error> {
     for (id, contract) in &bundle.roots {
         let name = bundle.name(*id);
         if let Some(Value::Object(body)) = bodies.get_mut(name) {
-            body.shift_insert(0, "$comment".into(), version::stamp(contract).into());
+            body.shift_insert(0, "$comment".into(), stamp::write(&contract.0.schema).into());
         }
         references.push(json!({ "$ref": format!("#/$defs/{name}") }));
     }

@@ -13,9 +13,11 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::contract::Cost;
+use crate::contract::Contract;
+use crate::error::Error;
+use crate::schema::Cost;
 use crate::shape::Shape;
-use crate::{Contract, Error, work};
+use crate::work;
 use bundle::Bundle;
 
 /// One or more contracts, to be written out for a frontend. What they share is defined once.
@@ -106,10 +108,10 @@ impl Export {
 
     fn print(&self, printer: fn(&Bundle) -> Result<Exported, Error>) -> Result<Exported, Error> {
         let contracts = self.roots.iter().filter_map(|root| root.contract.as_ref().ok());
-        if contracts.clone().any(|contract| !contract.0.cost.is_writable) {
+        if contracts.clone().any(|contract| !contract.0.schema.cost.is_writable) {
             return Err(Error::contract(Cost::OVER_BUDGET));
         }
-        let budget = contracts.map(|contract| contract.0.cost.budget).sum::<usize>().max(work::BASE);
+        let budget = contracts.map(|contract| contract.0.schema.cost.budget).sum::<usize>().max(work::BASE);
         let printed = work::within(budget, || printer(&Bundle::new(&self.roots)?));
         printed.unwrap_or_else(|| Err(Error::contract(Cost::OVER_BUDGET)))
     }

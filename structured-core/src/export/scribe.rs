@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 
 use super::{Bundle, Exported, Omission, syntax};
-use crate::Error;
-use crate::contract::{Kind, NodeId, Notes, Number, Union};
-use crate::issue::shorten;
+use crate::error::Error;
+use crate::schema::{Kind, NodeId, Notes, Number, Union};
+use crate::text::shorten;
 
 /// The longest export. A short schema can use one long pattern or description very many times.
 const MAX_BYTES: usize = 16 << 20;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::contract::identifier;
+use crate::schema::identifier;
 
 /// The longest list that is written on one line.
 const WIDTH: usize = 80;

@@ -4,8 +4,9 @@ use foldhash::HashSet;
 
 use super::scribe::{HEADER, Printer, Scribe};
 use super::{Bundle, Exported, regex, syntax};
-use crate::Error;
-use crate::contract::{Array, JsonType, Kind, NodeId, Object, Union, words};
+use crate::error::Error;
+use crate::json::JsonType;
+use crate::schema::{Array, Kind, NodeId, Object, Union, words};
 
 pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
     let mut types = Types::new(bundle);

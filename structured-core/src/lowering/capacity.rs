@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::Dialect;
-use crate::contract::{Graph, Kind, NodeId};
-use crate::issue::shorten;
+use crate::schema::{Dialect, Graph, Kind, NodeId};
+use crate::text::shorten;
 
 /// The largest and deepest schema that is written out without references.
 const MAX_INLINED_NODES: usize = 20_000;
@@ -84,13 +83,9 @@ fn post_order(roots: &[NodeId], children: impl Fn(NodeId) -> Vec<NodeId>) -> (Ve
     (order, has_cycle)
 }
 
-/// How many more unions the dialect would take in `schema`.
-pub(super) fn spare_unions(schema: &Value, dialect: &Dialect) -> usize {
-    dialect.max_unions.saturating_sub(Counts::of(schema).unions)
-}
-
-pub(super) fn check_unions(schema: &Value, dialect: &Dialect) -> Result<(), String> {
-    within(Counts::of(schema).unions, dialect.max_unions, "unions and nullable types")
+/// How many more unions the dialect would take in `schema`. Fails if it has too many already.
+pub(super) fn spare_unions(schema: &Value, dialect: &Dialect) -> Result<usize, String> {
+    Counts::of(schema).spare_unions(dialect)
 }
 
 /// The limits that providers count on the printed schema.
@@ -98,7 +93,7 @@ pub(super) fn check_size(schema: &Value, dialect: &Dialect) -> Result<(), String
     let counts = Counts::of(schema);
     within(counts.properties, dialect.max_properties, "properties")?;
     within(counts.optional, dialect.max_optional, "optional properties")?;
-    within(counts.unions, dialect.max_unions, "unions and nullable types")?;
+    counts.spare_unions(dialect)?;
     within(counts.enum_values, dialect.max_enum_values, "enum values")?;
     within(counts.large_enum_chars, dialect.max_large_enum_chars, "characters in one large enum")?;
     within(counts.chars, dialect.max_chars, "characters of names and literals")
@@ -123,6 +118,11 @@ impl Counts {
         let mut counts = Self::default();
         counts.add(schema);
         counts
+    }
+
+    fn spare_unions(&self, dialect: &Dialect) -> Result<usize, String> {
+        within(self.unions, dialect.max_unions, "unions and nullable types")?;
+        Ok(dialect.max_unions - self.unions)
     }
 
     fn add(&mut self, schema: &Value) {

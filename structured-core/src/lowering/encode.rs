@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Dialect;
 use super::plan::{ACTION, Form, KEY, Plan, VALUE, wrapped};
-use crate::contract::{Field, Graph, JsonType, Kind, NodeId, Object, Presence};
-use crate::reader::{Fit, Inspector, View};
+use crate::json::{JsonType, View};
+use crate::reader::{Fit, Inspector};
+use crate::schema::{Dialect, Field, Graph, Kind, NodeId, Object, Presence};
 
 pub(super) struct Encoder<'a> {
     pub contract: &'a Graph,

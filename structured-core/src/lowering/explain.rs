@@ -7,9 +7,8 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Dialect;
-use crate::contract::{Graph, Kind, NodeId};
-use crate::issue::shorten;
+use crate::schema::{Dialect, Graph, Kind, NodeId};
+use crate::text::shorten;
 
 /// One constraint of a contract, and who enforces it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -128,4 +127,13 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
         queue.extend(unseen.map(|(child, step)| (child, shorten(&format!("{path}{step}"), 400).into())));
     }
     all
+}
+
+/// The keywords that nobody checks.
+pub(crate) fn unchecked(graph: &Graph) -> Vec<Enforcement> {
+    if graph.nodes.reachable(graph.root).iter().all(|id| graph.notes(*id).unchecked.is_empty()) {
+        return Vec::new();
+    }
+    let all = explain(graph, graph, &Dialect::JSON_SCHEMA);
+    all.into_iter().filter(|constraint| !constraint.is_checked).collect()
 }

@@ -5,12 +5,12 @@
 
 use foldhash::HashMap;
 
-use super::Dialect;
-use crate::contract::{
-    Array, Cost, Enum, Field, Graph, JsonType, Kind, Length, NodeId, Nodes, Object, Presence, Text, Union, words,
+use crate::json::JsonType;
+use crate::schema::{
+    Array, Cost, Dialect, Enum, Field, Graph, Kind, Length, NodeId, Nodes, Object, Presence, Schema, Text, Union, words,
 };
-use crate::issue::shorten;
-use crate::{Contract, work};
+use crate::text::shorten;
+use crate::work;
 
 /// What a node that lowering adds takes, with its fields and its copies.
 const STEPS_PER_NODE: usize = 100;
@@ -55,9 +55,9 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(contract: &Contract, dialect: &Dialect, spare_unions: Option<usize>) -> Result<Self, String> {
-        let is_derived = contract.0.source.is_none();
-        let contract = contract.graph();
+    pub(super) fn new(schema: &Schema, dialect: &Dialect, spare_unions: Option<usize>) -> Result<Self, String> {
+        let is_derived = schema.source.is_none();
+        let contract = &schema.graph;
         let mut planner = Planner {
             nodes: contract.nodes.clone(),
             dialect,

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::plan::{Form, KEY, Plan, VALUE, wrapped};
-use crate::contract::{JsonType, Kind, NodeId, Selector};
 use crate::issue::{Defect, MAX_ISSUES};
-use crate::reader::{Finding, Fit, Inspector, Machine, Options, Progress, Tag, Tape, Token, View, allowance};
-use crate::{Limits, work};
+use crate::json::{JsonType, Progress, Tag, Tape, Token, View};
+use crate::reader::{Fit, Inspector, Limits, Machine, Options, allowance};
+use crate::schema::{Finding, Kind, NodeId, Selector};
+use crate::work;
 
 /// How far into an unfinished object a tag or a key is looked for. Looking costs its length at every pause.
 const MAX_LOOK_AHEAD: usize = 32;

@@ -6,7 +6,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::plan::{Form, Planner};
-use crate::contract::{Graph, JsonType, Kind, NodeId, Object, Union};
+use crate::json::JsonType;
+use crate::schema::{Graph, Kind, NodeId, Object, Union};
 
 /// The most leaves that are compared, over all unions.
 const MAX_COMPARED: usize = 200_000;

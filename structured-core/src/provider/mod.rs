@@ -18,7 +18,7 @@ pub use reply::{Chunk, Metadata, Reply, Stop, Usage};
 pub(crate) use request::Original;
 pub use request::{Format, Mode, Replay, Request};
 
-use crate::Dialect;
+use crate::schema::Dialect;
 
 /// What [`Provider::send`] returns.
 pub type ReplyFuture<'a> = Pin<Box<dyn Future<Output = Result<Reply, ProviderError>> + Send + 'a>>;

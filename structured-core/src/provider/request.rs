@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Heartbeat;
-use crate::version::fingerprint::{as_shown, bytes, data, list, text};
-use crate::{Contract, Message};
+use crate::json::digest::{bytes, data, list, text};
+use crate::message::Message;
+use crate::schema::Schema;
+use crate::schema::fingerprint::as_shown;
 
 /// How the contract reaches the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,7 +77,7 @@ pub struct Request {
 #[derive(Debug)]
 pub(crate) struct Original {
     pub messages: Arc<Vec<Message>>,
-    pub contract: Contract,
+    pub schema: Arc<Schema>,
     pub examples: Arc<Vec<(String, Value)>>,
     pub temperature: Option<f64>,
     pub max_output_tokens: Option<u32>,
@@ -92,7 +94,7 @@ impl Original {
         });
         let examples = self.examples.iter().map(|(input, output)| list([text(input), data(output)]));
         let options = json!([self.temperature, self.max_output_tokens, self.mode, self.upper_bounds]);
-        list([list(messages), as_shown(&self.contract), list(examples), data(&options)])
+        list([list(messages), as_shown(&self.schema), list(examples), data(&options)])
     }
 }
 

@@ -8,7 +8,9 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 use serde::forward_to_deserialize_any;
 use serde_json::Value;
 
-use super::{Finding, Tag, Tape, Token, View};
+use crate::json::{Tag, Tape, Token, View};
+use crate::schema::Finding;
+use crate::text::shorten;
 
 /// Fails where the type is stricter than its contract, as in a `try_from`.
 #[inline]
@@ -35,7 +37,7 @@ struct Refusal(Box<(String, Option<usize>)>);
 impl de::Error for Refusal {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new((crate::issue::shorten(&message.to_string(), 300).into(), None)))
+        Self(Box::new((shorten(&message.to_string(), 300).into(), None)))
     }
 }
 

@@ -11,9 +11,10 @@ use std::ops::Range;
 
 use super::machine::{Broken, MAX_BLANK_RUN, Machine, Options};
 use super::reasoning::{Delimiter, delimiter, unframed};
-use super::{Fit, Identity, Inspector, Progress, Tag};
-use crate::contract::{Graph, JsonType, NodeId};
+use super::{Fit, Inspector};
 use crate::issue::Defect;
+use crate::json::{Identity, JsonType, Progress, Tag};
+use crate::schema::{Graph, NodeId};
 
 const FENCE: &str = "```";
 /// How many brackets that never close may be passed over. Each costs another scan of the rest.
@@ -59,7 +60,7 @@ enum Flaw {
 }
 
 #[derive(Debug)]
-pub(super) struct Extractor {
+pub(crate) struct Extractor {
     phase: Phase,
     position: usize,
     /// Where the reply starts, after any reasoning.

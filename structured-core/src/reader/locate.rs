@@ -1,10 +1,10 @@
 //! Turns offsets in the text into paths. Nothing keeps a path while all is well.
 
-use super::{Finding, Tag, View};
-use crate::contract::Graph;
-use crate::issue::{Defect, shorten};
-use crate::path::MAX_KEPT_KEY_CHARS;
-use crate::{Issue, Path, Segment, Stage};
+use crate::issue::{Defect, Issue, Stage};
+use crate::json::{Tag, View};
+use crate::path::{MAX_KEPT_KEY_CHARS, Path, Segment};
+use crate::schema::{Finding, Graph};
+use crate::text::shorten;
 
 /// Further issues are left out once their paths and messages take this much.
 const MAX_ISSUE_BYTES: usize = 64 << 10;
@@ -19,7 +19,7 @@ struct Place {
 }
 
 /// The places of some offsets, found in one walk.
-pub(super) struct Places<'a> {
+pub(crate) struct Places<'a> {
     graph: &'a Graph,
     /// Sorted by offset.
     found: Vec<(usize, Option<Place>)>,
@@ -110,7 +110,7 @@ fn segment(graph: &Graph, key: &str) -> Segment {
 }
 
 /// Gives each finding its path in `value`. If that was undone from `wire`, a finding may be about either form.
-pub(super) fn defects(graph: &Graph, findings: Vec<Finding>, value: View<'_>, wire: Option<View<'_>>) -> Vec<Defect> {
+pub(crate) fn defects(graph: &Graph, findings: Vec<Finding>, value: View<'_>, wire: Option<View<'_>>) -> Vec<Defect> {
     let offsets = || findings.iter().map(|finding| finding.offset);
     let on_wire = wire.map(|wire| Places::new(graph, wire, offsets()));
     let ancestors =

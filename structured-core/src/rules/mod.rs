@@ -8,8 +8,10 @@ use std::borrow::Borrow;
 pub use grounding::grounded;
 pub use violation::{Verdict, Violation};
 
-use crate::issue::{Defect, MAX_ISSUES};
-use crate::{Error, Patch, Segment, Stage};
+use crate::error::Error;
+use crate::issue::{Defect, MAX_ISSUES, Stage};
+use crate::patch::Patch;
+use crate::path::Segment;
 
 /// Runs the rules of a type and of everything in it. A type that needs no context has this for every `C`.
 #[diagnostic::on_unimplemented(

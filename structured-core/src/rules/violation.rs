@@ -1,5 +1,5 @@
-use crate::issue::Defect;
-use crate::{Issue, Path, Segment, Stage};
+use crate::issue::{Defect, Issue, Stage};
+use crate::path::{Path, Segment};
 
 /// A broken business rule, or a denial.
 ///

@@ -8,19 +8,20 @@ use serde_json::Value;
 use super::conversion::Conversion;
 use super::hazards::{Hazards, Place, Quirk, Untagged};
 use super::{Body, Declaration, Slot, Tagging, Variant};
-use crate::contract::{Array, Cost, Enum, Field, Graph, Kind, NodeId, Nodes, Notes, Object, Presence, Union};
-use crate::{Contract, Error};
+use crate::contract::Contract;
+use crate::error::Error;
+use crate::schema::{Array, Enum, Field, Graph, Kind, NodeId, Nodes, Notes, Object, Presence, Schema, Union};
 
 /// The contract of one type, under construction.
 #[derive(Default)]
 pub struct Builder {
-    pub(super) nodes: Nodes,
+    pub(crate) nodes: Nodes,
     types: HashMap<TypeId, NodeId>,
     /// Types that are referred to but not built yet. Building them late lets them refer to each other.
     waiting: Vec<(NodeId, fn() -> Declaration)>,
     /// The types being built, outermost first.
     building: Vec<NodeId>,
-    pub(super) hazards: Hazards,
+    pub(crate) hazards: Hazards,
     pub(super) conversions: Vec<Conversion>,
     problems: Vec<String>,
 }
@@ -38,8 +39,7 @@ impl Builder {
         let graph = Graph::new(builder.nodes, root).map_err(Error::contract)?;
         problems.extend(hazards.problems(&graph));
         if problems.is_empty() {
-            let cost = Cost::of_type(&graph);
-            Ok(Contract::new(graph, version, None, None, cost))
+            Ok(Contract::new(Schema::of_type(graph, version)))
         } else {
             Err(Error::contract(problems.join("; ")))
         }
@@ -75,7 +75,7 @@ impl Builder {
     }
 
     /// A copy of what `id` comes to behind its references, with the rules and descriptions on the way.
-    pub(super) fn unfold(&mut self, id: NodeId) -> NodeId {
+    pub(crate) fn unfold(&mut self, id: NodeId) -> NodeId {
         let copy = self.nodes.add(Kind::Ref(id));
         for _ in 0..64 {
             let Kind::Ref(target) = self.nodes[copy].kind else { return copy };
@@ -116,7 +116,7 @@ impl Builder {
         self.building.last().and_then(|id| self.nodes[*id].notes.name.clone()).unwrap_or_default()
     }
 
-    pub(super) fn problem(&mut self, problem: impl std::fmt::Display) {
+    pub(crate) fn problem(&mut self, problem: impl std::fmt::Display) {
         self.problems.push(format!("in `{}`: {problem}", self.current_name()));
     }
 

@@ -3,7 +3,8 @@
 use super::conversion::Conversion;
 use super::hazards::Quirk;
 use super::{Attr, Builder};
-use crate::contract::{Bound, Format, Kind, Length, NodeId, Num, Number, Pattern, Text};
+use crate::json::Num;
+use crate::schema::{Bound, Format, Kind, Length, NodeId, Number, Pattern, Text};
 
 impl Builder {
     /// Gives the node with the attributes on it. `id` belongs to the caller, but what it refers to is shared.

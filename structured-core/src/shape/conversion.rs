@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::Builder;
-use crate::contract::{Kind, NodeId};
+use crate::schema::{Kind, NodeId};
 
 type Describe = fn(&mut Builder) -> NodeId;
 

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::deserializer::Deserialize;
 use super::{Builder, KeptType};
-use crate::contract::{NodeId, Num, Presence};
+use crate::json::Num;
+use crate::schema::{NodeId, Presence};
 
 /// A struct or an enum.
 pub struct Declaration {

@@ -7,7 +7,8 @@ use std::fmt;
 use serde::de::{self, DeserializeOwned, Visitor};
 use serde::forward_to_deserialize_any;
 
-use crate::contract::{Graph, JsonType, Kind, NodeId};
+use crate::json::JsonType;
+use crate::schema::{Graph, Kind, NodeId};
 
 /// Runs a type's `Deserialize`. With a name, it is given that name if it asks for a string.
 pub type Deserialize = fn(Option<&str>) -> Result<(), Asked>;

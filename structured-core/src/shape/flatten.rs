@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::hazards::Place;
 use super::{Builder, Member};
-use crate::contract::{Description, Enum, Field, Kind, Length, NodeId, Notes, Object, Presence};
+use crate::schema::{Description, Enum, Field, Kind, Length, NodeId, Notes, Object, Presence};
 
 /// The most objects that one struct's flattened enums may multiply out to.
 const MAX_ALTERNATIVES: usize = 1024;

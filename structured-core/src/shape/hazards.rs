@@ -5,11 +5,11 @@ use foldhash::HashMap;
 
 use super::deserializer::{self, Deserialize};
 use super::overlap;
-use crate::contract::{Graph, NodeId};
+use crate::schema::{Graph, NodeId};
 
 /// Something that serde does with a node, and that its contract does not show.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Quirk {
+pub(crate) enum Quirk {
     /// It is converted into another type, which may fail.
     Converted,
     /// It cannot be read from the buffer that serde uses for flattened, internally tagged and untagged values.
@@ -20,13 +20,13 @@ pub(super) enum Quirk {
 
 /// A place that some nodes must not be under.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Buffered,
     FlattenedOption,
 }
 
 #[derive(Default)]
-pub(super) struct Hazards {
+pub(crate) struct Hazards {
     pub quirks: HashMap<NodeId, Quirk>,
     /// Each with the name of the type that it is in.
     pub places: Vec<(String, Place, NodeId)>,
@@ -35,7 +35,7 @@ pub(super) struct Hazards {
     pub deserializers: Vec<(String, NodeId, Deserialize)>,
 }
 
-pub(super) struct Untagged {
+pub(crate) struct Untagged {
     pub name: String,
     pub node: NodeId,
     /// In the order that serde tries them.

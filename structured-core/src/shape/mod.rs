@@ -1,30 +1,31 @@
 //! How a Rust type describes itself. The derive only writes down a [`Declaration`]; the [`Builder`] makes nodes of it.
 
 mod builder;
-mod collections;
 mod constrain;
 mod conversion;
 mod declaration;
 pub(crate) mod deserializer;
 mod flatten;
-mod foreign;
 mod hazards;
 mod overlap;
-mod scalars;
 mod schemars;
+mod snapshot;
 
 use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 pub use builder::Builder;
-pub use collections::Items;
 pub use conversion::KeptType;
 pub use declaration::{Attr, Body, Declaration, Member, Slot, Tagging, Variant};
+pub(crate) use hazards::Quirk;
 pub use schemars::{json_schema, opaque};
+pub use snapshot::Snapshot;
 
-use crate::contract::{NodeId, Presence};
-use crate::{Contract, Error, Partial};
+use crate::contract::Contract;
+use crate::error::Error;
+use crate::reader::Partial;
+use crate::schema::{NodeId, Presence};
 
 /// What attributes can apply to a type. The derive asserts on it, so that a misplaced one fails to compile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,31 +87,3 @@ pub trait Shape: Sized + 'static {
             .or_insert_with(|| Box::leak(Box::new(compiled)))
     }
 }
-
-/// Makes `$type` a leaf: it has no rules, and its draft is the finished value.
-macro_rules! leaf {
-    ($type:ty, $family:ident, |$builder:ident| $kind:expr $(, key: $key:expr)?) => {
-        impl $crate::shape::Shape for $type {
-            const FAMILY: $crate::shape::Family = $crate::shape::Family::$family;
-            type Draft = Self;
-
-            fn node($builder: &mut $crate::shape::Builder) -> $crate::contract::NodeId {
-                let kind = $kind;
-                $builder.nodes.add(kind)
-            }
-
-            fn draft(partial: $crate::Partial<'_>) -> Option<Self> {
-                partial.finished()
-            }
-
-            $(fn key(&self) -> Option<String> {
-                Some($key(self))
-            })?
-        }
-
-        impl<C: ?Sized> $crate::rules::Rules<C> for $type {}
-
-        impl $crate::StructuredOutput for $type {}
-    };
-}
-use leaf;

@@ -6,7 +6,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::hazards::{Quirk, Untagged};
-use crate::contract::{Array, Graph, JsonType, Kind, NodeId, Object, Presence};
+use crate::json::JsonType;
+use crate::schema::{Array, Graph, Kind, NodeId, Object, Presence};
 
 pub(super) fn problem(graph: &Graph, quirks: &HashMap<NodeId, Quirk>, untagged: &Untagged) -> Option<String> {
     let Untagged { name, node, variants } = untagged;

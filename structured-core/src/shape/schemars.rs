@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::{Builder, Shape};
-use crate::contract::{Audience, Definitions, Kind, NodeId, Printer, import};
+use crate::schema::{Audience, Definitions, Kind, NodeId, Printer, import};
 
 /// While the schema of an opaque field is generated, this definition lists the derived types in it that have a rule
 /// or a `trim`. JSON Schema has neither, so they would be skipped.

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::{fs, io};
 
+use crate::contract::{Contract, SchemaOptions};
+use crate::export::Export;
 use crate::shape::Shape;
-use crate::{Contract, Export};
 
 /// The variable that lets an assertion write its files.
 const UPDATE: &str = "STRUCTURED_UPDATE";
@@ -71,7 +72,7 @@ fn compare_with_record(contract: &Contract, folder: &Path) -> Result<(), String>
         return Ok(());
     }
     // Both go through JSON Schema, so that what it cannot hold does not show up as a change.
-    let options = crate::SchemaOptions::default().allow_unknown_keywords(true);
+    let options = SchemaOptions::default().allow_unknown_keywords(true);
     let [old, new] = [record, schema].map(|schema| options.compile(schema).map_err(|cause| unusable(&cause)));
     let mut changes: Vec<_> = old?.diff(&new?).iter().map(|change| format!("\n  {change}")).collect();
     if changes.is_empty() {

@@ -6,8 +6,10 @@ use std::time::Duration;
 use futures_lite::{StreamExt, stream};
 use futures_timer::Delay;
 
-use crate::provider::{Chunk, ChunkStream, Fault, Profile, ProviderError, Reply, ReplyFuture, Request, Stop};
-use crate::{Dialect, Mode, Provider};
+use crate::provider::{
+    Chunk, ChunkStream, Fault, Mode, Profile, Provider, ProviderError, Reply, ReplyFuture, Request, Stop,
+};
+use crate::schema::Dialect;
 
 /// A provider that gives prepared replies in order, and remembers what it was asked.
 ///

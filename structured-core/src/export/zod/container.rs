@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{Helper, Schemas, scalar};
-use crate::contract::{Array, JsonType, Kind, Length, NodeId, Object, Union};
 use crate::export::scribe::Printer;
 use crate::export::syntax;
+use crate::json::JsonType;
+use crate::schema::{Array, Kind, Length, NodeId, Object, Union};
 
 /// What every JavaScript object inherits, and Zod therefore takes for present.
 const INHERITED: &str = "__defineGetter__ __defineSetter__ __lookupGetter__ __lookupSetter__ __proto__ constructor \

@@ -11,8 +11,8 @@ use foldhash::HashSet;
 use super::scribe::{HEADER, Printer, Scribe};
 use super::typescript::Types;
 use super::{Bundle, Exported, syntax};
-use crate::Error;
-use crate::contract::{Kind, NodeId};
+use crate::error::Error;
+use crate::schema::{Kind, NodeId};
 use helpers::Helper;
 
 /// An earlier Zod would load the module and reach other verdicts, in silence.

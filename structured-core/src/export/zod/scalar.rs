@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::{Helper, Schemas};
-use crate::contract::{Bound, Enum, Format, Length, Num, Number, Pattern, Precision, Text};
 use crate::export::scribe::MAX_SAFE;
 use crate::export::{regex, syntax};
-use crate::issue::shorten;
+use crate::json::Num;
+use crate::schema::{Bound, Enum, Format, Length, Number, Pattern, Precision, Text};
+use crate::text::shorten;
 
 /// Up to here, the tolerance in Zod's own `multipleOf` cannot hide a whole remainder.
 const MAX_PLAIN_MULTIPLE: f64 = 1e12;

@@ -8,18 +8,15 @@ pub(super) mod wording;
 
 use foldhash::HashMap;
 
-use super::identity::{repeated_items, repeated_keys};
-use super::{Tag, Token, View};
-use crate::contract::{Array, Graph, Kind, NodeId, Object, StaysWhole};
-use crate::issue::{MAX_ISSUES, shorten};
-use crate::path::MAX_KEPT_KEY_CHARS;
+use crate::issue::MAX_ISSUES;
+use crate::json::{Tag, Tape, Token, View, repeated_items, repeated_keys};
+use crate::schema::{Array, Finding, Graph, Kind, Length, NodeId, Object, StaysWhole};
 use crate::work;
 
 /// The steps allowed for each token of a value and each byte of its text. Only overlapping unions and slow patterns
 /// come near.
 const STEPS_PER_TOKEN: usize = 200;
 const STEPS_PER_BYTE: usize = 2;
-const MAX_MESSAGE_CHARS: usize = 2500;
 
 /// The steps that checking the whole of the value around `view` may take.
 pub(crate) fn allowance(view: View<'_>) -> usize {
@@ -27,46 +24,28 @@ pub(crate) fn allowance(view: View<'_>) -> usize {
 }
 
 /// Runs a check of `view` on the meter.
-pub(super) fn metered(view: View<'_>, check: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
+pub(crate) fn metered(view: View<'_>, check: impl FnOnce() -> Vec<Finding>) -> Vec<Finding> {
     work::within(allowance(view), check).unwrap_or_else(|| vec![Finding::too_complex(view)])
 }
 
-/// An issue of the schema stage, before its path is worked out.
-#[derive(Debug)]
-pub(crate) struct Finding {
-    /// The offset of the value.
-    pub offset: usize,
-    /// The key in that value that it is about, which may be absent.
-    pub key: Option<String>,
-    /// Where to point in the text.
-    pub caret: usize,
-    pub code: &'static str,
-    pub message: String,
-}
-
-impl Finding {
-    pub fn at(view: View<'_>, code: &'static str, message: String) -> Self {
-        let message =
-            if message.len() > MAX_MESSAGE_CHARS { shorten(&message, MAX_MESSAGE_CHARS).into() } else { message };
-        Self { offset: view.offset(), key: None, caret: view.offset(), code, message }
-    }
-
-    pub fn too_complex(view: View<'_>) -> Self {
-        Self::at(
-            view,
-            "too_complex",
-            "checking this against the schema's patterns or alternatives would take too long".into(),
-        )
-    }
-
-    pub fn at_key(object: View<'_>, key: &str, code: &'static str, message: String) -> Self {
-        let caret = object.members().filter(|(name, _)| *name == key).last().map_or(object, |(_, value)| value.key());
-        Self {
-            key: Some(shorten(key, MAX_KEPT_KEY_CHARS).into()),
-            caret: caret.offset(),
-            ..Self::at(object, code, message)
+/// Inspects the tape against `node` and normalises it.
+pub(crate) fn settle(
+    graph: &Graph,
+    node: NodeId,
+    text: &str,
+    tape: &mut Tape,
+    trimmed: &mut Vec<usize>,
+) -> Vec<Finding> {
+    let inspection = Inspector::inspect(graph, node, tape.root(text));
+    let is_edited = !inspection.edits.is_empty();
+    for (index, token) in inspection.edits {
+        tape.tokens[index] = token;
+        if matches!(token.tag, Tag::Text | Tag::Decoded) {
+            trimmed.push(token.at as usize);
         }
     }
+    // Normalising can make two items of a set the same.
+    if is_edited { Inspector::inspect(graph, node, tape.root(text)).findings } else { inspection.findings }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -201,7 +180,7 @@ impl<'a> Inspector<'a> {
         fit
     }
 
-    fn count(&mut self, node: NodeId, length: crate::contract::Length, view: View<'_>) -> Fit {
+    fn count(&mut self, node: NodeId, length: Length, view: View<'_>) -> Fit {
         let count = if view.is_done() { view.count() } else { view.items().count() + view.members().count() };
         if count <= length.max && (count >= length.min || !view.is_done()) {
             return Fit::Yes;

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use super::{Fit, Inspector, wording};
-use crate::contract::{Bound, Decimal, Enum, Kind, Num, Number, Precision, Text};
-use crate::reader::{Identity, Tag, Token, View, literal};
+use crate::json::{Decimal, Identity, Num, Tag, Token, View, compare_literals};
+use crate::schema::{Bound, Enum, Kind, Number, Precision, Text};
 use crate::work;
 
 /// How many significant digits survive a trip through a float.
@@ -84,7 +84,7 @@ impl Inspector<'_> {
         let written = (rule.precision == Precision::Json && matches!(number, Num::Float(_))).then(|| view.literal());
         let is_past = |bound: Option<Bound>, side: Ordering| match (bound, written) {
             (Some(bound), Some(written)) if bound.value.to_f64() == number.to_f64() => {
-                literal::compare(written, &bound.value.to_string()) == side
+                compare_literals(written, &bound.value.to_string()) == side
             }
             _ => false,
         };
@@ -125,7 +125,7 @@ impl Inspector<'_> {
 
 /// Whether it is a number whose float has other digits than the text.
 fn is_rounded(view: View<'_>) -> bool {
-    matches!(view.number(), Some(Num::Float(float)) if literal::compare(view.literal(), &format!("{float:e}")).is_ne())
+    matches!(view.number(), Some(Num::Float(float)) if compare_literals(view.literal(), &format!("{float:e}")).is_ne())
 }
 
 /// Whether it reaches a 28-digit decimal unchanged.

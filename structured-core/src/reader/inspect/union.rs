@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Finding, Fit, Inspector, wording};
-use crate::contract::{Constants, Enum, JsonType, Kind, NodeId, Selector, Union};
-use crate::issue::shorten;
-use crate::reader::{Tag, View};
+use super::{Fit, Inspector, wording};
+use crate::json::{JsonType, Tag, View};
+use crate::schema::{Constants, Enum, Finding, Kind, NodeId, Selector, Union};
+use crate::text::shorten;
 use crate::work;
 
 #[derive(Clone, Copy)]
@@ -140,16 +140,5 @@ impl Inspector<'_> {
         let is_enum = leaves.iter().all(|leaf| matches!(graph.kind(*leaf), Kind::Enum(_)));
         let code = if is_enum { "invalid_enum" } else { "no_matching_variant" };
         self.fail(view, code, || format!("expected {}", wording::alternatives(graph, node)))
-    }
-}
-
-impl Selector {
-    /// The branches that `object` names. `None` if it names none, or has not yet.
-    pub(crate) fn select(&self, object: View<'_>) -> Option<&[NodeId]> {
-        let name = match &self.tag {
-            Some(tag) => object.get(tag).filter(|value| value.is_done())?.string()?,
-            None => object.members().next()?.0,
-        };
-        self.branches.get(name).map(Vec::as_slice)
     }
 }

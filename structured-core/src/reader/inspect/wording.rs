@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::contract::{Graph, JsonType, Kind, NodeId, Num, Number, Object, words};
-use crate::issue::shorten;
+use crate::json::{JsonType, Num};
+use crate::schema::{Graph, Kind, NodeId, Number, Object, words};
+use crate::text::shorten;
 use crate::work;
 
 /// The most values, keys or alternatives that one message lists.

@@ -1,6 +1,6 @@
 use super::MAX_BLANK_RUN;
 use crate::issue::Defect;
-use crate::reader::lex::Halt;
+use crate::json::lex::Halt;
 
 /// Where the text stopped being JSON. Cheap to make, since prose can hold any number of false starts.
 #[derive(Clone, Copy, Debug)]

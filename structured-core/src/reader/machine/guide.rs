@@ -5,10 +5,9 @@
 
 use super::scan::Scan;
 use super::{Frame, Machine};
-use crate::contract::{Field, Graph, JsonType, Kind, NodeId, Object, Selector};
-use crate::reader::identity::{repeated_items, repeated_keys};
+use crate::json::{JsonType, Progress, Tag, Token, View, repeated_items, repeated_keys};
 use crate::reader::inspect::{Fit, Inspector};
-use crate::reader::{Progress, Tag, Token, View};
+use crate::schema::{Field, Graph, Kind, NodeId, Object, Selector};
 
 /// Up to this many fields, trying each one's probe beats reading the key and looking it up.
 const MAX_PROBED_FIELDS: usize = 12;

@@ -12,9 +12,10 @@ use std::ops::Range;
 
 pub(crate) use broken::Broken;
 
-use super::lex::Halt;
-use super::{Limits, Tape};
-use crate::contract::{Graph, NodeId};
+use super::Limits;
+use crate::json::Tape;
+use crate::json::lex::Halt;
+use crate::schema::{Graph, NodeId};
 
 /// The longest run of white space in a model's reply. Models in JSON mode can emit it without end.
 pub(super) const MAX_BLANK_RUN: usize = 4096;

@@ -1,9 +1,9 @@
 //! JSON's grammar, as a loop that can stop after any byte.
 
 use super::{Frame, MAX_BLANK_RUN, Machine, State};
-use crate::contract::{Field, Graph};
-use crate::reader::lex::{self, Halt};
-use crate::reader::{Tag, Token};
+use crate::json::lex::{self, Halt};
+use crate::json::{Tag, Token};
+use crate::schema::{Field, Graph};
 
 /// The machine at work on one text. It is a local, so that its fields can live in registers.
 pub(super) struct Scan<'a> {

@@ -1,8 +1,8 @@
 //! Strings that have escapes, or are cut by the end of the text.
 
 use super::Machine;
-use crate::reader::lex::{self, Halt};
-use crate::reader::{Tag, Token};
+use crate::json::lex::{self, Halt};
+use crate::json::{Tag, Token};
 
 /// The string being read. While the machine is paused in a value, its token so far is the last on the tape.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::Message;
-use crate::contract::{Graph, Kind, NodeId};
-use crate::reader::View;
+use crate::json::View;
+use crate::message::Message;
+use crate::schema::{Graph, Kind, NodeId};
 
 fn is_suspect(character: char) -> bool {
     character.is_control() && !matches!(character, '\t' | '\n' | '\r')

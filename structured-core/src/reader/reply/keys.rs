@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use super::Schemas;
-use crate::contract::{Graph, Kind, NodeId, Notes, Object};
+use crate::json::View;
 use crate::reader::inspect::wording;
-use crate::reader::{Finding, View};
+use crate::schema::{Finding, Graph, Kind, NodeId, Notes, Object};
 
 /// A finding for each key of `view` that none of the `schemas` names.
 pub(super) fn unnamed<'a>(graph: &'a Graph, schemas: &'a Schemas, view: View<'a>) -> impl Iterator<Item = Finding> {

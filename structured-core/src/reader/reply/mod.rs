@@ -8,10 +8,12 @@ mod keys;
 use foldhash::HashSet;
 
 use super::inspect::metered;
-use super::{Finding, Fit, Inspector, View};
-use crate::contract::{Condition, Graph, JsonType, Kind, NodeId};
+use super::{Fit, Inspector};
 use crate::issue::MAX_ISSUES;
-use crate::{Contract, Message, work};
+use crate::json::{JsonType, View};
+use crate::message::Message;
+use crate::schema::{Condition, Finding, Graph, Kind, NodeId, Schema};
+use crate::work;
 
 /// Where a reply comes from, which decides what is checked.
 #[derive(Clone)]
@@ -23,8 +25,8 @@ pub(crate) enum Origin {
 }
 
 /// The mistakes in `root`, which fits `contract`.
-pub(super) fn check(contract: &Contract, root: View<'_>, origin: &Origin) -> Vec<Finding> {
-    let graph = contract.graph();
+pub(crate) fn check(schema: &Schema, root: View<'_>, origin: &Origin) -> Vec<Finding> {
+    let graph = &schema.graph;
     let (messages, checks_keys) = match origin {
         Origin::Unknown => (&[][..], false),
         Origin::Call(messages) => (&messages[..], graph.expects_only_named_keys),
@@ -34,7 +36,7 @@ pub(super) fn check(contract: &Contract, root: View<'_>, origin: &Origin) -> Vec
         return Vec::new();
     }
     let mut walk =
-        Walk { graph, is_native: contract.is_native(), controls, checks_keys, findings: Vec::new(), effort: 0 };
+        Walk { graph, is_native: schema.is_native(), controls, checks_keys, findings: Vec::new(), effort: 0 };
     metered(root, || {
         walk.value(&Schemas { alternatives: vec![graph.root], ..Schemas::default() }, root);
         walk.findings

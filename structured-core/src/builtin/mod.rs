@@ -1,0 +1,35 @@
+//! The standard library's types, and those of other crates, as structured outputs.
+
+mod collections;
+mod foreign;
+mod scalars;
+
+pub use collections::Items;
+
+/// Makes `$type` a leaf: it has no rules, and its draft is the finished value.
+macro_rules! leaf {
+    ($type:ty, $family:ident, |$builder:ident| $kind:expr $(, key: $key:expr)?) => {
+        impl $crate::shape::Shape for $type {
+            const FAMILY: $crate::shape::Family = $crate::shape::Family::$family;
+            type Draft = Self;
+
+            fn node($builder: &mut $crate::shape::Builder) -> $crate::schema::NodeId {
+                let kind = $kind;
+                $builder.nodes.add(kind)
+            }
+
+            fn draft(partial: $crate::reader::Partial<'_>) -> Option<Self> {
+                partial.finished()
+            }
+
+            $(fn key(&self) -> Option<String> {
+                Some($key(self))
+            })?
+        }
+
+        impl<C: ?Sized> $crate::rules::Rules<C> for $type {}
+
+        impl $crate::output::StructuredOutput for $type {}
+    };
+}
+use leaf;

@@ -1,0 +1,92 @@
+//! The standard library's scalars, and `serde_json::Value`.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use super::leaf;
+use crate::json::Num;
+use crate::output::StructuredOutput;
+use crate::reader::Partial;
+use crate::rules::Rules;
+use crate::schema::{Format, Kind, Length, NodeId, Number, Object, Precision, Text};
+use crate::shape::{Builder, Family, Quirk, Shape};
+
+/// A string in one of the formats.
+pub(super) fn formatted(name: &str) -> Kind {
+    Kind::Text(Text { format: Format::named(name), is_own_grammar: true, ..Text::default() })
+}
+
+fn integer(min: impl Into<Num>, max: impl Into<Num>) -> Kind {
+    Kind::Number(Number::between(Precision::Integer, min.into(), max.into()))
+}
+
+/// A 128-bit integer. JSON tools agree on integers only up to 64 bits, so the contract stops there.
+fn wide(builder: &mut Builder, min: i64) -> Kind {
+    let id = builder.nodes.add(integer(min, u64::MAX));
+    builder.hazards.quirks.insert(id, Quirk::Unbuffered);
+    Kind::Ref(id)
+}
+
+macro_rules! integers {
+    ($($int:ty)*) => {$(leaf!($int, Number, |builder| integer(<$int>::MIN, <$int>::MAX), key: ToString::to_string);)*};
+}
+
+macro_rules! positive_integers {
+    ($($int:ty)*) => {$(leaf!(NonZero<$int>, Number, |builder| integer(1, <$int>::MAX), key: ToString::to_string);)*};
+}
+
+integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+positive_integers!(u8 u16 u32 u64 usize);
+leaf!(i128, Number, |builder| wide(builder, i64::MIN), key: ToString::to_string);
+leaf!(u128, Number, |builder| wide(builder, 0), key: ToString::to_string);
+leaf!(f32, Number, |builder| Kind::Number(Number {
+    is_single: true,
+    is_own_range: false,
+    ..Number::between(Precision::Float, f32::MIN.into(), f32::MAX.into())
+}));
+leaf!(f64, Number, |builder| Kind::Number(Number { is_own_range: true, ..Number::new(Precision::Float) }));
+leaf!(bool, Other, |builder| Kind::Boolean, key: ToString::to_string);
+leaf!((), Other, |builder| Kind::Null);
+leaf!(char, Text, |builder| Kind::Text(Text { length: Length::exactly(1), is_own_grammar: true, ..Text::default() }), key: ToString::to_string);
+leaf!(PathBuf, Text, |builder| Kind::Text(Text::default()));
+leaf!(IpAddr, Text, |builder| formatted("ip"), key: ToString::to_string);
+leaf!(Ipv4Addr, Text, |builder| formatted("ipv4"), key: ToString::to_string);
+leaf!(Ipv6Addr, Text, |builder| formatted("ipv6"), key: ToString::to_string);
+
+/// Like a leaf, but its draft grows as the text arrives.
+macro_rules! growing {
+    ($($type:ty: $family:ident, $kind:expr, $draft:ty = |$partial:ident| $read:expr, |$this:ident| $key:expr;)*) => {$(
+        impl Shape for $type {
+            const FAMILY: Family = Family::$family;
+            type Draft = $draft;
+
+            fn node(builder: &mut Builder) -> NodeId {
+                builder.nodes.add($kind)
+            }
+
+            fn draft($partial: Partial<'_>) -> Option<$draft> {
+                $read
+            }
+
+            fn key(&self) -> Option<String> {
+                let $this = self;
+                $key
+            }
+        }
+
+        impl<C: ?Sized> Rules<C> for $type {}
+
+        impl StructuredOutput for $type {}
+    )*};
+}
+
+growing! {
+    String: Text, Kind::Text(Text::default()), String = |partial| partial.as_str().map(String::from), |text| Some(text.clone());
+    Box<str>: Text, Kind::Text(Text::default()), String = |partial| String::draft(partial), |text| Some(text.to_string());
+    std::borrow::Cow<'static, str>: Text, Kind::Text(Text::default()), String = |partial| String::draft(partial), |text| Some(text.to_string());
+    Value: Other, Kind::Any, Value = |partial| Some(partial.to_value()), |_value| None;
+    Map<String, Value>: Map, Kind::Object(Object::new(Vec::new(), NodeId::ANY)), Value = |partial| Value::draft(partial), |_map| None;
+}

@@ -1,0 +1,87 @@
+//! A whole schema: its nodes, its name and version, and what the nodes leave out.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::{Map, Value};
+
+use super::import::Delegate;
+use super::{Audience, Cost, Definitions, Graph, Printer, fingerprint, identifier, prompt, stamp};
+use crate::work;
+
+pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
+
+/// The compiled form of a type or of a run-time JSON Schema.
+pub(crate) struct Schema {
+    pub graph: Graph,
+    pub name: String,
+    pub version: u32,
+    fingerprint: OnceLock<String>,
+    /// The run-time JSON Schema that it came from.
+    pub source: Option<Value>,
+    /// Checks the keywords that the graph leaves out.
+    pub delegate: Option<Delegate>,
+    pub cost: Cost,
+}
+
+impl Schema {
+    /// The schema of a Rust type.
+    pub fn of_type(graph: Graph, version: u32) -> Arc<Self> {
+        let cost = Cost::of_type(&graph);
+        Self::new(graph, version, None, None, cost)
+    }
+
+    pub(super) fn new(
+        graph: Graph,
+        version: u32,
+        source: Option<Value>,
+        delegate: Option<Delegate>,
+        cost: Cost,
+    ) -> Arc<Self> {
+        let name = graph.aliases(graph.root).find_map(|id| graph.notes(id).name.as_deref());
+        let name = name.map_or("Output".into(), identifier);
+        Arc::new(Self { graph, name, version, fingerprint: OnceLock::new(), source, delegate, cost })
+    }
+
+    pub fn fingerprint(&self) -> &str {
+        self.fingerprint.get_or_init(|| fingerprint::fingerprint(self))
+    }
+
+    /// Whether the reader alone checks it, with no help from the `jsonschema` crate.
+    #[inline]
+    pub fn is_native(&self) -> bool {
+        self.delegate.is_none()
+    }
+
+    /// Draft 2020-12 for a derived type, or the run-time schema as it was given.
+    pub fn to_json_schema(&self) -> Value {
+        if let Some(source) = &self.source {
+            return source.clone();
+        }
+        let mut document = Map::from_iter([
+            ("$schema".into(), DRAFT_2020_12.into()),
+            ("$comment".into(), stamp::write(self).into()),
+            ("title".into(), self.name.as_str().into()),
+        ]);
+        document.extend(Printer::new(&self.graph, Audience::Export, Definitions::named(&self.graph)).document());
+        document.into()
+    }
+
+    /// Compact text for a model, or the JSON Schema if that text would be too large.
+    pub fn to_prompt(&self) -> String {
+        let text = self.within_budget(|| prompt::render(&self.graph, false));
+        text.unwrap_or_else(|_| self.to_json_schema().to_string())
+    }
+
+    /// Runs a job that writes the contract out.
+    pub fn within_budget<T>(&self, job: impl FnOnce() -> T) -> Result<T, String> {
+        let Cost { budget, is_writable, .. } = self.cost;
+        is_writable.then(|| work::within(budget, job)).flatten().ok_or_else(|| Cost::OVER_BUDGET.into())
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Schema({})", self.name)
+    }
+}

@@ -1,0 +1,152 @@
+//! A node's constraints as JSON Schema keywords, and as words for a model or a person.
+
+use serde_json::Value;
+
+use super::{Format, Graph, Kind, Length, NodeId, Notes};
+use crate::json::Num;
+use crate::text::shorten;
+use crate::work;
+
+/// A keyword that narrows a type.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Constraint {
+    pub keyword: &'static str,
+    pub value: Value,
+}
+
+impl Constraint {
+    /// Whether it only states the size of a Rust number, which no model needs to be told.
+    pub fn is_type_limit(&self) -> bool {
+        let limits =
+            [i32::MIN.into(), i32::MAX.into(), u32::MAX.into(), i64::MIN.into(), i64::MAX.into(), u64::MAX.into()];
+        let is_limit = |number: Num| limits.contains(&number) || number.to_f64().abs() > 1e38;
+        matches!(self.keyword, "minimum" | "maximum") && Num::from_json(&self.value).is_some_and(is_limit)
+    }
+}
+
+impl Kind {
+    /// Its constraints, apart from those that hold other nodes.
+    pub fn constraints(&self) -> Vec<Constraint> {
+        let mut all = Vec::new();
+        let mut add = |keyword, value| all.push(Constraint { keyword, value });
+        let mut count = |length: Length, min, max| {
+            if length.min > 0 {
+                add(min, length.min.into());
+            }
+            if length.max < usize::MAX {
+                add(max, length.max.into());
+            }
+        };
+        match self {
+            Self::Number(number) => {
+                if let Some(min) = number.min {
+                    add(if min.exclusive { "exclusiveMinimum" } else { "minimum" }, min.value.to_json());
+                }
+                if let Some(max) = number.max {
+                    add(if max.exclusive { "exclusiveMaximum" } else { "maximum" }, max.value.to_json());
+                }
+                number.multiples.iter().for_each(|step| add("multipleOf", step.to_json()));
+            }
+            Self::Text(text) => {
+                count(text.length, "minLength", "maxLength");
+                text.format.iter().for_each(|format| add("format", format.name.into()));
+                text.patterns.iter().for_each(|pattern| add("pattern", pattern.source().into()));
+            }
+            Self::Array(array) => {
+                count(array.length, "minItems", "maxItems");
+                if array.unique {
+                    add("uniqueItems", true.into());
+                }
+            }
+            Self::Object(object) => {
+                count(object.size, "minProperties", "maxProperties");
+                if !object.dependencies.is_empty() {
+                    add(
+                        "dependentRequired",
+                        object
+                            .dependencies
+                            .iter()
+                            .map(|(key, needs)| (&**key, needs.iter().map(|needed| &**needed).collect::<Value>()))
+                            .collect(),
+                    );
+                }
+            }
+            _ => {}
+        }
+        all
+    }
+}
+
+/// Constraints in words, such as `1 to 120 characters, matches ^[a-z]+$`.
+pub(crate) fn words(constraints: &[Constraint]) -> String {
+    let mut phrases = Vec::new();
+    let mut rest = constraints.iter().peekable();
+    while let Some(Constraint { keyword, value }) = rest.next() {
+        let unit = |count: &Value| match (keyword.get(3..), count == 1) {
+            (Some("Length"), true) => " character",
+            (Some("Length"), false) => " characters",
+            (Some("Items"), true) => " item",
+            (Some("Items"), false) => " items",
+            (Some("Properties"), true) => " key",
+            (Some("Properties"), false) => " keys",
+            _ => "",
+        };
+        let text = value.as_str().unwrap_or_default();
+        phrases.push(match *keyword {
+            _ if keyword.starts_with("min") => match rest.next_if(|next| next.keyword.starts_with("max")) {
+                Some(max) if max.value == *value => format!("exactly {value}{}", unit(value)),
+                Some(max) => format!("{value} to {}{}", max.value, unit(&max.value)),
+                None => format!("at least {value}{}", unit(value)),
+            },
+            _ if keyword.starts_with("max") => format!("at most {value}{}", unit(value)),
+            "exclusiveMinimum" => format!("above {value}"),
+            "exclusiveMaximum" => format!("below {value}"),
+            "multipleOf" => format!("a multiple of {value}"),
+            "pattern" => format!("matches {text}"),
+            "format" => match Format::named(text) {
+                Some(_) if text == "date" => "YYYY-MM-DD".into(),
+                Some(format) if text.contains("time") || text == "duration" => {
+                    format!("{text} like {}", format.example)
+                }
+                _ => text.into(),
+            },
+            "uniqueItems" => "no repeats".into(),
+            "dependentRequired" => format!("keys that need others: {value}"),
+            _ => format!("{keyword}: {value}"),
+        });
+    }
+    phrases.join(", ")
+}
+
+impl Notes {
+    /// The first few examples, for a model to read.
+    pub fn example_words(&self) -> String {
+        let examples: Vec<_> = self.examples.iter().take(3).map(|example| example.to_string()).collect();
+        if examples.is_empty() { String::new() } else { format!("e.g. {}", shorten(&examples.join(", "), 500)) }
+    }
+
+    /// The delegated keywords, and the formats that nothing checks, for a model to read.
+    pub fn delegated_words(&self) -> String {
+        let formats = self.unchecked.iter().filter(|(keyword, _)| keyword == "format");
+        let keywords: Vec<_> =
+            self.delegated.iter().chain(formats).map(|(keyword, value)| format!("{keyword:?}:{value}")).collect();
+        if keywords.is_empty() {
+            return String::new();
+        }
+        format!("also fits the JSON Schema {{{}}}", shorten(&keywords.join(","), 2000))
+    }
+}
+
+impl Graph {
+    /// What the keys of a map must be, in words.
+    pub fn key_words(&self, keys: NodeId) -> String {
+        match self.kind(self.resolve(keys)) {
+            kind if !work::spend(kind.weight()) => String::new(),
+            Kind::Enum(choices) => format!("keys: {}", Value::from(&choices.values[..])),
+            kind => match words(&kind.constraints()) {
+                words if words.is_empty() => words,
+                words => format!("each key: {words}"),
+            },
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The node for JSON numbers.
+
+use crate::json::Num;
+
+/// One end of a range.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Bound {
+    pub value: Num,
+    pub exclusive: bool,
+}
+
+/// What a number is read into, which decides what would be lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Precision {
+    /// A whole number of at most 64 bits. `1.0` and `1e2` count.
+    Integer,
+    /// Any number, except an integer past 64 bits, which `serde_json::Value` would round.
+    #[default]
+    Json,
+    /// A float, which is expected to round.
+    Float,
+    /// A decimal, which passes through a float on its way and so must survive that.
+    #[cfg_attr(not(feature = "rust_decimal"), allow(dead_code))]
+    Decimal,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Number {
+    pub precision: Precision,
+    /// `1.0` is not an integer, as in draft 4.
+    pub needs_plain_digits: bool,
+    /// The bounds are just those of its Rust type, so serde checks them too.
+    pub is_own_range: bool,
+    /// It is rounded to an `f32`, which must keep to an exclusive bound as well.
+    pub is_single: bool,
+    pub min: Option<Bound>,
+    pub max: Option<Bound>,
+    pub multiples: Vec<Num>,
+}
+
+impl Number {
+    pub fn new(precision: Precision) -> Self {
+        Self {
+            precision,
+            needs_plain_digits: false,
+            is_own_range: false,
+            is_single: false,
+            min: None,
+            max: None,
+            multiples: Vec::new(),
+        }
+    }
+
+    /// A Rust type with this range.
+    pub fn between(precision: Precision, min: Num, max: Num) -> Self {
+        let [min, max] = [min, max].map(|value| Some(Bound { value, exclusive: false }));
+        Self { min, max, is_own_range: true, ..Self::new(precision) }
+    }
+
+    pub fn is_integer(&self) -> bool {
+        self.precision == Precision::Integer
+    }
+
+    /// Raises the minimum to `bound`, unless it is higher already.
+    pub fn at_least(&mut self, bound: Bound) {
+        if self.is_above_min(bound.value) {
+            self.min = Some(bound);
+        }
+    }
+
+    /// Lowers the maximum to `bound`, unless it is lower already.
+    pub fn at_most(&mut self, bound: Bound) {
+        if self.is_below_max(bound.value) {
+            self.max = Some(bound);
+        }
+    }
+
+    /// Whether `value` is in range, but lands on an exclusive bound once it is an `f32`.
+    pub fn rounds_onto_bound(&self, value: Num) -> bool {
+        let is_hit = |bound: &Bound| bound.exclusive && bound.value.to_f64() as f32 == value.to_f64() as f32;
+        self.is_single && self.min.iter().chain(&self.max).any(is_hit)
+    }
+
+    pub fn is_above_min(&self, value: Num) -> bool {
+        self.min.is_none_or(|min| value > min.value || (value == min.value && !min.exclusive))
+    }
+
+    pub fn is_below_max(&self, value: Num) -> bool {
+        self.max.is_none_or(|max| value < max.value || (value == max.value && !max.exclusive))
+    }
+}
