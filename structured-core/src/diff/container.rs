@@ -9,21 +9,35 @@ use crate::work;
 
 impl Walk<'_> {
     pub(super) fn arrays(&mut self, [old, new]: [&Array; 2], place: Place) {
-        self.lengths("the number of items ", [old.length, new.length], place);
-        match (old.unique, new.unique) {
+        // `item` gives the `items`.
+        let Array { prefix, items: _, length, unique, stays_whole: _ } = old;
+        self.lengths("the number of items ", [*length, new.length], place);
+        match (unique, new.unique) {
             (false, true) => self.report(place, "no longer allows repeated items", Breaks::wider(Side::Old)),
             (true, false) => self.report(place, "now allows repeated items", Breaks::wider(Side::New)),
             _ => {}
         }
         // An item past either side's length is part of the change in length.
-        let rest = old.prefix.len().max(new.prefix.len());
-        for index in (0..=rest).take(old.length.max.min(new.length.max)) {
+        let rest = prefix.len().max(new.prefix.len());
+        for index in (0..=rest).take(length.max.min(new.length.max)) {
             let place = self.step(place, if index < rest { format!("[{index}]") } else { "[]".into() });
             self.visit([old.item(index), new.item(index)], place);
         }
     }
 
     pub(super) fn objects(&mut self, objects @ [old, new]: [&Object; 2], place: Place) {
+        // `other_keys` and `dependencies` compare the rest.
+        let Object {
+            fields,
+            patterns: _,
+            extra: _,
+            expects_only_named_keys: _,
+            keys: _,
+            size,
+            dependencies: _,
+            stays_whole: _,
+            lookup: _,
+        } = old;
         for field in &new.fields {
             let place = self.key(place, &field.name);
             let Some(before) = old.field(&field.name) else {
@@ -37,12 +51,12 @@ impl Walk<'_> {
             }
             self.visit([before.node, field.node], place);
         }
-        for field in old.fields.iter().filter(|field| new.field(&field.name).is_none()) {
+        for field in fields.iter().filter(|field| new.field(&field.name).is_none()) {
             let place = self.key(place, &field.name);
             self.lone_field(Side::Old, field, new, place);
         }
         self.other_keys(objects, place);
-        self.lengths("the number of keys ", [old.size, new.size], place);
+        self.lengths("the number of keys ", [*size, new.size], place);
         self.dependencies(objects, place);
     }
 

@@ -50,6 +50,9 @@ impl Walk<'_> {
     }
 
     pub(super) fn numbers(&mut self, [old, new]: [&Number; 2], place: Place) {
+        // `class` covers the first two. The next two are about the Rust type, which is no part of the JSON.
+        let Number { precision: _, needs_plain_digits: _, is_own_range: _, is_single: _, min: _, max: _, multiples } =
+            old;
         let holds = |wide: &Number, narrow: &Number| {
             class(wide) == class(narrow)
                 || class(wide) == "a number"
@@ -57,43 +60,44 @@ impl Walk<'_> {
         };
         self.changed(place, "", [old, new].map(|number| class(number).into()), !holds(new, old), !holds(old, new));
 
-        let range = |number: &Number| Kind::Number(Number { multiples: Vec::new(), ..number.clone() });
-        let ranges = [old, new].map(|number| or_none(words(&range(number).constraints())));
+        let ranges = [old, new].map(|number| or_none(words(&Kind::Number(number.range()).constraints())));
         self.changed(place, "the range ", ranges, !spans(new, old), !spans(old, new));
 
         let steps = [old, new]
             .map(|number| or_none(number.multiples.iter().map(Num::to_string).collect::<Vec<_>>().join(" and ")));
-        work::spend(old.multiples.len() * new.multiples.len());
+        work::spend(multiples.len() * new.multiples.len());
         if !self.is_exhausted() {
             self.changed(place, "the step ", steps, !divides(new, old), !divides(old, new));
         }
     }
 
     pub(super) fn texts(&mut self, [old, new]: [&Text; 2], place: Place) {
-        self.lengths("the length ", [old.length, new.length], place);
-        if old.trim != new.trim {
+        let Text { length, patterns, format, trim, is_own_grammar: _ } = old;
+        self.lengths("the length ", [*length, new.length], place);
+        if *trim != new.trim {
             // Trimming moves values into a length, a pattern or a set of unique items, and out of them.
             self.report(place, if new.trim { "is now trimmed" } else { "is no longer trimmed" }, Breaks::UNKNOWN);
         }
 
-        let formats = [old, new].map(|text| text.format.map(|format| format.name));
+        let formats = [*format, new.format].map(|format| format.map(|format| format.name));
         if formats[0] != formats[1] {
             self.changed(
                 place,
                 "the format ",
                 formats.map(|name| name.unwrap_or("none").into()),
                 new.format.is_some(),
-                old.format.is_some(),
+                format.is_some(),
             );
         }
 
+        let patterns = [patterns, &new.patterns];
         let [before, after] =
-            [old, new].map(|text| text.patterns.iter().map(|pattern| pattern.source()).collect::<HashSet<_>>());
+            patterns.map(|patterns| patterns.iter().map(|pattern| pattern.source()).collect::<HashSet<_>>());
         work::spend(before.iter().chain(&after).map(|source| 1 + source.len() / 64).sum::<usize>());
         if before != after {
             let breaks = Breaks::when(!after.is_subset(&before), !before.is_subset(&after));
-            let [was, is] = [old, new].map(|text| {
-                or_none(text.patterns.iter().map(|pattern| format!("{pattern:?}")).collect::<Vec<_>>().join(" and "))
+            let [was, is] = patterns.map(|patterns| {
+                or_none(patterns.iter().map(|pattern| format!("{pattern:?}")).collect::<Vec<_>>().join(" and "))
             });
             let uncertain = !before.is_empty() && !after.is_empty();
             self.report(place, format!("the pattern was {was}, and is now {is}"), Breaks { uncertain, ..breaks });
@@ -128,18 +132,16 @@ fn listed(kind: &Kind) -> &[Value] {
     }
 }
 
+/// Whether `kind` takes `value` and keeps it just as it is.
 fn surely_allows(kind: &Kind, value: &Value) -> bool {
-    match (kind, value, Num::from_json(value)) {
-        (Kind::Text(text), Value::String(value), _) => text.accepts(value) && !text.trim,
-        (Kind::Number(number), _, Some(value)) => {
-            let is_whole = value.to_f64().fract() == 0.0 && value.to_f64().abs() < 9e18;
-            (is_whole || class(number) == "a number")
-                && number.is_above_min(value)
-                && number.is_below_max(value)
-                && number.multiples.iter().all(|step| value.is_multiple_of(*step))
+    let is_kept = match kind {
+        Kind::Text(text) => !text.trim,
+        Kind::Number(number) if class(number) != "a number" => {
+            value.as_f64().is_some_and(|value| value.fract() == 0.0 && value.abs() < 9e18)
         }
-        _ => false,
-    }
+        _ => true,
+    };
+    is_kept && kind.accepts_scalar(value)
 }
 
 fn class(number: &Number) -> &'static str {

@@ -137,23 +137,9 @@ impl Merger {
         for copy in copies {
             let node = &mut self.nodes[copy];
             node.notes.name = node.notes.name.as_deref().map(syntax::type_name);
-            children(&mut node.kind).into_iter().for_each(|child| *child = places[child]);
+            node.kind.children_mut().into_iter().for_each(|child| *child = places[child]);
         }
         places[&root]
-    }
-}
-
-fn children(kind: &mut Kind) -> Vec<&mut NodeId> {
-    match kind {
-        Kind::Array(array) => array.prefix.iter_mut().chain([&mut array.items]).collect(),
-        Kind::Object(object) => {
-            let fields = object.fields.iter_mut().map(|field| &mut field.node);
-            let patterns = object.patterns.iter_mut().map(|(_, node)| node);
-            fields.chain(patterns).chain([&mut object.extra, &mut object.keys]).collect()
-        }
-        Kind::Union(union) => union.branches.iter_mut().collect(),
-        Kind::Ref(target) => vec![target],
-        _ => Vec::new(),
     }
 }
 

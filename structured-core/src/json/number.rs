@@ -38,6 +38,11 @@ impl Num {
         }
     }
 
+    /// Whether it is a float that has other digits than the `literal` that it was read from.
+    pub(crate) fn is_rounded_from(self, literal: &str) -> bool {
+        matches!(self, Self::Float(float) if compare_literals(literal, &format!("{float:e}")).is_ne())
+    }
+
     /// Decides in decimal, where 0.3 is a multiple of 0.1.
     pub(crate) fn is_multiple_of(self, step: Self) -> bool {
         let (Some(value), Some(step)) = (Decimal::of(self), Decimal::of(step)) else { return false };

@@ -84,6 +84,16 @@ impl Token {
     }
 
     #[inline]
+    pub fn number(self) -> Option<Num> {
+        match self.tag {
+            Tag::Int => Some((self.data as i64).into()),
+            Tag::UInt => Some(self.data.into()),
+            Tag::Float | Tag::Huge => Some(f64::from_bits(self.data).into()),
+            _ => None,
+        }
+    }
+
+    #[inline]
     pub fn is_container(self) -> bool {
         matches!(self.tag, Tag::Array | Tag::Object)
     }
@@ -220,13 +230,7 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn number(self) -> Option<Num> {
-        let Token { tag, data, .. } = self.token();
-        match tag {
-            Tag::Int => Some((data as i64).into()),
-            Tag::UInt => Some(data.into()),
-            Tag::Float | Tag::Huge => Some(f64::from_bits(data).into()),
-            _ => None,
-        }
+        self.token().number()
     }
 
     /// A float as it was written.

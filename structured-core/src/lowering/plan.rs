@@ -278,29 +278,32 @@ impl Planner<'_> {
         if root == NodeId::ANY { encoded } else { root }
     }
 
-    fn array(&mut self, id: NodeId, mut array: Array) {
+    fn array(&mut self, id: NodeId, array: Array) {
         if array.prefix.is_empty() && array.items == NodeId::NEVER {
             // Always empty, but providers want a type for the items.
             self.nodes[id].kind = Kind::Array(Array { items: NodeId::NULL, ..array });
         } else if !array.prefix.is_empty() && !self.dialect.tuples {
-            array.prefix.truncate(array.length.max);
-            let count = array.prefix.len();
-            let numbered = array
-                .prefix
-                .iter()
-                .enumerate()
-                .map(|(index, item)| Field::new(index.to_string(), *item, Presence::Required));
-            let mut fields: Vec<_> = numbered.collect();
-            if array.length.max > count {
-                let length = Length {
-                    min: array.length.min.saturating_sub(count),
-                    max: array.length.max - if array.length.max == usize::MAX { 0 } else { count },
-                };
-                let rest = self.add(Kind::Array(Array { length, ..Array::of(array.items) }), Form::Spliced, id);
-                fields.push(Field::new("rest", rest, Presence::Optional));
-            }
-            self.reshape(id, Kind::Object(Object::closed(fields)), Form::Numbered);
-            self.nodes[id].notes.describe(if array.unique { "no repeats" } else { "" });
+            self.number_items(id, array);
+        }
+    }
+
+    /// Makes a tuple an object with numbered keys.
+    fn number_items(&mut self, id: NodeId, tuple: Array) {
+        let Array { mut prefix, items, length, unique, stays_whole: _ } = tuple;
+        prefix.truncate(length.max);
+        let count = prefix.len();
+        let numbered =
+            prefix.iter().enumerate().map(|(index, item)| Field::new(index.to_string(), *item, Presence::Required));
+        let mut fields: Vec<_> = numbered.collect();
+        if length.max > count {
+            let max = if length.max == usize::MAX { usize::MAX } else { length.max - count };
+            let length = Length { min: length.min.saturating_sub(count), max };
+            let rest = self.add(Kind::Array(Array { length, ..Array::of(items) }), Form::Spliced, id);
+            fields.push(Field::new("rest", rest, Presence::Optional));
+        }
+        self.reshape(id, Kind::Object(Object::closed(fields)), Form::Numbered);
+        if unique {
+            self.nodes[id].notes.describe("no repeats");
         }
     }
 
@@ -348,8 +351,18 @@ impl Planner<'_> {
         }
         // The wire has other keys than the value, so what is said about its keys is left to the contract.
         self.nodes[id].notes.describe(&words(&graph.kind(id).constraints()));
-        (object.size, object.keys, object.dependencies) = (Length::ANY, NodeId::ANY, Vec::new());
-        self.nodes[id].kind = Kind::Object(object);
+        let Object {
+            fields,
+            patterns,
+            extra,
+            expects_only_named_keys,
+            keys: _,
+            size: _,
+            dependencies: _,
+            stays_whole: _,
+            lookup: _,
+        } = object;
+        self.nodes[id].kind = Kind::Object(Object { patterns, expects_only_named_keys, ..Object::new(fields, extra) });
     }
 
     /// Marks the optional fields that the model has to write, if only as null.

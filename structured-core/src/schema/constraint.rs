@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Format, Graph, Kind, Length, NodeId, Notes};
+use super::{Array, Format, Graph, Kind, Length, NodeId, Notes, Number, Object, Text};
 use crate::json::Num;
 use crate::text::shorten;
 use crate::work;
@@ -25,7 +25,7 @@ impl Constraint {
 }
 
 impl Kind {
-    /// Its constraints, apart from those that hold other nodes.
+    /// Its constraints, apart from those that hold other nodes. Schemas, prompts, comments and fingerprints all use this.
     pub fn constraints(&self) -> Vec<Constraint> {
         let mut all = Vec::new();
         let mut add = |keyword, value| all.push(Constraint { keyword, value });
@@ -38,40 +38,62 @@ impl Kind {
             }
         };
         match self {
-            Self::Number(number) => {
-                if let Some(min) = number.min {
+            // The printer writes the precision as the type.
+            Self::Number(Number {
+                precision: _,
+                needs_plain_digits: _,
+                is_own_range: _,
+                is_single: _,
+                min,
+                max,
+                multiples,
+            }) => {
+                if let Some(min) = min {
                     add(if min.exclusive { "exclusiveMinimum" } else { "minimum" }, min.value.to_json());
                 }
-                if let Some(max) = number.max {
+                if let Some(max) = max {
                     add(if max.exclusive { "exclusiveMaximum" } else { "maximum" }, max.value.to_json());
                 }
-                number.multiples.iter().for_each(|step| add("multipleOf", step.to_json()));
+                for step in multiples {
+                    add("multipleOf", step.to_json());
+                }
             }
-            Self::Text(text) => {
-                count(text.length, "minLength", "maxLength");
-                text.format.iter().for_each(|format| add("format", format.name.into()));
-                text.patterns.iter().for_each(|pattern| add("pattern", pattern.source().into()));
+            // JSON Schema has no keyword for `trim`.
+            Self::Text(Text { length, patterns, format, trim: _, is_own_grammar: _ }) => {
+                count(*length, "minLength", "maxLength");
+                if let Some(format) = format {
+                    add("format", format.name.into());
+                }
+                for pattern in patterns {
+                    add("pattern", pattern.source().into());
+                }
             }
-            Self::Array(array) => {
-                count(array.length, "minItems", "maxItems");
-                if array.unique {
+            Self::Array(Array { prefix: _, items: _, length, unique, stays_whole: _ }) => {
+                count(*length, "minItems", "maxItems");
+                if *unique {
                     add("uniqueItems", true.into());
                 }
             }
-            Self::Object(object) => {
-                count(object.size, "minProperties", "maxProperties");
-                if !object.dependencies.is_empty() {
-                    add(
-                        "dependentRequired",
-                        object
-                            .dependencies
-                            .iter()
-                            .map(|(key, needs)| (&**key, needs.iter().map(|needed| &**needed).collect::<Value>()))
-                            .collect(),
-                    );
+            Self::Object(Object {
+                fields: _,
+                patterns: _,
+                extra: _,
+                expects_only_named_keys: _,
+                keys: _,
+                size,
+                dependencies,
+                stays_whole: _,
+                lookup: _,
+            }) => {
+                count(*size, "minProperties", "maxProperties");
+                if !dependencies.is_empty() {
+                    let needs = dependencies
+                        .iter()
+                        .map(|(key, needs)| (&**key, needs.iter().map(|needed| &**needed).collect::<Value>()));
+                    add("dependentRequired", needs.collect());
                 }
             }
-            _ => {}
+            Self::Any | Self::Never | Self::Null | Self::Boolean | Self::Enum(_) | Self::Union(_) | Self::Ref(_) => {}
         }
         all
     }

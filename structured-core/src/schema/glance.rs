@@ -1,6 +1,6 @@
 //! For each node, the scalars that surely pass. The reader accepts these without looking at the node itself.
 
-use super::{Graph, Kind, NodeId, Number, Precision};
+use super::{Graph, Kind, NodeId, Number, Precision, Text};
 use crate::json::{JsonType, Num};
 
 /// Inclusive ranges, each empty where a closer look is always needed.
@@ -26,32 +26,44 @@ impl Glance {
         };
         match kind(JsonType::String) {
             Kind::Any => glance.string_bytes = (0, usize::MAX),
-            // A character takes one to four bytes.
-            Kind::Text(text) if text.patterns.is_empty() && text.format.is_none() && !text.trim => {
-                glance.string_bytes = (text.length.min.saturating_mul(4).saturating_sub(3), text.length.max);
-            }
+            Kind::Text(text) => glance.admit_strings(text),
             _ => {}
         }
         match kind(JsonType::Number) {
-            Kind::Any => (glance.ints, glance.floats) = ((i64::MIN, i64::MAX), (f64::MIN, f64::MAX)),
-            Kind::Number(number)
-                if number.is_single && number.min.iter().chain(&number.max).any(|bound| bound.exclusive) => {}
-            Kind::Number(number) if number.multiples.is_empty() => glance.admit(number),
+            Kind::Any => {
+                glance.ints = (i64::MIN, i64::MAX);
+                glance.floats = (f64::MIN, f64::MAX);
+            }
+            Kind::Number(number) => glance.admit_numbers(number),
             _ => {}
         }
         glance
     }
 
-    fn admit(&mut self, number: &Number) {
+    fn admit_strings(&mut self, text: &Text) {
+        let Text { length, patterns, format, trim, is_own_grammar: _ } = text;
+        if patterns.is_empty() && format.is_none() && !trim {
+            // A character takes one to four bytes.
+            self.string_bytes = (length.min.saturating_mul(4).saturating_sub(3), length.max);
+        }
+    }
+
+    fn admit_numbers(&mut self, number: &Number) {
+        // No float is admitted for an integer, so its digits do not matter here.
+        let Number { precision, needs_plain_digits: _, is_own_range: _, is_single, min, max, multiples } = number;
+        let may_round_onto_bound = *is_single && min.iter().chain(max).any(|bound| bound.exclusive);
+        if may_round_onto_bound || !multiples.is_empty() {
+            return;
+        }
         // Within this range every integer is a float too, so the conversions below are exact.
         const EXACT: f64 = 9e15;
-        let low = number.min.map_or(-EXACT, |min| min.value.to_f64().max(-EXACT));
-        let high = number.max.map_or(EXACT, |max| max.value.to_f64().min(EXACT));
+        let low = min.map_or(-EXACT, |min| min.value.to_f64().max(-EXACT));
+        let high = max.map_or(EXACT, |max| max.value.to_f64().min(EXACT));
         let low = if number.is_above_min(Num::Float(low)) { low } else { low.next_up() };
         let high = if number.is_below_max(Num::Float(high)) { high } else { high.next_down() };
         if low <= high {
             self.ints = (low.ceil() as i64, high.floor() as i64);
-            match number.precision {
+            match precision {
                 Precision::Float => self.floats = (low, high),
                 // A float on the bound may have been rounded onto it.
                 Precision::Json => self.floats = (low.next_up(), high.next_down()),

@@ -1,5 +1,6 @@
 //! The nodes that a type or a run-time JSON Schema is compiled to, and their printed forms.
 
+mod check;
 mod compiled;
 mod constraint;
 mod cost;
@@ -20,6 +21,7 @@ mod print;
 pub(crate) mod prompt;
 pub(crate) mod stamp;
 
+pub(crate) use check::{NumberBreach, PrecisionLoss, TextBreach};
 pub(crate) use compiled::{DRAFT_2020_12, Schema};
 pub(crate) use constraint::{Constraint, words};
 pub(crate) use cost::Cost;

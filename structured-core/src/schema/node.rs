@@ -79,13 +79,40 @@ impl Kind {
     /// The nodes that this one points to.
     pub fn children(&self) -> Vec<NodeId> {
         match self {
-            Self::Array(array) => array.prefix.iter().copied().chain([array.items]).collect(),
-            Self::Object(object) => {
-                let fields = object.fields.iter().map(|field| field.node);
-                fields.chain(object.patterns.iter().map(|(_, node)| *node)).chain([object.extra, object.keys]).collect()
+            Self::Array(Array { prefix, items, length: _, unique: _, stays_whole: _ }) => {
+                prefix.iter().copied().chain([*items]).collect()
+            }
+            Self::Object(Object {
+                fields,
+                patterns,
+                extra,
+                expects_only_named_keys: _,
+                keys,
+                size: _,
+                dependencies: _,
+                stays_whole: _,
+                lookup: _,
+            }) => {
+                let fields = fields.iter().map(|field| field.node);
+                fields.chain(patterns.iter().map(|(_, node)| *node)).chain([*extra, *keys]).collect()
             }
             Self::Union(union) => union.branches.clone(),
             Self::Ref(target) => vec![*target],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The same nodes as [`children`](Self::children), to be replaced.
+    pub fn children_mut(&mut self) -> Vec<&mut NodeId> {
+        match self {
+            Self::Array(array) => array.prefix.iter_mut().chain([&mut array.items]).collect(),
+            Self::Object(object) => {
+                let fields = object.fields.iter_mut().map(|field| &mut field.node);
+                let patterns = object.patterns.iter_mut().map(|(_, node)| node);
+                fields.chain(patterns).chain([&mut object.extra, &mut object.keys]).collect()
+            }
+            Self::Union(union) => union.branches.iter_mut().collect(),
+            Self::Ref(target) => vec![target],
             _ => Vec::new(),
         }
     }
@@ -132,33 +159,6 @@ pub(crate) struct Text {
     pub trim: bool,
     /// The constraints are just those of its Rust type, so serde checks them too.
     pub is_own_grammar: bool,
-}
-
-impl Text {
-    /// `text` as the checks see it. White space is JavaScript's, so that a frontend trims alike.
-    #[inline]
-    pub fn normalise<'a>(&self, text: &'a str) -> &'a str {
-        if self.trim { text.trim_matches(jsonschema_regex::is_ecma_whitespace) } else { text }
-    }
-
-    #[inline]
-    pub fn has_length(&self, text: &str) -> bool {
-        // A character takes one to four bytes, so most strings need no counting.
-        (text.len() <= self.length.max && text.len().div_ceil(4) >= self.length.min)
-            || self.length.contains(bytecount::num_chars(text.as_bytes()))
-    }
-
-    /// Whether `text` plainly passes, just as it is.
-    #[inline]
-    pub fn accepts(&self, text: &str) -> bool {
-        // Nothing here is on the work meter.
-        const MAX_PATTERNS: usize = 4;
-        self.patterns.len() <= MAX_PATTERNS
-            && self.normalise(text).len() == text.len()
-            && self.has_length(text)
-            && self.patterns.iter().all(|pattern| pattern.quick_match(text) == Some(true))
-            && self.format.is_none_or(|format| format.is_match(text))
-    }
 }
 
 /// One of a list of values.
@@ -258,8 +258,9 @@ impl Union {
     /// Whether `text` plainly fits, as one of many constants.
     #[inline]
     pub fn lists(&self, text: &str) -> bool {
-        let is_decisive = |constants: &&Constants| !self.exclusive || constants.others.is_empty();
-        self.constants.as_ref().filter(is_decisive).is_some_and(|constants| constants.values.has_string(text))
+        let Self { branches: _, tolerated: _, exclusive, selector: _, constants } = self;
+        let is_decisive = |constants: &&Constants| !exclusive || constants.others.is_empty();
+        constants.as_ref().filter(is_decisive).is_some_and(|constants| constants.values.has_string(text))
     }
 
     pub fn offered(&self) -> &[NodeId] {

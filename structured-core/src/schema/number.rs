@@ -61,6 +61,11 @@ impl Number {
         self.precision == Precision::Integer
     }
 
+    /// The same with only its range, for putting that into words.
+    pub fn range(&self) -> Self {
+        Self { min: self.min, max: self.max, ..Self::new(self.precision) }
+    }
+
     /// Raises the minimum to `bound`, unless it is higher already.
     pub fn at_least(&mut self, bound: Bound) {
         if self.is_above_min(bound.value) {
@@ -73,19 +78,5 @@ impl Number {
         if self.is_below_max(bound.value) {
             self.max = Some(bound);
         }
-    }
-
-    /// Whether `value` is in range, but lands on an exclusive bound once it is an `f32`.
-    pub fn rounds_onto_bound(&self, value: Num) -> bool {
-        let is_hit = |bound: &Bound| bound.exclusive && bound.value.to_f64() as f32 == value.to_f64() as f32;
-        self.is_single && self.min.iter().chain(&self.max).any(is_hit)
-    }
-
-    pub fn is_above_min(&self, value: Num) -> bool {
-        self.min.is_none_or(|min| value > min.value || (value == min.value && !min.exclusive))
-    }
-
-    pub fn is_below_max(&self, value: Num) -> bool {
-        self.max.is_none_or(|max| value < max.value || (value == max.value && !max.exclusive))
     }
 }

@@ -22,25 +22,30 @@ pub(crate) struct Object {
     /// If the first key is present, so are the others.
     pub dependencies: Vec<(Arc<str>, Vec<Arc<str>>)>,
     pub stays_whole: Option<StaysWhole>,
-    /// How many fields are required. Kept by [`index`](Self::index), like `positions`.
+    pub lookup: Lookup,
+}
+
+/// What [`Object::index`] works out from the fields.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lookup {
+    /// How many fields are required.
     pub required: usize,
+    /// The position of each field, when there are too many to scan.
     positions: Option<Arc<HashMap<Arc<str>, usize>>>,
 }
 
 impl Object {
     pub fn new(fields: Vec<Field>, extra: NodeId) -> Self {
-        let (patterns, dependencies, positions) = Default::default();
         Self {
             fields,
-            patterns,
+            patterns: Vec::new(),
             extra,
             expects_only_named_keys: false,
             keys: NodeId::ANY,
             size: Length::ANY,
-            dependencies,
+            dependencies: Vec::new(),
             stays_whole: None,
-            required: 0,
-            positions,
+            lookup: Lookup::default(),
         }
     }
 
@@ -60,14 +65,14 @@ impl Object {
         for (position, field) in self.fields.iter_mut().enumerate() {
             field.bit = if position < 64 { 1 << position } else { 0 };
         }
-        self.required = self.fields.iter().filter(|field| field.is_required()).count();
+        self.lookup.required = self.fields.iter().filter(|field| field.is_required()).count();
         let positions = self.fields.iter().enumerate().map(|(at, field)| (field.name.clone(), at));
-        self.positions = (self.fields.len() > 8).then(|| Arc::new(positions.collect()));
+        self.lookup.positions = (self.fields.len() > 8).then(|| Arc::new(positions.collect()));
     }
 
     #[inline]
     pub fn position(&self, key: &str) -> Option<usize> {
-        match &self.positions {
+        match &self.lookup.positions {
             Some(positions) => positions.get(key).copied(),
             None => self.fields.iter().position(|field| is_same_word(&field.name, key)),
         }

@@ -141,7 +141,17 @@ impl Builder {
         }
         let pairs = outer.iter().flat_map(|outer| inner.iter().map(move |inner| (outer.clone(), inner.clone())));
         let merge = |(Alternative { mut object, description }, inner): (Alternative, Alternative)| {
-            let Object { fields, patterns, extra, keys, size, dependencies, .. } = inner.object;
+            let Object {
+                fields,
+                patterns,
+                extra,
+                expects_only_named_keys: _,
+                keys,
+                size,
+                dependencies,
+                stays_whole: _,
+                lookup: _,
+            } = inner.object;
             if size != Length::ANY || keys != NodeId::ANY {
                 self.problem(
                     "a flattened map takes plain string keys and no `length`; give the map a field of its own",

@@ -83,10 +83,9 @@ impl Comparison<'_> {
             }
             (Kind::Any, _) => Overlap::Harmful,
             (Kind::Null, Kind::Null | Kind::Any) | (Kind::Boolean, Kind::Boolean | Kind::Any) => Overlap::Harmless,
-            (Kind::Number(first), Kind::Number(second)) if first.is_integer() || !second.is_integer() => harmless_if(
-                first.is_own_range
-                    || (second.min, second.max, &second.multiples) == (first.min, first.max, &first.multiples),
-            ),
+            (Kind::Number(first), Kind::Number(second)) if first.is_integer() || !second.is_integer() => {
+                harmless_if(first.is_own_range || graph.kind(earlier).constraints() == graph.kind(later).constraints())
+            }
             (Kind::Number(first), Kind::Any) => harmless_if(first.is_own_range),
             // A float would take the integer, and round a large one.
             (Kind::Number(_), Kind::Number(_)) => Overlap::Harmful,
@@ -121,7 +120,8 @@ impl Comparison<'_> {
             },
             (Kind::Array(first), Kind::Array(second)) => {
                 let is_tuple = |array: &Array| !array.prefix.is_empty();
-                let shared = first.length.and(second.length);
+                let Array { prefix: _, items: _, length, unique, stays_whole: _ } = *first;
+                let shared = length.and(second.length);
                 if is_tuple(first) && shared.min > shared.max {
                     return Overlap::None;
                 }
@@ -131,7 +131,7 @@ impl Comparison<'_> {
                 if items[..needed].contains(&Overlap::None) {
                     return Overlap::None;
                 }
-                let keeps_limits = is_tuple(first) || (shared == second.length && first.unique <= second.unique);
+                let keeps_limits = is_tuple(first) || (shared == second.length && unique <= second.unique);
                 harmless_if(keeps_limits && !items.contains(&Overlap::Harmful))
             }
             (Kind::Array(first), Kind::Any) => {

@@ -14,11 +14,13 @@ const INHERITED: &str = "__defineGetter__ __defineSetter__ __lookupGetter__ __lo
 
 impl Schemas<'_> {
     pub(super) fn array(&mut self, array: &Array) -> String {
-        let mut code = match array.prefix.len() {
-            0 => format!("z.array({}){}", self.child("[]", array.items), scalar::length(array.length)),
-            _ => self.tuple(array),
+        let Array { prefix, items, length, unique, stays_whole: _ } = array;
+        let mut code = if prefix.is_empty() {
+            format!("z.array({}){}", self.child("[]", *items), scalar::length(*length))
+        } else {
+            self.tuple(array)
         };
-        if array.unique {
+        if *unique {
             code += &format!(".check({}())", self.helper(Helper::Unique));
         }
         code
@@ -170,10 +172,21 @@ impl Schemas<'_> {
 
 /// Whether Zod's own object is exact. Among the keys that it does not declare, it passes over `__proto__`.
 fn is_plain(object: &Object) -> bool {
-    matches!(object.extra, NodeId::ANY | NodeId::NEVER)
-        && object.patterns.is_empty()
-        && object.keys == NodeId::ANY
-        && object.size == Length::ANY
-        && object.dependencies.is_empty()
-        && !object.fields.iter().any(|field| INHERITED.split(' ').any(|name| *name == *field.name))
+    let Object {
+        fields,
+        patterns,
+        extra,
+        expects_only_named_keys: _,
+        keys,
+        size,
+        dependencies,
+        stays_whole: _,
+        lookup: _,
+    } = object;
+    matches!(*extra, NodeId::ANY | NodeId::NEVER)
+        && patterns.is_empty()
+        && *keys == NodeId::ANY
+        && *size == Length::ANY
+        && dependencies.is_empty()
+        && !fields.iter().any(|field| INHERITED.split(' ').any(|name| *name == *field.name))
 }

@@ -15,7 +15,9 @@ const MAX_PLAIN_MULTIPLE: f64 = 1e12;
 impl Schemas<'_> {
     pub(super) fn number(&mut self, number: &Number) -> String {
         self.scribe.omit_wide_integers(number);
-        let (mut min, mut max) = (number.min, number.max);
+        // JavaScript cannot tell `1.0` from `1`, and has no `f32`.
+        let Number { precision, needs_plain_digits: _, is_own_range: _, is_single: _, mut min, mut max, ref multiples } =
+            *number;
         let is_at = |bound: Option<Bound>, limit: Num| bound == Some(Bound { value: limit, exclusive: false });
         let mut code = String::from(if number.is_integer() { "z.int()" } else { "z.number()" });
         if number.is_integer() {
@@ -38,31 +40,32 @@ impl Schemas<'_> {
         let is_small =
             |bound: Option<Bound>| bound.is_some_and(|bound| bound.value.to_f64().abs() <= MAX_PLAIN_MULTIPLE);
         let is_plain = number.is_integer() && is_small(number.min) && is_small(number.max);
-        for step in &number.multiples {
+        for step in multiples {
             code += &match step {
                 Num::Int(_) if is_plain && step.to_f64() <= MAX_PLAIN_MULTIPLE => format!(".multipleOf({step})"),
                 _ => format!(".check({}({step}))", self.helper(Helper::MultipleOf)),
             };
         }
-        if number.precision == Precision::Decimal {
+        if precision == Precision::Decimal {
             code += &format!(".check({}())", self.helper(Helper::ShortDecimal));
         }
         code
     }
 
     pub(super) fn text(&mut self, text: &Text) -> String {
+        let Text { length: limits, patterns, format, trim, is_own_grammar: _ } = text;
         // Zod 4.5 throws on such limits.
-        if text.length.min > text.length.max {
+        if limits.min > limits.max {
             return "z.never()".into();
         }
-        let mut code = match (text.trim, text.format.map(|format| self.format(format))) {
+        let mut code = match (trim, format.map(|format| self.format(format))) {
             (false, None) => "z.string()".into(),
             (true, None) => "z.string().trim()".into(),
             (false, Some(format)) => format,
             (true, Some(format)) => format!("z.string().trim().check({format})"),
         };
-        code += &length(text.length);
-        for pattern in &text.patterns {
+        code += &length(*limits);
+        for pattern in patterns {
             code.extend(self.pattern(pattern).map(|literal| format!(".regex({literal})")));
         }
         code

@@ -190,24 +190,26 @@ impl<'a> Inspector<'a> {
     }
 
     fn array(&mut self, node: NodeId, array: &Array, view: View<'_>) -> Fit {
-        let mut fit = self.count(node, array.length, view);
+        // `item` gives the `prefix` and the `items`.
+        let Array { prefix: _, items: _, length, unique, stays_whole } = *array;
+        let mut fit = self.count(node, length, view);
         for (index, item) in view.items().enumerate() {
             if self.is_settled(fit) {
                 return fit;
             }
             // Items past the end of a tuple are in the issue about its length.
-            if index < array.length.max || array.item(index) != NodeId::NEVER {
+            if index < length.max || array.item(index) != NodeId::NEVER {
                 fit = fit.min(self.value(array.item(index), item));
             }
         }
-        if array.unique && !self.is_settled(fit) {
+        if unique && !self.is_settled(fit) {
             work::spend(view.weight());
             for item in repeated_items(view).take(MAX_ISSUES) {
                 fit = self
                     .fail(item, "duplicate_item", || "this repeats an earlier item, and each must be unique".into());
             }
         }
-        self.stays_whole(array.stays_whole, view, fit, "duplicate_item")
+        self.stays_whole(stays_whole, view, fit, "duplicate_item")
     }
 
     /// Adds to the `fit` of a set or a map that no two of its entries become one.
@@ -219,33 +221,45 @@ impl<'a> Inspector<'a> {
     }
 
     fn object(&mut self, node: NodeId, object: &Object, view: View<'_>) -> Fit {
-        let mut fit = self.count(node, object.size, view);
+        // `reply` checks for keys that are not named.
+        let Object {
+            fields,
+            patterns,
+            extra,
+            expects_only_named_keys: _,
+            keys,
+            size,
+            dependencies,
+            stays_whole,
+            lookup,
+        } = object;
+        let mut fit = self.count(node, *size, view);
         let (mut required, mut next, mut is_in_order) = (0, 0, true);
         for (key, value) in view.members() {
             if self.is_settled(fit) {
                 return fit;
             }
-            let is_next = object.fields.get(next).is_some_and(|field| *field.name == *key);
+            let is_next = fields.get(next).is_some_and(|field| *field.name == *key);
             work::spend(work::of_reading(key));
             let position = if is_next { Some(next) } else { object.position(key) };
             is_in_order &= position.is_some_and(|position| position >= next);
-            if object.keys != NodeId::ANY && self.trial(object.keys, value.key()) == Fit::No {
+            if *keys != NodeId::ANY && self.trial(*keys, value.key()) == Fit::No {
                 let graph = self.graph;
-                fit = self.record(|| Finding::at_key(view, key, "invalid_key", wording::wrong_key(graph, object.keys)));
+                fit = self.record(|| Finding::at_key(view, key, "invalid_key", wording::wrong_key(graph, *keys)));
             }
             if let Some(position) = position {
                 next = position + 1;
-                required += usize::from(object.fields[position].is_required());
-                fit = fit.min(self.member(object, object.fields[position].node, view, value));
+                required += usize::from(fields[position].is_required());
+                fit = fit.min(self.member(object, fields[position].node, view, value));
             } else {
                 let mut is_matched = false;
-                for (pattern, node) in &object.patterns {
+                for (pattern, node) in patterns {
                     if pattern.is_match(key) {
                         (fit, is_matched) = (fit.min(self.member(object, *node, view, value)), true);
                     }
                 }
                 if !is_matched {
-                    fit = fit.min(self.member(object, object.extra, view, value));
+                    fit = fit.min(self.member(object, *extra, view, value));
                 }
             }
         }
@@ -256,10 +270,10 @@ impl<'a> Inspector<'a> {
         if has_repeats {
             fit = Fit::No;
         }
-        if view.is_done() && (required != object.required || has_repeats || !object.dependencies.is_empty()) {
-            fit = fit.min(self.missing(object, view, required < object.required));
+        if view.is_done() && (required != lookup.required || has_repeats || !dependencies.is_empty()) {
+            fit = fit.min(self.missing(object, view, required < lookup.required));
         }
-        self.stays_whole(object.stays_whole, view, fit, "duplicate_field")
+        self.stays_whole(*stays_whole, view, fit, "duplicate_field")
     }
 
     #[inline]

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use crate::json::{JsonType, Num};
-use crate::schema::{Graph, Kind, NodeId, Number, Object, words};
+use crate::json::{JsonType, Num, View};
+use crate::schema::{
+    Finding, Graph, Kind, NodeId, Number, NumberBreach, Object, PrecisionLoss, Text, TextBreach, words,
+};
 use crate::text::shorten;
 use crate::work;
 
@@ -85,18 +87,45 @@ pub(super) fn wrong_length(kind: &Kind, count: usize, is_done: bool) -> String {
     format!("expected {}, found {count}{}", words(&bounds), if is_done { "" } else { " or more" })
 }
 
-pub(super) fn wrong_range(rule: &Number, found: Num) -> String {
-    let mut bounds = Kind::Number(Number { multiples: Vec::new(), ..rule.clone() }).constraints();
+pub(super) fn text_breach(rule: &Text, breach: &TextBreach<'_>, view: View<'_>) -> Finding {
+    let (code, message) = match breach {
+        TextBreach::Length => {
+            let count = rule.normalise(view.string().unwrap_or_default()).chars().count();
+            ("invalid_length", wrong_length(&Kind::Text(rule.clone()), count, view.is_done()))
+        }
+        TextBreach::Pattern(pattern) => {
+            ("invalid_pattern", format!("expected a string that matches {}", pattern.source()))
+        }
+        TextBreach::Format(format) => {
+            ("invalid_format", format!("expected a valid {}, such as {}", format.name, format.example))
+        }
+    };
+    Finding::at(view, code, message)
+}
+
+pub(super) fn number_breach(rule: &Number, breach: &NumberBreach, found: Num, view: View<'_>) -> Finding {
+    match breach {
+        NumberBreach::Range => Finding::at(view, "out_of_range", wrong_range(rule, found)),
+        NumberBreach::Multiple(step) => Finding::at(view, "not_multiple", format!("expected a multiple of {step}")),
+    }
+}
+
+pub(super) fn precision_loss(rule: &Number, loss: &PrecisionLoss, view: View<'_>) -> Finding {
+    let (code, message) = match loss {
+        PrecisionLoss::TooLarge if rule.is_integer() => ("out_of_range", "expected an integer that fits in 64 bits"),
+        PrecisionLoss::TooLarge => ("out_of_range", "this number is too large to be held exactly"),
+        PrecisionLoss::TooManyDigits => ("out_of_range", "write a decimal this long as a string"),
+        PrecisionLoss::NotPlainDigits => ("invalid_type", "expected an integer, with no point or exponent"),
+        PrecisionLoss::Fraction => ("invalid_type", "expected an integer, found a fraction"),
+    };
+    Finding::at(view, code, message.into())
+}
+
+fn wrong_range(rule: &Number, found: Num) -> String {
+    let mut bounds = Kind::Number(rule.range()).constraints();
     // The size of the Rust type is only worth a mention when that is what was passed.
     bounds.retain(|bound| !bound.is_type_limit() || (bound.keyword == "minimum") != rule.is_above_min(found));
     format!("expected {}", words(&bounds))
-}
-
-pub(super) fn too_large(rule: &Number) -> String {
-    match rule.is_integer() {
-        true => "expected an integer that fits in 64 bits".into(),
-        false => "this number is too large to be held exactly".into(),
-    }
 }
 
 fn with_article(json: JsonType) -> String {

@@ -7,7 +7,7 @@ use super::scan::Scan;
 use super::{Frame, Machine};
 use crate::json::{JsonType, Progress, Tag, Token, View, repeated_items, repeated_keys};
 use crate::reader::inspect::{Fit, Inspector};
-use crate::schema::{Field, Graph, Kind, NodeId, Object, Selector};
+use crate::schema::{Array, Field, Graph, Kind, NodeId, Object, Selector};
 
 /// Up to this many fields, trying each one's probe beats reading the key and looking it up.
 const MAX_PROBED_FIELDS: usize = 12;
@@ -71,7 +71,7 @@ impl Machine {
     fn check_string_closely(&mut self, graph: &Graph, text: &str) {
         let string = self.tape.last_string(text);
         match graph.kind(graph.route(self.expected, JsonType::String)) {
-            Kind::Text(rule) if rule.accepts(string) => {}
+            Kind::Text(rule) if rule.accepts_quickly(string) => {}
             Kind::Enum(choices) if choices.has_string(string) => {}
             Kind::Union(union) if union.lists(string) => {}
             _ => self.doubt_last(graph, text),
@@ -206,16 +206,28 @@ impl Machine {
         let (view, count) = (self.tape.root(text).to(frame.token as usize), frame.count as usize);
         let fits = match graph.kind(frame.node) {
             _ if frame.is_deferred => false,
-            Kind::Object(object) => {
-                frame.required as usize == object.required
-                    && object.size.contains(count)
-                    && object.keys == NodeId::ANY
-                    && object.dependencies.is_empty()
-                    && object.stays_whole.is_none()
+            // The fields and the other keys were checked as they came. An object with patterns is deferred.
+            Kind::Object(Object {
+                fields: _,
+                patterns: _,
+                extra: _,
+                expects_only_named_keys: _,
+                keys,
+                size,
+                dependencies,
+                stays_whole,
+                lookup,
+            }) => {
+                frame.required as usize == lookup.required
+                    && size.contains(count)
+                    && *keys == NodeId::ANY
+                    && dependencies.is_empty()
+                    && stays_whole.is_none()
                     && !(frame.may_repeat && has_repeats(view))
             }
-            Kind::Array(array) => {
-                array.length.contains(count) && array.stays_whole.is_none() && !(array.unique && has_repeats(view))
+            // The items were checked as they came.
+            Kind::Array(Array { prefix: _, items: _, length, unique, stays_whole }) => {
+                length.contains(count) && stays_whole.is_none() && !(*unique && has_repeats(view))
             }
             _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
         };

@@ -95,26 +95,14 @@ impl<'a> Importer<'a, '_> {
     /// Keeps the `values` that the other keywords allow too.
     fn choices(&mut self, mut values: Vec<&Value>, kinds: &[Kind], notes: &mut Notes) -> Kind {
         values.retain(|value| {
-            kinds.iter().any(|kind| match (kind, value, Num::from_json(value)) {
-                (Kind::Text(text), Value::String(value), _) => {
-                    text.has_length(value)
-                        && text.format.is_none_or(|format| format.is_match(value))
-                        && text.patterns.iter().all(|pattern| pattern.is_match(value))
-                }
-                (Kind::Number(number), _, Some(value)) => {
-                    (!number.is_integer() || value.to_f64().fract() == 0.0)
-                        && number.is_above_min(value)
-                        && number.is_below_max(value)
-                        && number.multiples.iter().all(|step| value.is_multiple_of(*step))
-                }
-                (Kind::Object(_), Value::Object(_), _) | (Kind::Array(_), Value::Array(_), _) => {
+            kinds.iter().any(|kind| match (kind, value) {
+                (Kind::Object(_), Value::Object(_)) | (Kind::Array(_), Value::Array(_)) => {
                     if is_constrained(kind) {
                         self.delegate("enum", value, notes);
                     }
                     true
                 }
-                (Kind::Boolean, Value::Bool(_), _) | (Kind::Null, Value::Null, _) => true,
-                _ => false,
+                _ => kind.accepts_scalar(value),
             })
         });
         if values.is_empty() { Kind::Never } else { Kind::Enum(Enum::new(values.into_iter().cloned().collect())) }

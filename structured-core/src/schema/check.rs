@@ -1,0 +1,160 @@
+//! Whether a string or a number keeps to its constraints. This is the only place that decides.
+//!
+//! The inspector words what is found here. The reader's fast path, the importer and the diff only ask for a yes or a no.
+//! The constraints of a list or an object need verdicts on what is inside it, so the inspector applies those itself.
+
+use std::cmp::Ordering;
+
+use serde_json::Value;
+
+use super::{Bound, Format, Kind, Length, Number, Pattern, Precision, Text};
+use crate::json::{Decimal, Num, Tag, Token, View, compare_literals};
+
+/// How many significant digits survive a trip through a float.
+const FLOAT_DIGITS: u32 = 15;
+
+/// A constraint that a string breaks.
+pub(crate) enum TextBreach<'a> {
+    Length,
+    Pattern(&'a Pattern),
+    Format(&'a Format),
+}
+
+/// A constraint that a number breaks.
+pub(crate) enum NumberBreach {
+    Range,
+    Multiple(Num),
+}
+
+/// Why a number cannot be held at a node's [`Precision`].
+pub(crate) enum PrecisionLoss {
+    TooLarge,
+    TooManyDigits,
+    NotPlainDigits,
+    Fraction,
+}
+
+impl Kind {
+    /// Whether this node of one JSON type takes `value`, a scalar that a schema lists. Any other node takes none.
+    pub fn accepts_scalar(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Self::Null, Value::Null) | (Self::Boolean, Value::Bool(_)) => true,
+            (Self::Text(text), Value::String(string)) => text.breaches(text.normalise(string)).next().is_none(),
+            (Self::Number(number), _) => Num::from_json(value).is_some_and(|value| {
+                let is_whole = value.to_f64().fract() == 0.0;
+                (is_whole || !number.is_integer()) && number.breaches(value, None).next().is_none()
+            }),
+            _ => false,
+        }
+    }
+}
+
+impl Text {
+    /// `text` as the checks see it. White space is JavaScript's, so that a frontend trims alike.
+    #[inline]
+    pub fn normalise<'a>(&self, text: &'a str) -> &'a str {
+        if self.trim { text.trim_matches(jsonschema_regex::is_ecma_whitespace) } else { text }
+    }
+
+    /// What a normalised `text` breaks. Matching its patterns is paid for on the work meter.
+    pub fn breaches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = TextBreach<'a>> {
+        self.breaches_by(text, Pattern::is_match)
+    }
+
+    /// Whether `text` passes just as it is. It says no where a yes would be slow to reach, since nothing is metered.
+    #[inline]
+    pub fn accepts_quickly(&self, text: &str) -> bool {
+        const MAX_PATTERNS: usize = 4;
+        let is_match = |pattern: &Pattern, text: &str| pattern.quick_match(text) == Some(true);
+        self.patterns.len() <= MAX_PATTERNS
+            && self.normalise(text).len() == text.len()
+            && self.breaches_by(text, is_match).next().is_none()
+    }
+
+    #[inline(always)]
+    fn breaches_by<'a>(
+        &'a self,
+        text: &'a str,
+        is_match: impl Fn(&Pattern, &str) -> bool,
+    ) -> impl Iterator<Item = TextBreach<'a>> {
+        let Self { length, patterns, format, trim: _, is_own_grammar: _ } = self;
+        let length = (!has_length(text, *length)).then_some(TextBreach::Length);
+        let patterns = patterns.iter().filter(move |pattern| !is_match(pattern, text));
+        let format = format.iter().filter(|format| !format.is_match(text));
+        length
+            .into_iter()
+            .chain(patterns.map(TextBreach::Pattern))
+            .chain(format.map(|format| TextBreach::Format(format)))
+    }
+
+    /// What an unfinished string breaks, whatever is added to it.
+    pub fn breach_of_prefix(&self, prefix: &str) -> Option<TextBreach<'_>> {
+        (!has_length(prefix, Length { min: 0, ..self.length })).then_some(TextBreach::Length)
+    }
+}
+
+#[inline]
+fn has_length(text: &str, length: Length) -> bool {
+    // A character takes one to four bytes, so most strings need no counting.
+    (text.len() <= length.max && text.len().div_ceil(4) >= length.min)
+        || length.contains(bytecount::num_chars(text.as_bytes()))
+}
+
+impl Number {
+    /// Whether the float at `view` can be held at this precision. For an integer, such as `1.0`, gives its own token.
+    pub fn convert(&self, float: f64, view: View<'_>) -> Result<Option<Token>, PrecisionLoss> {
+        if !float.is_finite() {
+            return Err(PrecisionLoss::TooLarge);
+        }
+        let is_huge = view.token().tag == Tag::Huge;
+        match self.precision {
+            Precision::Json if is_huge => Err(PrecisionLoss::TooLarge),
+            Precision::Json | Precision::Float => Ok(None),
+            Precision::Decimal if Decimal::parse(view.literal()).is_some_and(is_exact_decimal) => Ok(None),
+            Precision::Decimal => Err(PrecisionLoss::TooManyDigits),
+            Precision::Integer if self.needs_plain_digits && !is_huge && view.literal() != "-0" => {
+                Err(PrecisionLoss::NotPlainDigits)
+            }
+            Precision::Integer if float.abs() > 2e19 => Err(PrecisionLoss::TooLarge),
+            Precision::Integer => {
+                let whole =
+                    Decimal::parse(view.literal()).and_then(Decimal::to_integer).ok_or(PrecisionLoss::Fraction)?;
+                Token::integer(view.offset(), whole).map(Some).ok_or(PrecisionLoss::TooLarge)
+            }
+        }
+    }
+
+    /// What `value` breaks. With `written`, the digits that a float was rounded from have to fit as well.
+    pub fn breaches<'a>(&'a self, value: Num, written: Option<&'a str>) -> impl Iterator<Item = NumberBreach> {
+        // `convert` checks the first two.
+        let Self { precision: _, needs_plain_digits: _, is_own_range: _, is_single, min, max, multiples } = self;
+        let is_past = |bound: &Bound, outward: Ordering| {
+            let limit = bound.value.to_f64();
+            let rounds_onto_it = *is_single && bound.exclusive && limit as f32 == value.to_f64() as f32;
+            let was_written_past_it = limit == value.to_f64()
+                && written.is_some_and(|digits| compare_literals(digits, &bound.value.to_string()) == outward);
+            rounds_onto_it || was_written_past_it
+        };
+        let is_in_range = self.is_above_min(value)
+            && self.is_below_max(value)
+            && !min.is_some_and(|min| is_past(&min, Ordering::Less))
+            && !max.is_some_and(|max| is_past(&max, Ordering::Greater));
+        let is_multiple =
+            move |step: Num| value.is_multiple_of(step) && written.is_none_or(|digits| !value.is_rounded_from(digits));
+        let steps = multiples.iter().copied().filter(move |step| !is_multiple(*step));
+        (!is_in_range).then_some(NumberBreach::Range).into_iter().chain(steps.map(NumberBreach::Multiple))
+    }
+
+    pub fn is_above_min(&self, value: Num) -> bool {
+        self.min.is_none_or(|min| value > min.value || (value == min.value && !min.exclusive))
+    }
+
+    pub fn is_below_max(&self, value: Num) -> bool {
+        self.max.is_none_or(|max| value < max.value || (value == max.value && !max.exclusive))
+    }
+}
+
+/// Whether it reaches a 28-digit decimal unchanged.
+fn is_exact_decimal(number: Decimal) -> bool {
+    number.digits.unsigned_abs() < 10_u128.pow(FLOAT_DIGITS) && (-28..=13).contains(&number.exponent)
+}
