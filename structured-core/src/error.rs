@@ -119,7 +119,7 @@ impl Error {
     }
 
     /// The same issues or provider error, as the last thing that happened before another ending.
-    pub(crate) fn overtaken_by(mut self, kind: ErrorKind, message: impl fmt::Display) -> Self {
+    pub(crate) fn superseded_by(mut self, kind: ErrorKind, message: impl fmt::Display) -> Self {
         self.0.message = format!("{message}; before that: {}", self.0.message);
         self.0.kind = kind;
         self

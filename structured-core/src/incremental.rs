@@ -8,8 +8,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::error::Error;
 use crate::issue::Defect;
-use crate::pipeline::Reading;
-use crate::reader::{Limits, Mark, Options, Origin, Partial};
+use crate::pipeline::Pipeline;
+use crate::reader::{Checkpoint, Limits, Partial, ReadOptions, ReplySource};
 use crate::rules::{self, NoContext, Rules};
 use crate::schema::Schema;
 
@@ -28,61 +28,61 @@ use crate::schema::Schema;
 /// # Ok::<(), structured_core::Error>(())
 /// ```
 pub struct Reader<T, C: ?Sized = ()> {
-    reading: Result<Reading, Error>,
-    options: Options,
+    pipeline: Result<Pipeline, Error>,
+    options: ReadOptions,
     /// The start of a character whose other bytes have not arrived.
     carry: Vec<u8>,
-    mark: Mark,
+    checkpoint: Checkpoint,
     types: PhantomData<fn(&C) -> T>,
 }
 
 impl<T, C: ?Sized> Reader<T, C> {
     pub(crate) fn new(schema: Result<Arc<Schema>, Error>) -> Self {
-        let options = Options::default();
-        let reading = schema.map(|schema| Reading::new(schema, None, options));
-        Self { reading, options, carry: Vec::new(), mark: Mark::default(), types: PhantomData }
+        let options = ReadOptions::default();
+        let pipeline = schema.map(|schema| Pipeline::new(schema, None, options));
+        Self { pipeline, options, carry: Vec::new(), checkpoint: Checkpoint::default(), types: PhantomData }
     }
 
     /// Changes the limits on size and nesting.
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
-        let options = Options { limits, ..self.options };
+        let options = ReadOptions { limits, ..self.options };
         self.with(options)
     }
 
     /// Reads a model's reply, which may have fences, prose or reasoning around the JSON. Off by default.
     #[must_use]
     pub fn extract(self, extract: bool) -> Self {
-        let options = Options { is_reply: extract, ..self.options };
+        let options = ReadOptions { is_reply: extract, ..self.options };
         self.with(options)
     }
 
     /// Makes [`push`](Self::push) fail as soon as the value is sure to break the contract. Off by default.
     #[must_use]
     pub fn early_abort(self, abort: bool) -> Self {
-        let options = Options { watch: abort, ..self.options };
+        let options = ReadOptions { early_abort: abort, ..self.options };
         self.with(options)
     }
 
     /// Gives up a check that is under way once another thread sets `flag`. The verdict is then `too_complex`.
     #[must_use]
     pub fn cancel_on(mut self, flag: Arc<AtomicBool>) -> Self {
-        if let Ok(reading) = &mut self.reading {
-            reading.interrupt.is_cancelled = Some(flag);
+        if let Ok(pipeline) = &mut self.pipeline {
+            pipeline.interrupt.is_cancelled = Some(flag);
         }
         self
     }
 
-    fn with(self, options: Options) -> Self {
-        let reading = self.reading.map(|old| {
-            let mut reading = Reading::new(Arc::clone(old.schema()), None, options);
-            reading.origin = options.is_reply.then_some(Origin::Unknown);
-            reading.interrupt = old.interrupt.clone();
-            reading.push(old.text());
-            old.failure().into_iter().for_each(|defect| reading.fail(defect.clone()));
-            reading
+    fn with(self, options: ReadOptions) -> Self {
+        let pipeline = self.pipeline.map(|old| {
+            let mut pipeline = Pipeline::new(Arc::clone(old.schema()), None, options);
+            pipeline.source = options.is_reply.then_some(ReplySource::Unknown);
+            pipeline.interrupt = old.interrupt.clone();
+            pipeline.push(old.text());
+            old.failure().into_iter().for_each(|defect| pipeline.fail(defect.clone()));
+            pipeline
         });
-        Self { reading, options, ..self }
+        Self { pipeline, options, ..self }
     }
 
     /// Takes the next bytes, which may end anywhere, even inside a character.
@@ -93,31 +93,36 @@ impl<T, C: ?Sized> Reader<T, C> {
     /// [`extract`](Self::extract), broken JSON may yet turn out to be part of the reasoning, so only `finish` refuses it.
     #[inline]
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        let reading = self.reading.as_mut().map_err(|error| error.clone())?;
-        self.mark = Mark::of(reading.value(), reading.drafts());
+        let pipeline = self.pipeline.as_mut().map_err(|error| error.clone())?;
+        self.checkpoint = Checkpoint::of(pipeline.value(), pipeline.discarded());
         match std::str::from_utf8(bytes) {
-            Ok(text) if self.carry.is_empty() => reading.push(text),
-            _ => push_split(reading, &mut self.carry, bytes),
+            Ok(text) if self.carry.is_empty() => pipeline.push(text),
+            _ => push_split(pipeline, &mut self.carry, bytes),
         }
-        if reading.drafts() != self.mark.generation {
-            self.mark = Mark { generation: reading.drafts(), ..Mark::default() };
+        if pipeline.discarded() != self.checkpoint.generation {
+            self.checkpoint = Checkpoint { generation: pipeline.discarded(), ..Checkpoint::default() };
         }
-        let doom =
-            if self.options.watch { reading.doom() } else { reading.failure().map(|defect| vec![defect.clone()]) };
-        doom.map_or(Ok(()), |defects| Err(Error::invalid(defects)))
+        let certain_failure = if self.options.early_abort {
+            pipeline.certain_failure()
+        } else {
+            pipeline.failure().map(|defect| vec![defect.clone()])
+        };
+        certain_failure.map_or(Ok(()), |defects| Err(Error::invalid(defects)))
     }
 
-    fn end(self) -> Result<Reading, Error> {
-        let mut reading = self.reading?;
+    fn end(self) -> Result<Pipeline, Error> {
+        let mut pipeline = self.pipeline?;
         if !self.carry.is_empty() {
-            reading.fail(not_utf8(&reading));
+            pipeline.fail(not_utf8(&pipeline));
         }
-        Ok(reading)
+        Ok(pipeline)
     }
 
     /// The value so far. It has not been checked.
     pub fn partial(&self) -> Partial<'_, T> {
-        self.reading.as_ref().map_or_else(|_| Partial::nothing(), |reading| Partial::new(reading.value(), self.mark))
+        self.pipeline
+            .as_ref()
+            .map_or_else(|_| Partial::nothing(), |pipeline| Partial::new(pipeline.value(), self.checkpoint))
     }
 }
 
@@ -155,22 +160,22 @@ impl Reader<serde_json::Value> {
     }
 }
 
-fn push_split(reading: &mut Reading, carry: &mut Vec<u8>, bytes: &[u8]) {
-    if reading.failure().is_some() {
+fn push_split(pipeline: &mut Pipeline, carry: &mut Vec<u8>, bytes: &[u8]) {
+    if pipeline.failure().is_some() {
         return;
     }
     carry.extend_from_slice(bytes);
     let Some(chunk) = carry.utf8_chunks().next() else { return };
     let (valid, rest) = (chunk.valid(), chunk.valid().len());
-    reading.push(valid);
+    pipeline.push(valid);
     carry.drain(..rest);
     if std::str::from_utf8(carry).is_err_and(|error| error.error_len().is_some()) {
-        reading.fail(not_utf8(reading));
+        pipeline.fail(not_utf8(pipeline));
     }
 }
 
-fn not_utf8(reading: &Reading) -> Defect {
-    Defect::syntax("invalid_json", "the text is not valid UTF-8", Some(reading.text().len()))
+fn not_utf8(pipeline: &Pipeline) -> Defect {
+    Defect::syntax("invalid_json", "the text is not valid UTF-8", Some(pipeline.text().len()))
 }
 
 impl<T, C: ?Sized> std::fmt::Debug for Reader<T, C> {

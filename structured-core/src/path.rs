@@ -29,11 +29,18 @@ pub enum Segment {
     Index(usize),
 }
 
+/// A step that borrows its key, for a walk that builds a path only when it needs one.
+#[derive(Clone, Copy)]
+pub(crate) enum BorrowedSegment<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
 #[derive(Clone, Copy, PartialEq)]
-enum Detail {
-    Full,
-    Masked,
-    General,
+enum Masking {
+    None,
+    Keys,
+    KeysAndIndexes,
 }
 
 impl Path {
@@ -44,12 +51,12 @@ impl Path {
 
     /// The path with `*` for each key that the model chose, which is safe for any log.
     pub fn masked(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| self.write(f, Detail::Masked))
+        fmt::from_fn(|f| self.write(f, Masking::Keys))
     }
 
     /// The masked path with `*` for each index too, which names a place in the contract.
     pub(crate) fn general(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| self.write(f, Detail::General))
+        fmt::from_fn(|f| self.write(f, Masking::KeysAndIndexes))
     }
 
     pub(crate) fn memory_usage(&self) -> usize {
@@ -61,14 +68,14 @@ impl Path {
         self.0.iter().map(|segment| size_of::<Segment>() + bytes(segment)).sum()
     }
 
-    fn write(&self, f: &mut fmt::Formatter<'_>, detail: Detail) -> fmt::Result {
+    fn write(&self, f: &mut fmt::Formatter<'_>, masking: Masking) -> fmt::Result {
         if self.0.is_empty() {
             return f.write_str("$");
         }
         for (position, segment) in self.0.iter().enumerate() {
             let dot = if position == 0 { "" } else { "." };
             let key: &str = match segment {
-                Segment::Index(_) if detail == Detail::General => {
+                Segment::Index(_) if masking == Masking::KeysAndIndexes => {
                     f.write_str("[*]")?;
                     continue;
                 }
@@ -76,7 +83,7 @@ impl Path {
                     write!(f, "[{index}]")?;
                     continue;
                 }
-                Segment::Key(_) if detail != Detail::Full => {
+                Segment::Key(_) if masking != Masking::None => {
                     write!(f, "{dot}*")?;
                     continue;
                 }
@@ -96,13 +103,13 @@ impl Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, Detail::Full)
+        self.write(f, Masking::None)
     }
 }
 
 impl fmt::Debug for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write(f, Detail::Full)
+        self.write(f, Masking::None)
     }
 }
 

@@ -65,7 +65,7 @@ pub fn variant(partial: Partial<'_>, tagging: Tagging) -> Option<(&str, Partial<
     }
 }
 
-/// Uses a trait that a type may lack: method resolution takes the impl on `Probe` if it applies, else [`Lacking`].
+/// Uses a trait that a type may lack: method resolution takes the impl on `Probe` if it applies, else [`Fallback`].
 pub struct Probe<'a, T>(pub &'a T);
 
 impl<T: serde::Serialize> Probe<'_, T> {
@@ -100,7 +100,7 @@ impl<T: Shape> TypeProbe<T> {
 impl<T: serde::de::DeserializeOwned> TypeProbe<T> {
     /// What runs its `Deserialize`.
     pub fn deserialize(&self) -> Option<deserializer::Deserialize> {
-        Some(deserializer::ask::<T>)
+        Some(deserializer::run_deserialize::<T>)
     }
 }
 
@@ -128,7 +128,7 @@ impl<T: Rules<C>, C: ?Sized> RulesProbe<T, C> {
 }
 
 /// What a [`Probe`] gives for a type without the trait.
-pub trait Lacking {
+pub trait Fallback {
     /// Nothing.
     fn json(&self) -> Option<Value> {
         None
@@ -158,6 +158,6 @@ pub trait Lacking {
     fn run_rules<T, C: ?Sized>(&self, _: &T, _: Option<&C>, _: &mut Scope) {}
 }
 
-impl<T> Lacking for Probe<'_, T> {}
-impl<T: ?Sized> Lacking for TypeProbe<T> {}
-impl<T, C: ?Sized> Lacking for RulesProbe<T, C> {}
+impl<T> Fallback for Probe<'_, T> {}
+impl<T: ?Sized> Fallback for TypeProbe<T> {}
+impl<T, C: ?Sized> Fallback for RulesProbe<T, C> {}

@@ -15,12 +15,12 @@ use serde_json::Value;
 pub(crate) const BASE: usize = 4_000_000;
 pub(crate) const BYTES_PER_STEP: usize = 16;
 /// How often the [`Interrupt`] is looked at.
-const STEPS_BETWEEN_LOOKS: u64 = 1 << 14;
+const STEPS_BETWEEN_CHECKS: u64 = 1 << 14;
 
 thread_local! {
     static SPENT: Cell<u64> = const { Cell::new(0) };
     static LIMIT: Cell<u64> = const { Cell::new(u64::MAX) };
-    static NEXT_LOOK: Cell<u64> = const { Cell::new(0) };
+    static NEXT_CHECK: Cell<u64> = const { Cell::new(0) };
     static INTERRUPT: RefCell<Interrupt> = const { RefCell::new(Interrupt::NEVER) };
 }
 
@@ -29,16 +29,16 @@ thread_local! {
 pub(crate) fn spend(steps: usize) -> bool {
     let spent = SPENT.get().wrapping_add(steps as u64);
     SPENT.set(spent);
-    spent < NEXT_LOOK.get() || look()
+    spent < NEXT_CHECK.get() || check_interrupt()
 }
 
 #[cold]
-fn look() -> bool {
+fn check_interrupt() -> bool {
     // This fails only while the thread is ending.
-    if INTERRUPT.try_with(|interrupt| interrupt.borrow().has_come()).unwrap_or(false) {
+    if INTERRUPT.try_with(|interrupt| interrupt.borrow().is_triggered()).unwrap_or(false) {
         give_up();
     }
-    NEXT_LOOK.set(LIMIT.get().min(SPENT.get() + STEPS_BETWEEN_LOOKS));
+    NEXT_CHECK.set(LIMIT.get().min(SPENT.get() + STEPS_BETWEEN_CHECKS));
     !is_exhausted()
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn is_exhausted() -> bool {
 pub(crate) fn give_up() {
     if LIMIT.get() < u64::MAX {
         LIMIT.set(0);
-        NEXT_LOOK.set(0);
+        NEXT_CHECK.set(0);
     }
 }
 
@@ -71,7 +71,7 @@ pub(crate) fn within<T>(allowance: usize, job: impl FnOnce() -> T) -> Option<T> 
     }
     let outer = Outer(LIMIT.get());
     LIMIT.set(outer.0.min(SPENT.get().saturating_add(allowance as u64)));
-    NEXT_LOOK.set(NEXT_LOOK.get().min(LIMIT.get()));
+    NEXT_CHECK.set(NEXT_CHECK.get().min(LIMIT.get()));
     Some(job()).filter(|_| !is_exhausted())
 }
 
@@ -94,7 +94,7 @@ pub(crate) struct Interrupt {
 impl Interrupt {
     const NEVER: Self = Self { deadline: None, is_cancelled: None };
 
-    pub fn has_come(&self) -> bool {
+    pub fn is_triggered(&self) -> bool {
         self.deadline.is_some_and(|deadline| deadline <= Instant::now())
             || self.is_cancelled.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
     }

@@ -76,11 +76,11 @@ fn variant(errors: &Ctxt, container: &Container, variant: &Variant) {
 
 fn fields(errors: &Ctxt, container: &Container, fields: &Fields, is_open: bool) {
     for field in &fields.all {
-        let is_bystander = container.inner().is_some_and(|inner| !std::ptr::eq(inner, field));
+        let is_ignored = container.inner().is_some_and(|inner| !std::ptr::eq(inner, field));
         if container.source().is_some() {
             let why = "has no effect, since serde reads another type in this one's place; move it to that type";
             field.attrs.names.iter().for_each(|name| errors.error_spanned_by(name, format!("`{name}` {why}")));
-        } else if field.serde.attrs.skip_deserializing() || is_bystander {
+        } else if field.serde.attrs.skip_deserializing() || is_ignored {
             unread(errors, field);
         } else {
             let has_key =

@@ -16,7 +16,7 @@ use crate::patch::Patch;
 use crate::path::Segment;
 use crate::reader::{Partial, deserialize};
 use crate::rules::{Rules, Scope};
-use crate::schema::{Array, Enum, Kind, Length, NodeId, Object, Pattern, Presence, StaysWhole, Text};
+use crate::schema::{Array, DistinctCheck, Enum, Kind, Length, NodeId, Object, Pattern, Presence, Text};
 use crate::shape::{Builder, Family, Quirk, Shape};
 
 /// The items of a list so far, or the entries of a map. Not a `Vec`, so that a draft never has a checked value's type.
@@ -42,18 +42,18 @@ impl<'a, T> IntoIterator for &'a Items<T> {
 
 /// Types that hold at most one `T`, and take its attributes.
 macro_rules! holders {
-    ($($type:ty: $presence:expr, $draft:ty, |$builder:ident| $node:expr, |$partial:ident| $read:expr, |$this:ident| $inner:expr;)*) => {$(
+    ($($type:ty: $presence:expr, $unfinished:ty, |$builder:ident| $node:expr, |$partial:ident| $read:expr, |$this:ident| $inner:expr;)*) => {$(
         impl<T: Shape> Shape for $type {
             const FAMILY: Family = T::FAMILY;
             const ITEM_FAMILY: Family = T::ITEM_FAMILY;
             const PRESENCE: Presence = $presence;
-            type Draft = $draft;
+            type Unfinished = $unfinished;
 
             fn node($builder: &mut Builder) -> NodeId {
                 $node
             }
 
-            fn draft($partial: Partial<'_>) -> Option<Self::Draft> {
+            fn unfinished($partial: Partial<'_>) -> Option<Self::Unfinished> {
                 $read
             }
         }
@@ -70,12 +70,12 @@ macro_rules! holders {
 }
 
 holders! {
-    Option<T>: Presence::Nullish, Option<T::Draft>, |builder| nullable::<T>(builder), |partial| nullable_draft::<T>(partial), |this| this.as_ref();
-    Patch<T>: Presence::Patch, Option<T::Draft>, |builder| nullable::<T>(builder), |partial| nullable_draft::<T>(partial),
+    Option<T>: Presence::Nullish, Option<T::Unfinished>, |builder| nullable::<T>(builder), |partial| nullable_unfinished::<T>(partial), |this| this.as_ref();
+    Patch<T>: Presence::Patch, Option<T::Unfinished>, |builder| nullable::<T>(builder), |partial| nullable_unfinished::<T>(partial),
         |this| if let Patch::Set(value) = this { Some(value) } else { None };
-    Box<T>: T::PRESENCE, Box<T::Draft>, |builder| T::node(builder), |partial| T::draft(partial).map(Box::new), |this| Some(&**this);
-    Rc<T>: T::PRESENCE, Box<T::Draft>, |builder| T::node(builder), |partial| T::draft(partial).map(Box::new), |this| Some(&**this);
-    Arc<T>: T::PRESENCE, Box<T::Draft>, |builder| T::node(builder), |partial| T::draft(partial).map(Box::new), |this| Some(&**this);
+    Box<T>: T::PRESENCE, Box<T::Unfinished>, |builder| T::node(builder), |partial| T::unfinished(partial).map(Box::new), |this| Some(&**this);
+    Rc<T>: T::PRESENCE, Box<T::Unfinished>, |builder| T::node(builder), |partial| T::unfinished(partial).map(Box::new), |this| Some(&**this);
+    Arc<T>: T::PRESENCE, Box<T::Unfinished>, |builder| T::node(builder), |partial| T::unfinished(partial).map(Box::new), |this| Some(&**this);
 }
 
 fn nullable<T: Shape>(builder: &mut Builder) -> NodeId {
@@ -83,19 +83,19 @@ fn nullable<T: Shape>(builder: &mut Builder) -> NodeId {
     if T::PRESENCE == Presence::Required { builder.nodes.add(Kind::union(vec![inner, NodeId::NULL])) } else { inner }
 }
 
-fn nullable_draft<T: Shape>(partial: Partial<'_>) -> Option<Option<T::Draft>> {
-    if partial.is_null() { Some(None) } else { T::draft(partial).map(Some) }
+fn nullable_unfinished<T: Shape>(partial: Partial<'_>) -> Option<Option<T::Unfinished>> {
+    if partial.is_null() { Some(None) } else { T::unfinished(partial).map(Some) }
 }
 
 impl<T: ?Sized + 'static> Shape for PhantomData<T> {
-    type Draft = ();
+    type Unfinished = ();
 
     fn node(builder: &mut Builder) -> NodeId {
         <()>::node(builder)
     }
 
-    fn draft(partial: Partial<'_>) -> Option<()> {
-        <()>::draft(partial)
+    fn unfinished(partial: Partial<'_>) -> Option<()> {
+        <()>::unfinished(partial)
     }
 }
 
@@ -106,16 +106,16 @@ macro_rules! lists {
         impl<T: Shape, $($generics)*> Shape for $type $(where $($bounds)*)? {
             const FAMILY: Family = Family::List;
             const ITEM_FAMILY: Family = T::FAMILY;
-            type Draft = Items<T::Draft>;
+            type Unfinished = Items<T::Unfinished>;
 
             fn node(builder: &mut Builder) -> NodeId {
                 let items = T::node(builder);
-                let list = Array { length: $length, unique: $unique, $(stays_whole: unless_plain::<T>($check),)? ..Array::of(items) };
+                let list = Array { length: $length, unique: $unique, $(distinct: unless_plain::<T>($check),)? ..Array::of(items) };
                 builder.nodes.add(Kind::Array(list))
             }
 
-            fn draft(partial: Partial<'_>) -> Option<Self::Draft> {
-                partial.is_list().then(|| Items(partial.items().map_while(T::draft).collect()))
+            fn unfinished(partial: Partial<'_>) -> Option<Self::Unfinished> {
+                partial.is_list().then(|| Items(partial.items().map_while(T::unfinished).collect()))
             }
         }
 
@@ -149,7 +149,7 @@ lists! {
 }
 
 /// `check`, unless distinct JSON always makes distinct values of `T`.
-fn unless_plain<T: Shape>(check: StaysWhole) -> Option<StaysWhole> {
+fn unless_plain<T: Shape>(check: DistinctCheck) -> Option<DistinctCheck> {
     (TypeId::of::<T>() != TypeId::of::<String>()).then_some(check)
 }
 
@@ -163,18 +163,18 @@ macro_rules! maps {
         impl<K: Shape + DeserializeOwned + $($bounds)*, V: Shape, $($generics)*> Shape for $type {
             const FAMILY: Family = Family::Map;
             const ITEM_FAMILY: Family = V::FAMILY;
-            type Draft = Items<(String, V::Draft)>;
+            type Unfinished = Items<(String, V::Unfinished)>;
 
             fn node(builder: &mut Builder) -> NodeId {
                 let (key, value) = (K::node(builder), V::node(builder));
                 let mut map = Object::new(Vec::new(), value);
                 map.keys = builder.as_key(key);
-                map.stays_whole = unless_plain::<K>(|view| keeps_all(view, <$keys>::len));
+                map.distinct = unless_plain::<K>(|view| keeps_all(view, <$keys>::len));
                 builder.nodes.add(Kind::Object(map))
             }
 
-            fn draft(partial: Partial<'_>) -> Option<Self::Draft> {
-                let entries = partial.entries().filter_map(|(key, value)| Some((key.into(), V::draft(value)?)));
+            fn unfinished(partial: Partial<'_>) -> Option<Self::Unfinished> {
+                let entries = partial.entries().filter_map(|(key, value)| Some((key.into(), V::unfinished(value)?)));
                 partial.is_object().then(|| Items(entries.collect()))
             }
         }
@@ -221,7 +221,7 @@ impl Builder {
             Kind::Text(text) if !text.trim => return id,
             Kind::Enum(choices) if choices.values.iter().all(|value| value.is_string()) => return id,
             Kind::Boolean => Kind::Enum(Enum::new(vec!["true".into(), "false".into()])),
-            Kind::Number(number) if number.is_own_range && number.is_integer() => {
+            Kind::Number(number) if number.is_checked_by_serde && number.is_integer() => {
                 let source =
                     if number.is_above_min(Num::Int(-1)) { "^(0|-?[1-9][0-9]*)$" } else { "^(0|[1-9][0-9]*)$" };
                 Kind::Text(Text { patterns: Pattern::new(source).into_iter().collect(), ..Text::default() })
@@ -240,16 +240,16 @@ impl Builder {
 macro_rules! tuples {
     ($(($first:ident $($index:tt $name:ident)*))*) => {$(
         impl<$first: Shape, $($name: Shape),*> Shape for ($first, $($name,)*) {
-            type Draft = (Option<$first::Draft>, $(Option<$name::Draft>,)*);
+            type Unfinished = (Option<$first::Unfinished>, $(Option<$name::Unfinished>,)*);
 
             fn node(builder: &mut Builder) -> NodeId {
                 let items = vec![$first::node(builder), $($name::node(builder)),*];
                 builder.nodes.add(Kind::Array(Array::tuple(items)))
             }
 
-            fn draft(partial: Partial<'_>) -> Option<Self::Draft> {
+            fn unfinished(partial: Partial<'_>) -> Option<Self::Unfinished> {
                 let mut items = partial.items();
-                partial.is_list().then(|| (items.next().and_then($first::draft), $(items.next().and_then($name::draft),)*))
+                partial.is_list().then(|| (items.next().and_then($first::unfinished), $(items.next().and_then($name::unfinished),)*))
             }
         }
 

@@ -11,14 +11,14 @@ macro_rules! leaf {
     ($type:ty, $family:ident, |$builder:ident| $kind:expr $(, key: $key:expr)?) => {
         impl $crate::shape::Shape for $type {
             const FAMILY: $crate::shape::Family = $crate::shape::Family::$family;
-            type Draft = Self;
+            type Unfinished = Self;
 
             fn node($builder: &mut $crate::shape::Builder) -> $crate::schema::NodeId {
                 let kind = $kind;
                 $builder.nodes.add(kind)
             }
 
-            fn draft(partial: $crate::reader::Partial<'_>) -> Option<Self> {
+            fn unfinished(partial: $crate::reader::Partial<'_>) -> Option<Self> {
                 partial.finished()
             }
 

@@ -11,12 +11,12 @@ use crate::json::Num;
 use crate::output::StructuredOutput;
 use crate::reader::Partial;
 use crate::rules::Rules;
-use crate::schema::{Format, Kind, Length, NodeId, Number, Object, Precision, Text};
+use crate::schema::{Kind, Length, NodeId, Number, Object, Precision, StringFormat, Text};
 use crate::shape::{Builder, Family, Quirk, Shape};
 
 /// A string in one of the formats.
 pub(super) fn formatted(name: &str) -> Kind {
-    Kind::Text(Text { format: Format::named(name), is_own_grammar: true, ..Text::default() })
+    Kind::Text(Text { format: StringFormat::named(name), is_checked_by_serde: true, ..Text::default() })
 }
 
 fn integer(min: impl Into<Num>, max: impl Into<Num>) -> Kind {
@@ -43,14 +43,14 @@ positive_integers!(u8 u16 u32 u64 usize);
 leaf!(i128, Number, |builder| wide(builder, i64::MIN), key: ToString::to_string);
 leaf!(u128, Number, |builder| wide(builder, 0), key: ToString::to_string);
 leaf!(f32, Number, |builder| Kind::Number(Number {
-    is_single: true,
-    is_own_range: false,
+    is_f32: true,
+    is_checked_by_serde: false,
     ..Number::between(Precision::Float, f32::MIN.into(), f32::MAX.into())
 }));
-leaf!(f64, Number, |builder| Kind::Number(Number { is_own_range: true, ..Number::new(Precision::Float) }));
+leaf!(f64, Number, |builder| Kind::Number(Number { is_checked_by_serde: true, ..Number::new(Precision::Float) }));
 leaf!(bool, Other, |builder| Kind::Boolean, key: ToString::to_string);
 leaf!((), Other, |builder| Kind::Null);
-leaf!(char, Text, |builder| Kind::Text(Text { length: Length::exactly(1), is_own_grammar: true, ..Text::default() }), key: ToString::to_string);
+leaf!(char, Text, |builder| Kind::Text(Text { length: Length::exactly(1), is_checked_by_serde: true, ..Text::default() }), key: ToString::to_string);
 leaf!(PathBuf, Text, |builder| Kind::Text(Text::default()));
 leaf!(IpAddr, Text, |builder| formatted("ip"), key: ToString::to_string);
 leaf!(Ipv4Addr, Text, |builder| formatted("ipv4"), key: ToString::to_string);
@@ -58,16 +58,16 @@ leaf!(Ipv6Addr, Text, |builder| formatted("ipv6"), key: ToString::to_string);
 
 /// Like a leaf, but its draft grows as the text arrives.
 macro_rules! growing {
-    ($($type:ty: $family:ident, $kind:expr, $draft:ty = |$partial:ident| $read:expr, |$this:ident| $key:expr;)*) => {$(
+    ($($type:ty: $family:ident, $kind:expr, $unfinished:ty = |$partial:ident| $read:expr, |$this:ident| $key:expr;)*) => {$(
         impl Shape for $type {
             const FAMILY: Family = Family::$family;
-            type Draft = $draft;
+            type Unfinished = $unfinished;
 
             fn node(builder: &mut Builder) -> NodeId {
                 builder.nodes.add($kind)
             }
 
-            fn draft($partial: Partial<'_>) -> Option<$draft> {
+            fn unfinished($partial: Partial<'_>) -> Option<$unfinished> {
                 $read
             }
 
@@ -85,8 +85,8 @@ macro_rules! growing {
 
 growing! {
     String: Text, Kind::Text(Text::default()), String = |partial| partial.as_str().map(String::from), |text| Some(text.clone());
-    Box<str>: Text, Kind::Text(Text::default()), String = |partial| String::draft(partial), |text| Some(text.to_string());
-    std::borrow::Cow<'static, str>: Text, Kind::Text(Text::default()), String = |partial| String::draft(partial), |text| Some(text.to_string());
+    Box<str>: Text, Kind::Text(Text::default()), String = |partial| String::unfinished(partial), |text| Some(text.to_string());
+    std::borrow::Cow<'static, str>: Text, Kind::Text(Text::default()), String = |partial| String::unfinished(partial), |text| Some(text.to_string());
     Value: Other, Kind::Any, Value = |partial| Some(partial.to_value()), |_value| None;
-    Map<String, Value>: Map, Kind::Object(Object::new(Vec::new(), NodeId::ANY)), Value = |partial| Value::draft(partial), |_map| None;
+    Map<String, Value>: Map, Kind::Object(Object::new(Vec::new(), NodeId::ANY)), Value = |partial| Value::unfinished(partial), |_map| None;
 }

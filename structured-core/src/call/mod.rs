@@ -24,7 +24,7 @@ use serde_json::value::RawValue;
 
 pub use batch::{Batch, Summary};
 pub use decision::Decision;
-use decision::Pending;
+use decision::PendingViolations;
 pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
 use policy::Policy;
 use run::{Run, Signal};
@@ -36,7 +36,7 @@ use crate::error::{Error, ErrorKind};
 use crate::issue::Defect;
 use crate::lowering::Compiled;
 use crate::message::{Message, Messages, Role};
-use crate::pipeline::{self, Reading};
+use crate::pipeline::{self, Pipeline};
 use crate::provider::{Mode, Provider};
 use crate::reader::Limits;
 use crate::report::Report;
@@ -46,11 +46,11 @@ type Check<'a, T, R> = Box<dyn Fn(&T) -> R + Send + 'a>;
 
 /// Everything about a call that depends on its type.
 struct Judge<'a, T> {
-    gates: Vec<Pending<'a>>,
-    read: fn(&mut Reading) -> Result<T, Vec<Defect>>,
-    authorizers: Vec<Check<'a, T, Pending<'a>>>,
+    gates: Vec<PendingViolations<'a>>,
+    read: fn(&mut Pipeline) -> Result<T, Vec<Defect>>,
+    authorizers: Vec<Check<'a, T, PendingViolations<'a>>>,
     rules: Check<'a, T, Vec<Defect>>,
-    checks: Vec<Check<'a, T, Pending<'a>>>,
+    checks: Vec<Check<'a, T, PendingViolations<'a>>>,
 }
 
 /// A request for a `T`, made by [`complete`](crate::StructuredOutput::complete). Set options, then await it.
@@ -78,7 +78,7 @@ impl<'a, T> Call<'a, T> {
     {
         let rules = Box::new(move |value: &T| rules::check(value, Some(context)));
         let judge =
-            Judge { gates: Vec::new(), read: Reading::finish, authorizers: Vec::new(), rules, checks: Vec::new() };
+            Judge { gates: Vec::new(), read: Pipeline::finish, authorizers: Vec::new(), rules, checks: Vec::new() };
         Self { contract, providers, settings: Settings::new(messages.0), judge, ending: Plain }
     }
 
@@ -107,15 +107,16 @@ impl<'a, T> Call<'a, T> {
 impl<'a> Call<'a, Value> {
     /// Gives the value as compact JSON, with each number as the model wrote it. A `Value` holds the nearest float.
     pub fn raw(self) -> Call<'a, Box<RawValue>> {
-        let on_raw = |check: Check<'a, Value, Pending<'a>>| -> Check<'a, Box<RawValue>, Pending<'a>> {
-            Box::new(move |raw| match pipeline::any_json(raw.get()) {
-                Ok(value) => check(&value),
-                Err(_) => false.pending("rejected"),
-            })
-        };
+        let on_raw =
+            |check: Check<'a, Value, PendingViolations<'a>>| -> Check<'a, Box<RawValue>, PendingViolations<'a>> {
+                Box::new(move |raw| match pipeline::any_json(raw.get()) {
+                    Ok(value) => check(&value),
+                    Err(_) => false.pending("rejected"),
+                })
+            };
         let judge = Judge {
             gates: self.judge.gates,
-            read: Reading::finish_as_written,
+            read: Pipeline::finish_as_written,
             authorizers: self.judge.authorizers.into_iter().map(on_raw).collect(),
             // A `Value` has none.
             rules: Box::new(|_| Vec::new()),

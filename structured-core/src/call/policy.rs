@@ -14,9 +14,11 @@ use crate::issue::Defect;
 use crate::lowering::Compiled;
 use crate::message::Message;
 use crate::path::Path;
-use crate::pipeline::Reading;
-use crate::provider::{Fault, Heartbeat, Metadata, Original, Profile, Provider, ProviderError, Replay, Request, Usage};
-use crate::reader::{Options, Origin};
+use crate::pipeline::Pipeline;
+use crate::provider::{
+    CallInput, Fault, Heartbeat, Metadata, Profile, Provider, ProviderError, Replay, Request, Usage,
+};
+use crate::reader::{ReadOptions, ReplySource};
 use crate::report::{Attempt, AttemptOutcome, Report};
 use crate::text::shorten;
 
@@ -26,7 +28,7 @@ const MAX_WAIT: Duration = Duration::from_secs(120);
 const BYTES_PER_TOKEN: usize = 3;
 
 /// How an attempt ended.
-pub(super) enum Verdict {
+pub(super) enum AttemptEnd {
     Accepted,
     Invalid(Vec<Defect>),
     Denied(Vec<Defect>),
@@ -54,8 +56,8 @@ pub(super) struct Policy<'a> {
     pub contract: Arc<Compiled>,
     /// The providers that are left, the current one last.
     providers: Vec<&'a dyn Provider>,
-    stint: Stint,
-    original: Arc<Original>,
+    provider_state: ProviderState,
+    input: Arc<CallInput>,
     max_calls: usize,
     tokens: u64,
     started: Instant,
@@ -67,7 +69,7 @@ pub(super) struct Policy<'a> {
 
 /// The call's dealings with its current provider.
 #[derive(Default)]
-struct Stint {
+struct ProviderState {
     route: Option<Route>,
     refusals: Refusals,
     repair: Option<Repair>,
@@ -103,12 +105,12 @@ impl<'a> Policy<'a> {
         let report = Report::new(&contract.schema);
         Self {
             span: trace::call(&report, &settings),
-            original: Arc::new(settings.original(&contract.schema)),
+            input: Arc::new(settings.input(&contract.schema)),
             max_calls: settings.call_ceiling(providers.len()),
             settings,
             contract,
             providers,
-            stint: Stint::default(),
+            provider_state: ProviderState::default(),
             tokens: 0,
             started: Instant::now(),
             report,
@@ -127,18 +129,18 @@ impl<'a> Policy<'a> {
     }
 
     /// Starts an attempt: whom to ask, what to send, and how to read the reply.
-    pub fn begin(&mut self, watch: bool) -> Result<(&'a dyn Provider, Request, Reading), Error> {
+    pub fn begin(&mut self, early_abort: bool) -> Result<(&'a dyn Provider, Request, Pipeline), Error> {
         self.check_ceilings()?;
         let provider = self.route()?;
-        let Some(route) = &self.stint.route else { return Err(no_provider()) };
+        let Some(route) = &self.provider_state.route else { return Err(no_provider()) };
         let mut request = Request::new(route.messages.clone(), route.format.clone());
-        request.original = Some(Arc::clone(&self.original));
-        request.max_output_tokens = self.stint.raised_limit.or(self.settings.max_output_tokens);
+        request.input = Some(Arc::clone(&self.input));
+        request.max_output_tokens = self.provider_state.raised_limit.or(self.settings.max_output_tokens);
         request.temperature = self.settings.temperature;
         if self.providers.len() > 1 {
             request.heartbeat = Heartbeat::monitored();
         }
-        if let Some(Repair { output, turn, feedback, .. }) = &self.stint.repair {
+        if let Some(Repair { output, turn, feedback, .. }) = &self.provider_state.repair {
             let history = request.messages.len();
             request.replay = turn.clone().map(|turn| Replay { history, turn, feedback: feedback.clone() });
             request.messages.extend((!output.is_empty()).then(|| Message::assistant(output)));
@@ -149,15 +151,15 @@ impl<'a> Policy<'a> {
         let span = trace::attempt(&self.span, &attempt, self.report.attempts.len() + 1, &request, &self.settings);
         let prompt_bytes = request.messages.iter().map(|message| message.content.len()).sum();
         self.under_way = Some(UnderWay { attempt, started: Instant::now(), prompt_bytes, span });
-        Ok((provider, request, self.reading(watch).ok_or_else(no_provider)?))
+        Ok((provider, request, self.pipeline(early_abort).ok_or_else(no_provider)?))
     }
 
     /// A reading for the attempt that is under way.
-    pub fn reading(&self, watch: bool) -> Option<Reading> {
-        let options = Options { limits: self.settings.limits, is_reply: true, watch };
-        let mut reading = self.stint.route.as_ref()?.lowered.reading(options);
-        reading.origin = Some(Origin::Call(Arc::clone(&self.settings.messages)));
-        Some(reading)
+    pub fn pipeline(&self, early_abort: bool) -> Option<Pipeline> {
+        let options = ReadOptions { limits: self.settings.limits, is_reply: true, early_abort };
+        let mut pipeline = self.provider_state.route.as_ref()?.lowered.pipeline(options);
+        pipeline.source = Some(ReplySource::Call(Arc::clone(&self.settings.messages)));
+        Some(pipeline)
     }
 
     pub fn attempt_span(&self) -> &Span {
@@ -168,11 +170,11 @@ impl<'a> Policy<'a> {
     fn route(&mut self) -> Result<&'a dyn Provider, Error> {
         loop {
             let provider = *self.providers.last().ok_or_else(no_provider)?;
-            if self.stint.route.is_some() {
+            if self.provider_state.route.is_some() {
                 return Ok(provider);
             }
-            match Route::new(&self.contract, provider.profile(), &self.settings, &self.stint.refusals) {
-                Ok(route) => self.stint.route = Some(route),
+            match Route::new(&self.contract, provider.profile(), &self.settings, &self.provider_state.refusals) {
+                Ok(route) => self.provider_state.route = Some(route),
                 Err(error) if error.kind() == ErrorKind::Contract && self.providers.len() > 1 => {
                     self.providers.truncate(self.providers.len() - 1)
                 }
@@ -203,37 +205,37 @@ impl<'a> Policy<'a> {
 
     fn overtake(&mut self, kind: ErrorKind, message: String) -> Error {
         match self.failure.take() {
-            Some(failure) => failure.overtaken_by(kind, message),
+            Some(failure) => failure.superseded_by(kind, message),
             None => Error::new(kind, message),
         }
     }
 
     /// Ends the attempt. Gives the wait before the next one, or the error that ends the call.
-    pub fn settle(&mut self, verdict: Verdict, mut received: Received) -> Result<Duration, Error> {
+    pub fn settle(&mut self, end: AttemptEnd, mut received: Received) -> Result<Duration, Error> {
         let repair_turn = received.turn.take();
-        let output = if matches!(verdict, Verdict::Invalid(_)) {
+        let output = if matches!(end, AttemptEnd::Invalid(_)) {
             shorten(received.raw.trim(), wording::MAX_RESENT_CHARS).into()
         } else {
             String::new()
         };
         let sent = self.under_way.as_ref().map(|under_way| under_way.started);
-        self.record(&verdict, received);
-        if !matches!(verdict, Verdict::Failed(_)) {
-            self.stint.retries = 0;
+        self.record(&end, received);
+        if !matches!(end, AttemptEnd::Failed(_)) {
+            self.provider_state.retries = 0;
         }
-        if sent.is_some() && !matches!(verdict, Verdict::Failed(_) | Verdict::TimedOut) {
+        if sent.is_some() && !matches!(end, AttemptEnd::Failed(_) | AttemptEnd::TimedOut) {
             self.throttle().into_iter().for_each(|(throttle, profile)| throttle.replied(profile));
         }
-        let wait = match verdict {
-            Verdict::Accepted => return Ok(Duration::ZERO),
-            Verdict::Denied(defects) => {
+        let wait = match end {
+            AttemptEnd::Accepted => return Ok(Duration::ZERO),
+            AttemptEnd::Denied(defects) => {
                 return Err(Error::new(ErrorKind::Denied, "authorization was denied").with_defects(defects));
             }
-            Verdict::Refused => return Err(Error::new(ErrorKind::Refused, "the model refused to answer")),
-            Verdict::TimedOut => return Err(self.timed_out()),
-            Verdict::Truncated => self.after_truncation()?,
-            Verdict::Invalid(defects) => self.after_issues(defects, output, repair_turn)?,
-            Verdict::Failed(error) => self.after_fault(error, sent.unwrap_or(self.started))?,
+            AttemptEnd::Refused => return Err(Error::new(ErrorKind::Refused, "the model refused to answer")),
+            AttemptEnd::TimedOut => return Err(self.timed_out()),
+            AttemptEnd::Truncated => self.after_truncation()?,
+            AttemptEnd::Invalid(defects) => self.after_issues(defects, output, repair_turn)?,
+            AttemptEnd::Failed(error) => self.after_fault(error, sent.unwrap_or(self.started))?,
         };
         self.check_ceilings().map(|()| wait)
     }
@@ -246,14 +248,14 @@ impl<'a> Policy<'a> {
         else {
             return Err(error);
         };
-        self.stint.raised_limit = Some(larger);
+        self.provider_state.raised_limit = Some(larger);
         self.failure = Some(error);
         Ok(Duration::ZERO)
     }
 
     /// The limit that the latest reply ran into. Where none was sent, the reply's length shows the provider's own.
     fn limit_hit(&self) -> u64 {
-        if let Some(sent) = self.stint.raised_limit.or(self.settings.max_output_tokens) {
+        if let Some(sent) = self.provider_state.raised_limit.or(self.settings.max_output_tokens) {
             return sent.into();
         }
         let default = self.providers.last().and_then(|provider| provider.profile().default_output_tokens);
@@ -269,18 +271,18 @@ impl<'a> Policy<'a> {
         if !defects.iter().all(|defect| defect.repairable) {
             return Err(Error::invalid(defects));
         }
-        self.stint.attempts += 1;
-        let earlier = self.stint.repair.take();
+        self.provider_state.attempts += 1;
+        let earlier = self.provider_state.repair.take();
         // A model that called the tool has seen its schema.
         let has_contract = earlier.as_ref().is_some_and(|repair| repair.has_contract)
             || (turn.is_none() && wording::ignores_contract(&defects));
-        let unshown = self.stint.route.as_ref().filter(|route| has_contract && !route.has_contract);
+        let unshown = self.provider_state.route.as_ref().filter(|route| has_contract && !route.has_contract);
         let feedback = wording::feedback(&defects, unshown.map(|route| route.lowered.prompt()));
         // Signed reasoning is tied to all the turns before it, and the earlier repair is not sent again.
         let turn = turn.filter(|_| earlier.is_none());
         let error = Error::invalid(defects);
-        self.stint.repair = Some(Repair { output, turn, feedback, has_contract, cause: error.clone() });
-        if self.stint.attempts >= self.settings.max_attempts {
+        self.provider_state.repair = Some(Repair { output, turn, feedback, has_contract, cause: error.clone() });
+        if self.provider_state.attempts >= self.settings.max_attempts {
             return self.move_on(error);
         }
         self.failure = Some(error);
@@ -289,13 +291,18 @@ impl<'a> Policy<'a> {
 
     fn after_fault(&mut self, error: ProviderError, sent: Instant) -> Result<Duration, Error> {
         if matches!(error.fault, Fault::BadRequest | Fault::TooLong)
-            && let Some(repair) = self.stint.repair.take()
+            && let Some(repair) = self.provider_state.repair.take()
         {
             // The first request was fine, so it is what the repair added. Servers word that in many ways.
             let message = format!("the repair was turned down: {}", error.message);
-            return self.move_on(repair.cause.overtaken_by(ErrorKind::TooLong, message));
+            return self.move_on(repair.cause.superseded_by(ErrorKind::TooLong, message));
         }
-        if self.stint.route.as_ref().is_some_and(|route| self.stint.refusals.add(&route.format, &error)) {
+        if self
+            .provider_state
+            .route
+            .as_ref()
+            .is_some_and(|route| self.provider_state.refusals.add(&route.format, &error))
+        {
             return self.step_down(error);
         }
         match error.fault {
@@ -304,7 +311,7 @@ impl<'a> Policy<'a> {
             Fault::Timeout if self.providers.len() > 1 => return self.move_on(error.into()),
             Fault::Unavailable | Fault::RateLimited | Fault::Timeout => {}
         }
-        let step = self.settings.backoff.saturating_mul(1 << self.stint.retries.min(5)).min(MAX_WAIT);
+        let step = self.settings.backoff.saturating_mul(1 << self.provider_state.retries.min(5)).min(MAX_WAIT);
         let wait = match error.retry_after {
             // Never sooner than asked, and not all callers at the same moment.
             Some(asked) => asked.saturating_add(step.min(asked).mul_f64(fastrand::f64() / 4.0)),
@@ -315,10 +322,10 @@ impl<'a> Policy<'a> {
         }
         let is_too_long =
             error.retry_after > Some(MAX_WAIT) || self.started.elapsed().saturating_add(wait) >= self.settings.timeout;
-        if self.stint.retries >= self.settings.max_retries || is_too_long {
+        if self.provider_state.retries >= self.settings.max_retries || is_too_long {
             return self.move_on(error.into());
         }
-        self.stint.retries += 1;
+        self.provider_state.retries += 1;
         self.failure = Some(error.into());
         Ok(wait)
     }
@@ -326,11 +333,11 @@ impl<'a> Policy<'a> {
     /// Takes the provider's next mode, or else the next provider.
     fn step_down(&mut self, refusal: ProviderError) -> Result<Duration, Error> {
         let profile = self.providers.last().ok_or_else(no_provider)?.profile();
-        let Ok(route) = Route::new(&self.contract, profile, &self.settings, &self.stint.refusals) else {
+        let Ok(route) = Route::new(&self.contract, profile, &self.settings, &self.provider_state.refusals) else {
             return self.move_on(refusal.into());
         };
-        self.stint.route = Some(route);
-        self.stint.repair = None;
+        self.provider_state.route = Some(route);
+        self.provider_state.repair = None;
         self.failure = Some(refusal.into());
         Ok(Duration::ZERO)
     }
@@ -339,10 +346,10 @@ impl<'a> Policy<'a> {
     fn share_limit(&mut self, sent: Instant, pause: Duration) {
         let Some((throttle, profile)) = self.throttle() else { return };
         throttle.limited(profile, sent, pause);
-        if self.stint.limited.is_some_and(|earlier| throttle.has_replied_since(profile, earlier)) {
-            self.stint.retries = 0;
+        if self.provider_state.limited.is_some_and(|earlier| throttle.has_replied_since(profile, earlier)) {
+            self.provider_state.retries = 0;
         }
-        self.stint.limited = Some(Instant::now());
+        self.provider_state.limited = Some(Instant::now());
     }
 
     fn move_on(&mut self, error: Error) -> Result<Duration, Error> {
@@ -350,22 +357,22 @@ impl<'a> Policy<'a> {
             return Err(error);
         }
         self.providers.pop();
-        (self.stint, self.failure) = (Stint::default(), Some(error));
+        (self.provider_state, self.failure) = (ProviderState::default(), Some(error));
         Ok(Duration::ZERO)
     }
 
-    fn record(&mut self, verdict: &Verdict, received: Received) {
+    fn record(&mut self, end: &AttemptEnd, received: Received) {
         let Some(UnderWay { mut attempt, started, prompt_bytes, span }) = self.under_way.take() else { return };
         let Received { raw, mut usage, metadata, extracted, trimmed, aborted, .. } = received;
         let issues = |defects: &[Defect]| defects.iter().map(|defect| defect.issue.clone()).collect();
-        (attempt.outcome, attempt.issues) = match verdict {
-            Verdict::Accepted => (AttemptOutcome::Accepted, Vec::new()),
-            Verdict::Invalid(defects) => (AttemptOutcome::Invalid, issues(defects)),
-            Verdict::Denied(defects) => (AttemptOutcome::Denied, issues(defects)),
-            Verdict::Refused => (AttemptOutcome::Refused, Vec::new()),
-            Verdict::Truncated => (AttemptOutcome::Truncated, Vec::new()),
-            Verdict::TimedOut => (AttemptOutcome::TimedOut, Vec::new()),
-            Verdict::Failed(error) => {
+        (attempt.outcome, attempt.issues) = match end {
+            AttemptEnd::Accepted => (AttemptOutcome::Accepted, Vec::new()),
+            AttemptEnd::Invalid(defects) => (AttemptOutcome::Invalid, issues(defects)),
+            AttemptEnd::Denied(defects) => (AttemptOutcome::Denied, issues(defects)),
+            AttemptEnd::Refused => (AttemptOutcome::Refused, Vec::new()),
+            AttemptEnd::Truncated => (AttemptOutcome::Truncated, Vec::new()),
+            AttemptEnd::TimedOut => (AttemptOutcome::TimedOut, Vec::new()),
+            AttemptEnd::Failed(error) => {
                 (attempt.error, usage) = (Some(error.clone()), error.usage);
                 (AttemptOutcome::Failed, Vec::new())
             }

@@ -70,7 +70,7 @@ impl Route {
             let encode = |(input, output): &(String, Value)| match lowered.encode(output) {
                 Ok(output) => Ok((input.clone(), output)),
                 Err(error) => {
-                    Err(error.overtaken_by(ErrorKind::Configuration, "an example cannot be shown to the model"))
+                    Err(error.superseded_by(ErrorKind::Configuration, "an example cannot be shown to the model"))
                 }
             };
             let examples: Vec<_> = settings.examples.iter().map(encode).collect::<Result<_, _>>()?;

@@ -9,14 +9,14 @@ use futures_timer::Delay;
 use tracing::Instrument;
 
 use super::Judge;
-use super::decision::Pending;
-use super::policy::{Policy, Received, Verdict};
+use super::decision::PendingViolations;
+use super::policy::{AttemptEnd, Policy, Received};
 use super::silence::Silence;
 use crate::error::Error;
 use crate::issue::{Defect, Stage};
-use crate::pipeline::Reading;
+use crate::pipeline::Pipeline;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
-use crate::reader::Mark;
+use crate::reader::Checkpoint;
 use crate::report::Report;
 use crate::rules::{self, Violation};
 use crate::schema::Graph;
@@ -40,11 +40,11 @@ pub(crate) struct Run<'a, T> {
     ends_at: Instant,
     phase: Phase<'a, T>,
     /// The reply of the current attempt, or of the accepted one.
-    pub reading: Option<Reading>,
+    pub pipeline: Option<Pipeline>,
     /// How much of it there was before the latest progress.
-    pub mark: Mark,
+    pub checkpoint: Checkpoint,
     /// How many drafts in the reading the caller has been told to discard.
-    drafts: usize,
+    discarded: usize,
     /// The reading shows something that the caller has not been told of.
     owes_progress: bool,
     received: Received,
@@ -62,7 +62,7 @@ enum Phase<'a, T> {
     Judging {
         value: T,
         step: usize,
-        pending: Option<(Stage, Pending<'a>)>,
+        pending: Option<(Stage, PendingViolations<'a>)>,
     },
     Over,
 }
@@ -77,9 +77,9 @@ impl<'a, T> Run<'a, T> {
             deadline: Delay::new(timeout),
             ends_at: Instant::now() + timeout,
             phase: Phase::Admitting,
-            reading: None,
-            mark: Mark::default(),
-            drafts: 0,
+            pipeline: None,
+            checkpoint: Checkpoint::default(),
+            discarded: 0,
             owes_progress: false,
             received: Received::default(),
         }
@@ -109,13 +109,13 @@ impl<'a, T> Run<'a, T> {
 
     /// Tells of a draft that the end of the reasoning has discarded, and then of what the reading shows now.
     fn news(&mut self) -> Option<Signal<T>> {
-        let reading = self.reading.as_ref()?;
-        if reading.drafts() != self.drafts {
-            self.drafts = reading.drafts();
+        let pipeline = self.pipeline.as_ref()?;
+        if pipeline.discarded() != self.discarded {
+            self.discarded = pipeline.discarded();
             self.owes_progress = true;
             return self.restart();
         }
-        (std::mem::take(&mut self.owes_progress) && reading.value().is_visible()).then_some(Signal::Progress)
+        (std::mem::take(&mut self.owes_progress) && pipeline.value().is_visible()).then_some(Signal::Progress)
     }
 
     async fn step(&mut self) -> Option<Signal<T>> {
@@ -129,22 +129,24 @@ impl<'a, T> Run<'a, T> {
                         drop(self.judge.gates.remove(0));
                         None
                     }
-                    Some(violations) => self.settle(Verdict::Denied(rules::defects(violations, Stage::Authorization))),
+                    Some(violations) => {
+                        self.settle(AttemptEnd::Denied(rules::defects(violations, Stage::Authorization)))
+                    }
                 }
             }
             Phase::Waiting(delay) => match before(deadline, delay).await {
                 Some(()) => self.enter(Phase::Asking),
-                None => self.settle(Verdict::TimedOut),
+                None => self.settle(AttemptEnd::TimedOut),
             },
             Phase::Asking => match self.policy.take_turn() {
                 Some(wait) => self.enter(Phase::Waiting(Delay::new(wait))),
                 None => self.ask(),
             },
             Phase::Receiving(chunks, silence) => match before(deadline, next_chunk(chunks, silence)).await {
-                None => self.settle(Verdict::TimedOut),
+                None => self.settle(AttemptEnd::TimedOut),
                 Some(Ok(Chunk::Text(text))) => self.take_text(&text),
                 Some(Ok(Chunk::End(reply))) => self.take_reply(reply),
-                Some(Err(error)) => self.settle(Verdict::Failed(error)),
+                Some(Err(error)) => self.settle(AttemptEnd::Failed(error)),
             },
             Phase::Reading(stop) => {
                 let stop = *stop;
@@ -153,8 +155,8 @@ impl<'a, T> Run<'a, T> {
             Phase::Judging { pending: pending @ Some(_), .. } => {
                 let (stage, future) = pending.as_mut()?;
                 let Some(violations) = before(deadline, future).await else {
-                    let verdict = if *stage == Stage::Authorization { undecided() } else { Verdict::TimedOut };
-                    return self.settle(verdict);
+                    let end = if *stage == Stage::Authorization { undecided() } else { AttemptEnd::TimedOut };
+                    return self.settle(end);
                 };
                 let defects = rules::defects(violations, *stage);
                 *pending = None;
@@ -171,13 +173,13 @@ impl<'a, T> Run<'a, T> {
     }
 
     fn ask(&mut self) -> Option<Signal<T>> {
-        let (provider, request, reading) =
+        let (provider, request, pipeline) =
             match self.policy.begin(self.is_streaming && self.policy.settings.early_abort) {
                 Ok(attempt) => attempt,
                 Err(error) => return self.end(Err(error)),
             };
-        self.reading = Some(reading);
-        self.drafts = 0;
+        self.pipeline = Some(pipeline);
+        self.discarded = 0;
         let silence = Silence::new(request.heartbeat.clone(), self.ends_at);
         let chunks = self.policy.attempt_span().in_scope(|| match self.is_streaming {
             true => provider.stream(request),
@@ -187,36 +189,36 @@ impl<'a, T> Run<'a, T> {
     }
 
     fn take_text(&mut self, text: &str) -> Option<Signal<T>> {
-        let reading = self.reading.as_mut()?;
-        self.mark = Mark::of(reading.value(), self.mark.generation);
-        reading.push(text);
+        let pipeline = self.pipeline.as_mut()?;
+        self.checkpoint = Checkpoint::of(pipeline.value(), self.checkpoint.generation);
+        pipeline.push(text);
         // A reply past the size limit is dropped even with early abort off.
         let may_abort = self.policy.settings.early_abort
-            || reading.failure().is_some_and(|defect| defect.issue.code == "too_large");
-        if may_abort && let Some(defects) = reading.doom() {
+            || pipeline.failure().is_some_and(|defect| defect.issue.code == "too_large");
+        if may_abort && let Some(defects) = pipeline.certain_failure() {
             self.received.aborted = true;
-            return self.settle(Verdict::Invalid(defects));
+            return self.settle(AttemptEnd::Invalid(defects));
         }
-        self.owes_progress = Mark::of(reading.value(), self.mark.generation) != self.mark;
+        self.owes_progress = Checkpoint::of(pipeline.value(), self.checkpoint.generation) != self.checkpoint;
         None
     }
 
     fn take_reply(&mut self, Reply { stop, text, usage, turn, metadata }: Reply) -> Option<Signal<T>> {
         self.received = Received { usage, turn, metadata, ..Received::default() };
         self.phase = Phase::Reading(stop);
-        let reading = self.reading.as_mut()?;
-        let (is_continued, has_more) = (text.starts_with(reading.text()), text.len() > reading.text().len());
+        let pipeline = self.pipeline.as_mut()?;
+        let (is_continued, has_more) = (text.starts_with(pipeline.text()), text.len() > pipeline.text().len());
         if !is_continued {
-            self.reading = self.policy.reading(false);
-            self.drafts = 0;
+            self.pipeline = self.policy.pipeline(false);
+            self.discarded = 0;
         }
-        let reading = self.reading.as_mut()?;
-        self.mark = Mark::of(reading.value(), self.mark.generation);
-        reading.complete(text);
+        let pipeline = self.pipeline.as_mut()?;
+        self.checkpoint = Checkpoint::of(pipeline.value(), self.checkpoint.generation);
+        pipeline.complete(text);
         match stop {
             Stop::Complete if !is_continued => self.restart(),
             Stop::Complete if self.is_streaming && has_more => {
-                reading.read_on();
+                pipeline.read_on();
                 self.owes_progress = true;
                 None
             }
@@ -226,26 +228,26 @@ impl<'a, T> Run<'a, T> {
 
     /// The syntax and schema stages.
     fn read(&mut self, stop: Stop) -> Option<Signal<T>> {
-        let value = match (stop, &mut self.reading) {
-            (Stop::Refused, _) => return self.settle(Verdict::Refused),
-            (Stop::Truncated, _) | (_, None) => return self.settle(Verdict::Truncated),
-            (Stop::Malformed, Some(reading)) if !reading.text().contains(['{', '[']) => {
+        let value = match (stop, &mut self.pipeline) {
+            (Stop::Refused, _) => return self.settle(AttemptEnd::Refused),
+            (Stop::Truncated, _) | (_, None) => return self.settle(AttemptEnd::Truncated),
+            (Stop::Malformed, Some(pipeline)) if !pipeline.text().contains(['{', '[']) => {
                 return self.settle(malformed());
             }
-            (_, Some(reading)) => {
-                reading.interrupt.deadline = Some(self.ends_at);
-                let value = (self.judge.read)(reading);
-                if value.is_err() && reading.interrupt.has_come() {
-                    return self.settle(Verdict::TimedOut);
+            (_, Some(pipeline)) => {
+                pipeline.interrupt.deadline = Some(self.ends_at);
+                let value = (self.judge.read)(pipeline);
+                if value.is_err() && pipeline.interrupt.is_triggered() {
+                    return self.settle(AttemptEnd::TimedOut);
                 }
-                (self.received.extracted, self.received.trimmed) = (reading.was_extracted(), reading.trimmed());
+                (self.received.extracted, self.received.trimmed) = (pipeline.was_extracted(), pipeline.trimmed());
                 value
             }
         };
         match value {
             Ok(value) if stop == Stop::Complete => self.enter(Phase::Judging { value, step: 0, pending: None }),
             Ok(_) => self.settle(malformed()),
-            Err(defects) => self.settle(Verdict::Invalid(defects)),
+            Err(defects) => self.settle(AttemptEnd::Invalid(defects)),
         }
     }
 
@@ -262,7 +264,7 @@ impl<'a, T> Run<'a, T> {
         } else if let Some(check) = checks.get(*step - authorizers.len() - 2) {
             *pending = Some((Stage::Business, check(value)));
         } else {
-            return self.settle(Verdict::Accepted);
+            return self.settle(AttemptEnd::Accepted);
         }
         None
     }
@@ -270,23 +272,23 @@ impl<'a, T> Run<'a, T> {
     /// Ends the attempt if there is anything against its value.
     fn object(&mut self, mut defects: Vec<Defect>) -> Option<Signal<T>> {
         if defects.first()?.issue.stage == Stage::Authorization {
-            return self.settle(Verdict::Denied(defects));
+            return self.settle(AttemptEnd::Denied(defects));
         }
-        self.reading.iter().for_each(|reading| reading.place(&mut defects));
-        self.settle(Verdict::Invalid(defects))
+        self.pipeline.iter().for_each(|pipeline| pipeline.locate(&mut defects));
+        self.settle(AttemptEnd::Invalid(defects))
     }
 
-    fn settle(&mut self, verdict: Verdict) -> Option<Signal<T>> {
+    fn settle(&mut self, end: AttemptEnd) -> Option<Signal<T>> {
         // Leaving the phase drops the provider's stream, and with it the connection.
         let (phase, mut received) =
             (std::mem::replace(&mut self.phase, Phase::Over), std::mem::take(&mut self.received));
-        let is_accepted = matches!(verdict, Verdict::Accepted);
-        received.raw = match &self.reading {
+        let is_accepted = matches!(end, AttemptEnd::Accepted);
+        received.raw = match &self.pipeline {
             // A stream may still have items to deliver from it.
-            Some(reading) if is_accepted && self.is_streaming => reading.text().into(),
-            _ => self.reading.take().map(Reading::into_text).unwrap_or_default(),
+            Some(pipeline) if is_accepted && self.is_streaming => pipeline.text().into(),
+            _ => self.pipeline.take().map(Pipeline::into_text).unwrap_or_default(),
         };
-        match (self.policy.settle(verdict, received), phase) {
+        match (self.policy.settle(end, received), phase) {
             (Ok(_), Phase::Judging { value, .. }) if is_accepted => self.end(Ok(value)),
             (Err(error), _) => self.end(Err(error)),
             (Ok(wait), _) => {
@@ -297,7 +299,7 @@ impl<'a, T> Run<'a, T> {
     }
 
     fn restart(&mut self) -> Option<Signal<T>> {
-        self.mark = Mark { generation: self.mark.generation + 1, ..Mark::default() };
+        self.checkpoint = Checkpoint { generation: self.checkpoint.generation + 1, ..Checkpoint::default() };
         Some(Signal::Restart)
     }
 
@@ -311,7 +313,7 @@ impl<'a, T> Run<'a, T> {
 async fn next_chunk(chunks: &mut ChunkStream<'_>, silence: &mut Silence) -> Result<Chunk, ProviderError> {
     let unfinished = || Err(ProviderError::new(Fault::Unavailable, "the stream ended without a stop reason"));
     let silent = async {
-        let length = silence.too_long().await;
+        let length = silence.expired().await;
         Err(ProviderError::new(Fault::Timeout, format!("the provider sent nothing for {length:.1?}")))
     };
     let chunk = future::or(async { chunks.next().await.unwrap_or_else(unfinished) }, silent).await;
@@ -319,14 +321,14 @@ async fn next_chunk(chunks: &mut ChunkStream<'_>, silence: &mut Silence) -> Resu
     chunk
 }
 
-fn malformed() -> Verdict {
+fn malformed() -> AttemptEnd {
     let message = "this output was malformed, or called a tool that was not offered";
-    Verdict::Invalid(vec![Defect::syntax("malformed_output", message, None)])
+    AttemptEnd::Invalid(vec![Defect::syntax("malformed_output", message, None)])
 }
 
 /// An authorization that has not said yes by the deadline is a no.
-fn undecided() -> Verdict {
-    Verdict::Denied(vec![
+fn undecided() -> AttemptEnd {
+    AttemptEnd::Denied(vec![
         Violation::new("undecided", "the deadline passed before this was authorized").into_defect(Stage::Authorization),
     ])
 }

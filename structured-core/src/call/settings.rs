@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Throttle;
 use crate::error::{Error, ErrorKind};
 use crate::message::Message;
-use crate::provider::{Mode, Original};
+use crate::provider::{CallInput, Mode};
 use crate::reader::Limits;
 use crate::schema::Schema;
 
@@ -65,8 +65,8 @@ impl Settings {
         self.max_calls.map_or(each.saturating_mul(providers).saturating_add(SPARE_CALLS), |calls| calls as usize)
     }
 
-    pub fn original(&self, schema: &Arc<Schema>) -> Original {
-        Original {
+    pub fn input(&self, schema: &Arc<Schema>) -> CallInput {
+        CallInput {
             messages: Arc::clone(&self.messages),
             schema: Arc::clone(schema),
             examples: Arc::clone(&self.examples),

@@ -23,7 +23,7 @@ impl Silence {
 
     /// Ends once a silence has lasted half of the time that remained when it began, and gives its length. Never, if
     /// the heartbeat is not monitored.
-    pub async fn too_long(&mut self) -> Duration {
+    pub async fn expired(&mut self) -> Duration {
         loop {
             let Some(began) = self.heartbeat.last() else { return std::future::pending().await };
             let allowed = self.deadline.saturating_duration_since(began) / 2;

@@ -2,66 +2,66 @@
 
 use foldhash::HashSet;
 
-use super::walk::{Place, Walk};
+use super::differ::{Differ, PathId};
 use super::{Breaks, Side};
 use crate::schema::{Array, Field, Kind, NodeId, Object};
 use crate::work;
 
-impl Walk<'_> {
-    pub(super) fn arrays(&mut self, [old, new]: [&Array; 2], place: Place) {
+impl Differ<'_> {
+    pub(super) fn arrays(&mut self, [old, new]: [&Array; 2], at: PathId) {
         // `item` gives the `items`.
-        let Array { prefix, items: _, length, unique, stays_whole: _ } = old;
-        self.lengths("the number of items ", [*length, new.length], place);
+        let Array { prefix, items: _, length, unique, distinct: _ } = old;
+        self.lengths("the number of items ", [*length, new.length], at);
         match (unique, new.unique) {
-            (false, true) => self.report(place, "no longer allows repeated items", Breaks::wider(Side::Old)),
-            (true, false) => self.report(place, "now allows repeated items", Breaks::wider(Side::New)),
+            (false, true) => self.report(at, "no longer allows repeated items", Breaks::wider(Side::Old)),
+            (true, false) => self.report(at, "now allows repeated items", Breaks::wider(Side::New)),
             _ => {}
         }
         // An item past either side's length is part of the change in length.
         let rest = prefix.len().max(new.prefix.len());
         for index in (0..=rest).take(length.max.min(new.length.max)) {
-            let place = self.step(place, if index < rest { format!("[{index}]") } else { "[]".into() });
-            self.visit([old.item(index), new.item(index)], place);
+            let at = self.step(at, if index < rest { format!("[{index}]") } else { "[]".into() });
+            self.visit([old.item(index), new.item(index)], at);
         }
     }
 
-    pub(super) fn objects(&mut self, objects @ [old, new]: [&Object; 2], place: Place) {
+    pub(super) fn objects(&mut self, objects @ [old, new]: [&Object; 2], at: PathId) {
         // `other_keys` and `dependencies` compare the rest.
         let Object {
             fields,
             patterns: _,
             extra: _,
-            expects_only_named_keys: _,
+            is_implicitly_closed: _,
             keys: _,
             size,
             dependencies: _,
-            stays_whole: _,
+            distinct: _,
             lookup: _,
         } = old;
         for field in &new.fields {
-            let place = self.key(place, &field.name);
+            let at = self.key(at, &field.name);
             let Some(before) = old.field(&field.name) else {
-                self.lone_field(Side::New, field, old, place);
+                self.unmatched_field(Side::New, field, old, at);
                 continue;
             };
             match (before.is_required(), field.is_required()) {
-                (false, true) => self.report(place, "is now required", Breaks::narrower(Side::New)),
-                (true, false) => self.report(place, "is no longer required", Breaks::narrower(Side::Old)),
+                (false, true) => self.report(at, "is now required", Breaks::narrower(Side::New)),
+                (true, false) => self.report(at, "is no longer required", Breaks::narrower(Side::Old)),
                 _ => {}
             }
-            self.visit([before.node, field.node], place);
+            self.visit([before.node, field.node], at);
         }
         for field in fields.iter().filter(|field| new.field(&field.name).is_none()) {
-            let place = self.key(place, &field.name);
-            self.lone_field(Side::Old, field, new, place);
+            let at = self.key(at, &field.name);
+            self.unmatched_field(Side::Old, field, new, at);
         }
-        self.other_keys(objects, place);
-        self.lengths("the number of keys ", [*size, new.size], place);
-        self.dependencies(objects, place);
+        self.other_keys(objects, at);
+        self.lengths("the number of keys ", [*size, new.size], at);
+        self.dependencies(objects, at);
     }
 
     /// A field that only `side` declares. To the `other` object it is one of the undeclared keys.
-    fn lone_field(&mut self, side: Side, field: &Field, other: &Object, place: Place) {
+    fn unmatched_field(&mut self, side: Side, field: &Field, other: &Object, at: PathId) {
         if self.is_exhausted() {
             return;
         }
@@ -69,7 +69,7 @@ impl Walk<'_> {
         let verb = if side == Side::New { "added" } else { "removed" };
         let mut message = format!("{verb} {} field", if field.is_required() { "a required" } else { "an optional" });
         let undeclared: Vec<_> = other.undeclared(&field.name).collect();
-        let [graph, _] = side.order(self.graphs);
+        let [graph, _] = side.own_first(self.graphs);
         let (mut narrower, mut wider) = (field.is_required(), false);
         match undeclared[..] {
             [NodeId::NEVER] => wider = field.node != NodeId::NEVER,
@@ -83,14 +83,14 @@ impl Walk<'_> {
                 }
                 narrower = true;
             }
-            _ => undeclared.into_iter().for_each(|node| self.visit(side.order([field.node, node]), place)),
+            _ => undeclared.into_iter().for_each(|node| self.visit(side.own_first([field.node, node]), at)),
         }
-        let [stored_data, old_clients] = side.order([wider, narrower]);
-        self.report(place, message, Breaks::when(stored_data, old_clients));
+        let [stored_data, old_clients] = side.own_first([wider, narrower]);
+        self.report(at, message, Breaks::when(stored_data, old_clients));
     }
 
-    fn other_keys(&mut self, objects @ [old, new]: [&Object; 2], place: Place) {
-        let any_key = self.step(place, ".*");
+    fn other_keys(&mut self, objects @ [old, new]: [&Object; 2], at: PathId) {
+        let any_key = self.step(at, ".*");
         let [before, after] = objects.map(|object| {
             let mut patterns: Vec<_> =
                 object.patterns.iter().map(|(pattern, node)| (pattern.source(), *node)).collect();
@@ -100,34 +100,34 @@ impl Walk<'_> {
         if before.iter().map(|(source, _)| source).eq(after.iter().map(|(source, _)| source)) {
             before.iter().zip(&after).for_each(|((_, old), (_, new))| self.visit([*old, *new], any_key));
         } else {
-            self.report(place, "the patterns of its keys changed", Breaks::UNKNOWN);
+            self.report(at, "the patterns of its keys changed", Breaks::UNKNOWN);
         }
         match [old.extra, new.extra] {
             [NodeId::ANY, NodeId::NEVER] => {
-                self.report(place, "no longer allows undeclared keys", Breaks::wider(Side::Old))
+                self.report(at, "no longer allows undeclared keys", Breaks::wider(Side::Old))
             }
-            [NodeId::NEVER, NodeId::ANY] => self.report(place, "now allows undeclared keys", Breaks::wider(Side::New)),
+            [NodeId::NEVER, NodeId::ANY] => self.report(at, "now allows undeclared keys", Breaks::wider(Side::New)),
             pair => self.visit(pair, any_key),
         }
         if [old.keys, new.keys] != [NodeId::ANY; 2] {
-            let keys = self.step(place, "{key}");
+            let keys = self.step(at, "{key}");
             self.visit([old.keys, new.keys], keys);
         }
     }
 
-    fn dependencies(&mut self, objects: [&Object; 2], place: Place) {
+    fn dependencies(&mut self, objects: [&Object; 2], at: PathId) {
         fn needs(object: &Object) -> impl Iterator<Item = (&str, &str)> {
             object.dependencies.iter().flat_map(|(key, needs)| needs.iter().map(move |needed| (&**key, &**needed)))
         }
         for side in Side::BOTH {
-            let [own, other] = side.order(objects);
+            let [own, other] = side.own_first(objects);
             let known: HashSet<_> = needs(other).collect();
             work::spend(known.len());
             for (key, needed) in needs(own).filter(|need| !known.contains(need)) {
                 if !other.field(needed).is_some_and(Field::is_required) {
                     let when = if side == Side::New { "now" } else { "no longer" };
-                    let place = self.key(place, needed);
-                    self.report(place, format!("is {when} required beside {key:?}"), Breaks::narrower(side));
+                    let at = self.key(at, needed);
+                    self.report(at, format!("is {when} required beside {key:?}"), Breaks::narrower(side));
                 }
             }
         }

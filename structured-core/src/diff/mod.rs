@@ -3,9 +3,9 @@
 //! The two graphs are walked side by side. A change that is not shown to be safe counts as breaking.
 
 mod container;
+mod differ;
 mod scalar;
 mod variants;
-mod walk;
 
 use std::fmt;
 
@@ -65,7 +65,7 @@ impl Contract {
     /// # Ok::<(), structured_core::Error>(())
     /// ```
     pub fn diff(&self, new: &Self) -> Vec<Change> {
-        walk::Walk::new(self, new).run(self.0.schema.cost.budget.max(new.0.schema.cost.budget))
+        differ::Differ::new(self, new).run(self.0.schema.cost.budget.max(new.0.schema.cost.budget))
     }
 }
 
@@ -80,7 +80,7 @@ impl Side {
     const BOTH: [Self; 2] = [Self::Old, Self::New];
 
     /// Its own of an old and a new thing, and then the other's.
-    fn order<T>(self, [old, new]: [T; 2]) -> [T; 2] {
+    fn own_first<T>(self, [old, new]: [T; 2]) -> [T; 2] {
         if self == Self::Old { [old, new] } else { [new, old] }
     }
 
@@ -100,7 +100,7 @@ struct Breaks {
 
 impl Breaks {
     const NOBODY: Self = Self::when(false, false);
-    const UNKNOWN: Self = Self::when(true, true).perhaps();
+    const UNKNOWN: Self = Self::when(true, true).uncertain();
 
     const fn when(stored_data: bool, old_clients: bool) -> Self {
         Self { stored_data, old_clients, uncertain: false }
@@ -116,7 +116,7 @@ impl Breaks {
         Self::when(side == Side::New, side == Side::Old)
     }
 
-    const fn perhaps(self) -> Self {
+    const fn uncertain(self) -> Self {
         Self { uncertain: true, ..self }
     }
 }

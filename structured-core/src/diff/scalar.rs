@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::walk::{Place, Walk};
+use super::differ::{Differ, PathId};
 use super::{Breaks, Side};
 use crate::json::{Identity, JsonType, Num};
 use crate::schema::{Bound, Kind, Length, NodeId, Number, Precision, Text, words};
@@ -12,12 +12,12 @@ use crate::work;
 static NULL: [Value; 1] = [Value::Null];
 static BOOLEANS: [Value; 2] = [Value::Bool(true), Value::Bool(false)];
 
-impl Walk<'_> {
+impl Differ<'_> {
     /// The values that one side lists and the other does not allow.
-    pub(super) fn values(&mut self, nodes: &[Vec<NodeId>; 2], place: Place) {
+    pub(super) fn values(&mut self, nodes: &[Vec<NodeId>; 2], at: PathId) {
         let kinds = [0, 1].map(|side| nodes[side].iter().map(|id| self.graphs[side].kind(*id)).collect::<Vec<_>>());
         for side in Side::BOTH {
-            let [own, other] = side.order(kinds.each_ref());
+            let [own, other] = side.own_first(kinds.each_ref());
             let known: HashSet<_> = other.iter().flat_map(|kind| listed(kind)).map(Identity::of_value).collect();
             let (mut lost, mut is_certain) = (Vec::new(), true);
             for value in own.iter().flat_map(|kind| listed(kind)) {
@@ -44,45 +44,52 @@ impl Walk<'_> {
                     String::new()
                 };
                 let breaks = Breaks { uncertain: !is_certain, ..Breaks::wider(side) };
-                self.report(place, format!("{} {}{more}", side.allows(), shown.join(", ")), breaks);
+                self.report(at, format!("{} {}{more}", side.allows(), shown.join(", ")), breaks);
             }
         }
     }
 
-    pub(super) fn numbers(&mut self, [old, new]: [&Number; 2], place: Place) {
+    pub(super) fn numbers(&mut self, [old, new]: [&Number; 2], at: PathId) {
         // `class` covers the first two. The next two are about the Rust type, which is no part of the JSON.
-        let Number { precision: _, needs_plain_digits: _, is_own_range: _, is_single: _, min: _, max: _, multiples } =
-            old;
+        let Number {
+            precision: _,
+            needs_plain_digits: _,
+            is_checked_by_serde: _,
+            is_f32: _,
+            min: _,
+            max: _,
+            multiples,
+        } = old;
         let holds = |wide: &Number, narrow: &Number| {
             class(wide) == class(narrow)
                 || class(wide) == "a number"
                 || (class(wide) == "an integer" && narrow.is_integer())
         };
-        self.changed(place, "", [old, new].map(|number| class(number).into()), !holds(new, old), !holds(old, new));
+        self.changed(at, "", [old, new].map(|number| class(number).into()), !holds(new, old), !holds(old, new));
 
         let ranges = [old, new].map(|number| or_none(words(&Kind::Number(number.range()).constraints())));
-        self.changed(place, "the range ", ranges, !spans(new, old), !spans(old, new));
+        self.changed(at, "the range ", ranges, !spans(new, old), !spans(old, new));
 
         let steps = [old, new]
             .map(|number| or_none(number.multiples.iter().map(Num::to_string).collect::<Vec<_>>().join(" and ")));
         work::spend(multiples.len() * new.multiples.len());
         if !self.is_exhausted() {
-            self.changed(place, "the step ", steps, !divides(new, old), !divides(old, new));
+            self.changed(at, "the step ", steps, !divides(new, old), !divides(old, new));
         }
     }
 
-    pub(super) fn texts(&mut self, [old, new]: [&Text; 2], place: Place) {
-        let Text { length, patterns, format, trim, is_own_grammar: _ } = old;
-        self.lengths("the length ", [*length, new.length], place);
+    pub(super) fn texts(&mut self, [old, new]: [&Text; 2], at: PathId) {
+        let Text { length, patterns, format, trim, is_checked_by_serde: _ } = old;
+        self.lengths("the length ", [*length, new.length], at);
         if *trim != new.trim {
             // Trimming moves values into a length, a pattern or a set of unique items, and out of them.
-            self.report(place, if new.trim { "is now trimmed" } else { "is no longer trimmed" }, Breaks::UNKNOWN);
+            self.report(at, if new.trim { "is now trimmed" } else { "is no longer trimmed" }, Breaks::UNKNOWN);
         }
 
         let formats = [*format, new.format].map(|format| format.map(|format| format.name));
         if formats[0] != formats[1] {
             self.changed(
-                place,
+                at,
                 "the format ",
                 formats.map(|name| name.unwrap_or("none").into()),
                 new.format.is_some(),
@@ -100,11 +107,11 @@ impl Walk<'_> {
                 or_none(patterns.iter().map(|pattern| format!("{pattern:?}")).collect::<Vec<_>>().join(" and "))
             });
             let uncertain = !before.is_empty() && !after.is_empty();
-            self.report(place, format!("the pattern was {was}, and is now {is}"), Breaks { uncertain, ..breaks });
+            self.report(at, format!("the pattern was {was}, and is now {is}"), Breaks { uncertain, ..breaks });
         }
     }
 
-    pub(super) fn lengths(&mut self, subject: &str, [old, new]: [Length; 2], place: Place) {
+    pub(super) fn lengths(&mut self, subject: &str, [old, new]: [Length; 2], at: PathId) {
         let shown = [old, new].map(|Length { min, max }| match (min, max) {
             (0, usize::MAX) => "unlimited".into(),
             (0, _) => format!("at most {max}"),
@@ -112,12 +119,12 @@ impl Walk<'_> {
             _ if min == max => min.to_string(),
             _ => format!("{min} to {max}"),
         });
-        self.changed(place, subject, shown, old.and(new) != old, old.and(new) != new);
+        self.changed(at, subject, shown, old.and(new) != old, old.and(new) != new);
     }
 
-    fn changed(&mut self, place: Place, subject: &str, [old, new]: [String; 2], narrower: bool, wider: bool) {
+    fn changed(&mut self, at: PathId, subject: &str, [old, new]: [String; 2], narrower: bool, wider: bool) {
         if narrower || wider {
-            self.report(place, format!("{subject}was {old}, and is now {new}"), Breaks::when(narrower, wider));
+            self.report(at, format!("{subject}was {old}, and is now {new}"), Breaks::when(narrower, wider));
         }
     }
 }

@@ -5,16 +5,16 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use super::walk::{Pair, Place, Walk};
+use super::differ::{Differ, Pair, PathId};
 use super::{Breaks, Side};
 use crate::json::JsonType;
 use crate::schema::{Graph, Kind, NodeId};
 use crate::text::shorten;
 
-impl Walk<'_> {
+impl Differ<'_> {
     /// `nodes` holds each side's alternatives, among the unions and references that lead to them.
-    pub(super) fn variants(&mut self, nodes: [Vec<NodeId>; 2], place: Place) {
-        self.values(&nodes, place);
+    pub(super) fn variants(&mut self, nodes: [Vec<NodeId>; 2], at: PathId) {
+        self.values(&nodes, at);
         for json in [JsonType::Object, JsonType::Array, JsonType::String, JsonType::Number] {
             let [allowed, leaves] = [false, true].map(|only_leaves| {
                 [0, 1].map(|side| {
@@ -31,22 +31,23 @@ impl Walk<'_> {
             for pair in pairs {
                 let name = name(self.graphs[1], pair[1])
                     .filter(|_| naming.as_ref().is_some_and(|naming| naming.tag.is_some()));
-                let place = name.map_or(place, |name| self.step(place, format!("({name})")));
-                self.leaves(pair, place);
+                let at = name.map_or(at, |name| self.step(at, format!("({name})")));
+                self.leaves(pair, at);
             }
             for side in Side::BOTH {
-                let ([graph, _], [own, _]) = (side.order(self.graphs), side.order(unpaired.each_ref()));
-                let ([_, allowed], [_, others]) = (side.order(allowed.each_ref()), side.order(leaves.each_ref()));
+                let ([graph, _], [own, _]) = (side.own_first(self.graphs), side.own_first(unpaired.each_ref()));
+                let ([_, allowed], [_, others]) =
+                    (side.own_first(allowed.each_ref()), side.own_first(leaves.each_ref()));
                 let (verb, breaks, type_) = (side.allows(), Breaks::wider(side), json.name());
                 for id in own {
                     match name(graph, *id) {
-                        Some(name) => self.report(place, format!("{verb} the variant {name}"), breaks),
-                        None if allowed.is_empty() => self.report(place, format!("{verb} {type_}s"), breaks),
+                        Some(name) => self.report(at, format!("{verb} the variant {name}"), breaks),
+                        None if allowed.is_empty() => self.report(at, format!("{verb} {type_}s"), breaks),
                         None if others.is_empty() => {
-                            self.report(place, format!("{verb} {type_}s outside a list of values"), breaks)
+                            self.report(at, format!("{verb} {type_}s outside a list of values"), breaks)
                         }
                         // The remaining alternatives may cover it between them.
-                        None => self.doubt(place, format!("{verb} one of its kinds of {type_}"), breaks),
+                        None => self.report_uncertain(at, format!("{verb} one of its kinds of {type_}"), breaks),
                     }
                 }
             }
@@ -69,13 +70,13 @@ impl Walk<'_> {
         (pairs, leaves)
     }
 
-    fn leaves(&mut self, pair: Pair, place: Place) {
+    fn leaves(&mut self, pair: Pair, at: PathId) {
         match [0, 1].map(|side| self.graphs[side].kind(pair[side])) {
-            [Kind::Number(old), Kind::Number(new)] => self.numbers([old, new], place),
-            [Kind::Text(old), Kind::Text(new)] => self.texts([old, new], place),
+            [Kind::Number(old), Kind::Number(new)] => self.numbers([old, new], at),
+            [Kind::Text(old), Kind::Text(new)] => self.texts([old, new], at),
             _ if !self.compared.insert(pair) => {}
-            [Kind::Array(old), Kind::Array(new)] => self.arrays([old, new], place),
-            [Kind::Object(old), Kind::Object(new)] => self.objects([old, new], place),
+            [Kind::Array(old), Kind::Array(new)] => self.arrays([old, new], at),
+            [Kind::Object(old), Kind::Object(new)] => self.objects([old, new], at),
             _ => {}
         }
     }

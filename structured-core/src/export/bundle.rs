@@ -120,26 +120,26 @@ impl Merger {
 
     /// Adds `root` and what it leads to, apart from the types that are here already.
     fn copy(&mut self, graph: &Graph, root: NodeId) -> NodeId {
-        let (mut places, mut copies) = (HashMap::default(), Vec::new());
+        let (mut new_ids, mut copies) = (HashMap::default(), Vec::new());
         for id in graph.nodes.reachable(root) {
             let is_shareable = !self.is_alone && graph.notes(id).name.is_some();
             let key = is_shareable.then(|| digest(graph, id, Detail::Everything));
             let known = if id <= NodeId::NULL { Some(id) } else { key.and_then(|key| self.types.get(&key).copied()) };
-            let place = known.unwrap_or_else(|| {
+            let new_id = known.unwrap_or_else(|| {
                 let copy = self.nodes.add(Kind::Never);
                 self.nodes[copy] = graph.nodes[id].clone();
                 copies.push(copy);
                 copy
             });
-            self.types.extend(key.map(|key| (key, place)));
-            places.insert(id, place);
+            self.types.extend(key.map(|key| (key, new_id)));
+            new_ids.insert(id, new_id);
         }
         for copy in copies {
             let node = &mut self.nodes[copy];
             node.notes.name = node.notes.name.as_deref().map(syntax::type_name);
-            node.kind.children_mut().into_iter().for_each(|child| *child = places[child]);
+            node.kind.children_mut().into_iter().for_each(|child| *child = new_ids[child]);
         }
-        places[&root]
+        new_ids[&root]
     }
 }
 

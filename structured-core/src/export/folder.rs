@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use super::scribe::HEADER;
+use super::emitter::HEADER;
 use super::{Bundle, Export, Omission, json_schema, typescript, zod};
 use crate::error::{Error, ErrorKind};
 

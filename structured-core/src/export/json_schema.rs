@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::scribe::{self, Scribe};
+use super::emitter::{self, Emitter};
 use super::{Bundle, Exported, Omission};
 use crate::error::Error;
 use crate::schema::{Audience, DRAFT_2020_12, Definitions, Kind, NodeId, Printer, stamp};
@@ -21,32 +21,32 @@ pub(super) fn document(bundle: &Bundle) -> Result<Exported, Error> {
 
     let mut document = Map::from_iter([("$schema".into(), DRAFT_2020_12.into())]);
     let remarks: String = omissions.iter().map(|omission| format!(" {omission}.")).collect();
-    document.insert("$comment".into(), format!("{}{remarks}", scribe::HEADER.trim_start_matches("// ")).into());
+    document.insert("$comment".into(), format!("{}{remarks}", emitter::HEADER.trim_start_matches("// ")).into());
     match &mut references[..] {
         [Value::Object(only)] => document.append(only),
         _ => drop(document.insert("anyOf".into(), references.into())),
     }
     document.insert("$defs".into(), bodies.into());
     let text = format!("{:#}\n", Value::from(document));
-    scribe::check_size(text.len())?;
+    emitter::check_size(text.len())?;
     Ok(Exported { text, omissions })
 }
 
 /// Walks the bundle as the other printers do, which also refuses one that is too large before it is built.
 fn omissions(bundle: &Bundle) -> Result<Vec<Omission>, Error> {
-    let mut survey = Survey(Scribe::new(bundle));
+    let mut finder = OmissionFinder(Emitter::new(bundle));
     for id in &bundle.order {
-        scribe::Printer::definition(&mut survey, *id);
+        emitter::Target::definition(&mut finder, *id);
     }
-    survey.0.into_omissions()
+    finder.0.into_omissions()
 }
 
-struct Survey<'a>(Scribe<'a>);
+struct OmissionFinder<'a>(Emitter<'a>);
 
-impl<'a> scribe::Printer<'a> for Survey<'a> {
+impl<'a> emitter::Target<'a> for OmissionFinder<'a> {
     type Code = ();
 
-    fn scribe(&mut self) -> &mut Scribe<'a> {
+    fn emitter(&mut self) -> &mut Emitter<'a> {
         &mut self.0
     }
 

@@ -1,10 +1,10 @@
 //! Contracts as TypeScript, Zod and JSON Schema, for a frontend.
 
 mod bundle;
+mod emitter;
 mod folder;
 mod json_schema;
 mod regex;
-mod scribe;
 mod syntax;
 mod typescript;
 mod zod;

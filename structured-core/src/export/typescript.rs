@@ -2,22 +2,22 @@
 
 use foldhash::HashSet;
 
-use super::scribe::{HEADER, Printer, Scribe};
+use super::emitter::{Emitter, HEADER, Target};
 use super::{Bundle, Exported, regex, syntax};
 use crate::error::Error;
 use crate::json::JsonType;
 use crate::schema::{Array, Kind, NodeId, Object, Union, words};
 
 pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
-    let mut types = Types::new(bundle);
+    let mut types = TypeScript::new(bundle);
     let mut paragraphs = vec![HEADER.into()];
     paragraphs.extend(bundle.order.iter().map(|id| types.declaration(*id)));
-    paragraphs.push(types.scribe.stamps().collect::<Vec<_>>().join("\n"));
-    types.scribe.finish(&paragraphs)
+    paragraphs.push(types.emitter.stamps().collect::<Vec<_>>().join("\n"));
+    types.emitter.finish(&paragraphs)
 }
 
-pub(super) struct Types<'a> {
-    pub scribe: Scribe<'a>,
+pub(super) struct TypeScript<'a> {
+    pub emitter: Emitter<'a>,
     /// What follows an optional type. Zod's own types allow `undefined` there, so those that annotate it must too.
     pub or_undefined: &'static str,
     /// How many pairs of braces are around the type in hand.
@@ -69,19 +69,19 @@ impl Type {
     }
 }
 
-impl<'a> Printer<'a> for Types<'a> {
+impl<'a> Target<'a> for TypeScript<'a> {
     type Code = Type;
 
-    fn scribe(&mut self) -> &mut Scribe<'a> {
-        &mut self.scribe
+    fn emitter(&mut self) -> &mut Emitter<'a> {
+        &mut self.emitter
     }
 
     fn reference(&mut self, id: NodeId) -> Type {
-        self.scribe.bundle.name(id).into()
+        self.emitter.bundle.name(id).into()
     }
 
     fn plain(&mut self, id: NodeId) -> Type {
-        let kind = self.scribe.bundle.graph.kind(id);
+        let kind = self.emitter.bundle.graph.kind(id);
         self.describe(kind);
         match kind {
             Kind::Any | Kind::Ref(_) => "unknown".into(),
@@ -89,14 +89,14 @@ impl<'a> Printer<'a> for Types<'a> {
             Kind::Null => "null".into(),
             Kind::Boolean => "boolean".into(),
             Kind::Number(number) => {
-                self.scribe.omit_wide_integers(number);
+                self.emitter.omit_wide_integers(number);
                 "number".into()
             }
             Kind::Text(_) => "string".into(),
             Kind::Enum(choices) => {
                 // A JSON value is spelt like the type that has only that value.
                 let literals: Vec<_> = choices.values.iter().map(|value| (Vec::new(), syntax::json(value))).collect();
-                literals.iter().for_each(|(_, literal)| self.scribe.spend(literal.len()));
+                literals.iter().for_each(|(_, literal)| self.emitter.spend(literal.len()));
                 Type(literals)
             }
             Kind::Array(array) => self.array(array).into(),
@@ -106,14 +106,14 @@ impl<'a> Printer<'a> for Types<'a> {
     }
 }
 
-impl<'a> Types<'a> {
+impl<'a> TypeScript<'a> {
     pub fn new(bundle: &'a Bundle) -> Self {
-        Self { scribe: Scribe::new(bundle), or_undefined: "", depth: 0 }
+        Self { emitter: Emitter::new(bundle), or_undefined: "", depth: 0 }
     }
 
     /// `export interface …` or `export type …`.
     pub fn declaration(&mut self, id: NodeId) -> String {
-        let bundle = self.scribe.bundle;
+        let bundle = self.emitter.bundle;
         let (comment, body) = self.definition(id);
         let (name, target) = (bundle.name(id), bundle.definitions.at_definition(&bundle.graph, id).1);
         let is_interface = (target == id || !bundle.is_definition(target))
@@ -136,7 +136,7 @@ impl<'a> Types<'a> {
         };
         let mut phrases = vec![lead.to_owned(), words(&constraints)];
         phrases.retain(|phrase| !phrase.is_empty());
-        self.scribe.remark_on_value(&phrases.join(", "));
+        self.emitter.remark_on_value(&phrases.join(", "));
     }
 
     fn array(&mut self, array: &Array) -> String {
@@ -169,7 +169,7 @@ impl<'a> Types<'a> {
 
     /// Whether the type in hand may lead back to its own alias with no braces in between.
     fn may_be_circular(&self) -> bool {
-        self.depth == 0 && !self.scribe.bundle.recursive.is_empty()
+        self.depth == 0 && !self.emitter.bundle.recursive.is_empty()
     }
 
     fn optional(&self, mut type_: Type) -> Type {
@@ -198,18 +198,18 @@ impl<'a> Types<'a> {
             members.push(syntax::documented(&comment, "[key: string]: unknown"));
         }
         self.depth -= 1;
-        if self.scribe.is_at_definition() { syntax::block(&members, ';') } else { syntax::braces(&members, ';') }
+        if self.emitter.is_at_definition() { syntax::block(&members, ';') } else { syntax::braces(&members, ';') }
     }
 
     fn map(&mut self, object: &Object) -> String {
-        let bundle = self.scribe.bundle;
+        let bundle = self.emitter.bundle;
         // `type Tree = Record<string, Tree>` is circular to the compiler, but the same in braces is not.
         let needs_braces = self.may_be_circular();
         let values = self.others(object).operand(false);
         let keys = self.keys(object.keys).operand(false);
         let keys = bundle.has_listed_keys(object).then_some(keys);
         if keys.is_none() {
-            self.scribe.remark_on_value(&bundle.graph.key_words(bundle.graph.route(object.keys, JsonType::String)));
+            self.emitter.remark_on_value(&bundle.graph.key_words(bundle.graph.route(object.keys, JsonType::String)));
         }
         match (keys, needs_braces) {
             (Some(keys), true) => format!("{{ [key in {keys}]?: {values} }}"),
@@ -222,7 +222,7 @@ impl<'a> Types<'a> {
     /// What the keys that are not declared hold.
     fn others(&mut self, object: &Object) -> Type {
         // Under a pattern that Zod leaves out, any value passes, and the type must hold what Zod gives.
-        object.patterns.iter().for_each(|(pattern, _)| self.scribe.spend(pattern.source().len()));
+        object.patterns.iter().for_each(|(pattern, _)| self.emitter.spend(pattern.source().len()));
         let is_lenient = !self.or_undefined.is_empty()
             && object.patterns.iter().any(|(pattern, _)| regex::literal(pattern.source()).is_none());
         let nodes =

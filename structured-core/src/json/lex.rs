@@ -9,7 +9,7 @@ use super::{Tag, Token};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Halt {
     /// The text ran out.
-    Starved,
+    EndOfText,
     /// The text is not JSON. Says what was expected.
     Expected(&'static &'static str),
     TooDeep,
@@ -81,7 +81,7 @@ pub(crate) fn unescape(bytes: &[u8], decoded: &mut String) -> Result<usize, Halt
         (all[b'b' as usize], all[b'f' as usize]) = (0x08, 0x0c);
         all
     };
-    let letter = *bytes.get(1).ok_or(Halt::Starved)?;
+    let letter = *bytes.get(1).ok_or(Halt::EndOfText)?;
     match ESCAPES[usize::from(letter)] {
         0 if letter == b'u' => unicode_escape(bytes).map(|(character, length)| {
             decoded.push(character);
@@ -123,7 +123,7 @@ fn hex(bytes: &[u8], start: usize) -> Result<u16, Halt> {
         }
         digits
     };
-    let digits: &[u8; 4] = bytes.get(start..).and_then(<[u8]>::first_chunk).ok_or(Halt::Starved)?;
+    let digits: &[u8; 4] = bytes.get(start..).and_then(<[u8]>::first_chunk).ok_or(Halt::EndOfText)?;
     let unit = digits.iter().fold(0, |unit, byte| unit << 4 | i32::from(DIGITS[usize::from(*byte)]));
     u16::try_from(unit).map_err(|_| Halt::Expected(&"four hexadecimal digits after \\u"))
 }
@@ -135,7 +135,7 @@ pub(crate) fn literal(bytes: &[u8]) -> Result<(Tag, usize), Halt> {
         [b't', b'r', b'u', b'e', ..] => Ok((Tag::True, 4)),
         [b'f', b'a', b'l', b's', b'e', ..] => Ok((Tag::False, 5)),
         [b'n', b'u', b'l', b'l', ..] => Ok((Tag::Null, 4)),
-        _ if ["true", "false", "null"].iter().any(|word| word.as_bytes().starts_with(bytes)) => Err(Halt::Starved),
+        _ if ["true", "false", "null"].iter().any(|word| word.as_bytes().starts_with(bytes)) => Err(Halt::EndOfText),
         _ => Err(Halt::Expected(&"a value")),
     }
 }
@@ -187,7 +187,7 @@ pub(crate) fn number(text: &str, start: usize, is_final: bool) -> Result<(Token,
         return Err(Halt::Expected(&"a number of at most 512 characters"));
     }
     if end == text.len() && !is_final {
-        return Err(Halt::Starved);
+        return Err(Halt::EndOfText);
     }
     // Rust's grammar is wider than JSON's only around the first digit and the point.
     let unsigned = literal.strip_prefix('-').unwrap_or(literal).as_bytes();

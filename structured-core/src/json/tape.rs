@@ -42,7 +42,7 @@ pub(crate) struct Token {
     pub tag: Tag,
     pub progress: Progress,
     /// A container that the machine has found to fit its node just as it is.
-    pub is_vouched: bool,
+    pub is_checked: bool,
     /// Where it starts in the text. Undoing lowering keeps this, so it also links the two forms of a value.
     pub at: u32,
     /// A number's bits, a string's start and end, or the index after a container and its count.
@@ -50,11 +50,11 @@ pub(crate) struct Token {
 }
 
 impl Token {
-    const PENDING: Self = Self { tag: Tag::Pending, progress: Progress::Held, is_vouched: false, at: 0, data: 0 };
+    const PENDING: Self = Self { tag: Tag::Pending, progress: Progress::Held, is_checked: false, at: 0, data: 0 };
 
     #[inline]
     pub fn new(tag: Tag, at: usize, data: u64) -> Self {
-        Self { tag, progress: Progress::Done, is_vouched: false, at: at as u32, data }
+        Self { tag, progress: Progress::Done, is_checked: false, at: at as u32, data }
     }
 
     #[inline]

@@ -11,7 +11,7 @@ pub(super) struct Encoder<'a> {
     pub contract: &'a Graph,
     pub plan: &'a Plan,
     pub dialect: &'a Dialect,
-    pub effort: usize,
+    pub steps_used: usize,
 }
 
 impl Encoder<'_> {
@@ -49,7 +49,7 @@ impl Encoder<'_> {
     }
 
     fn fits(&mut self, graph: &Graph, node: NodeId, view: View<'_>) -> bool {
-        Inspector::fit(graph, node, view, &mut self.effort) != Fit::No
+        Inspector::fit(graph, node, view, &mut self.steps_used) != Fit::No
     }
 
     fn object(&mut self, object: &Object, view: View<'_>) -> Option<Value> {

@@ -171,10 +171,10 @@ impl Planner<'_> {
     fn leave_to_contract(&mut self, contract: &Graph) {
         for id in contract.nodes.reachable(contract.root) {
             if let Kind::Array(array) = &mut self.nodes[id].kind {
-                array.stays_whole = None;
+                array.distinct = None;
             }
             if let Kind::Object(object) = &mut self.nodes[id].kind {
-                object.stays_whole = None;
+                object.distinct = None;
                 for field in object.fields.iter_mut().filter(|field| field.presence == Presence::Nullish) {
                     field.presence = if self.null_is_absent { Presence::Nullish } else { Presence::Optional };
                 }
@@ -289,7 +289,7 @@ impl Planner<'_> {
 
     /// Makes a tuple an object with numbered keys.
     fn number_items(&mut self, id: NodeId, tuple: Array) {
-        let Array { mut prefix, items, length, unique, stays_whole: _ } = tuple;
+        let Array { mut prefix, items, length, unique, distinct: _ } = tuple;
         prefix.truncate(length.max);
         let count = prefix.len();
         let numbered =
@@ -355,14 +355,14 @@ impl Planner<'_> {
             fields,
             patterns,
             extra,
-            expects_only_named_keys,
+            is_implicitly_closed,
             keys: _,
             size: _,
             dependencies: _,
-            stays_whole: _,
+            distinct: _,
             lookup: _,
         } = object;
-        self.nodes[id].kind = Kind::Object(Object { patterns, expects_only_named_keys, ..Object::new(fields, extra) });
+        self.nodes[id].kind = Kind::Object(Object { patterns, is_implicitly_closed, ..Object::new(fields, extra) });
     }
 
     /// Marks the optional fields that the model has to write, if only as null.

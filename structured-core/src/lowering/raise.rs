@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::plan::{Form, KEY, Plan, VALUE, wrapped};
 use crate::issue::{Defect, MAX_ISSUES};
 use crate::json::{JsonType, Progress, Tag, Tape, Token, View};
-use crate::reader::{Fit, Inspector, Limits, Machine, Options, allowance};
+use crate::reader::{Fit, Inspector, Limits, Machine, ReadOptions, allowance};
 use crate::schema::{Finding, Kind, NodeId, Selector};
 use crate::work;
 
@@ -24,7 +24,7 @@ pub(crate) struct Raiser {
     /// The root's node, once it is known.
     root: Option<NodeId>,
     is_done: bool,
-    effort: usize,
+    steps_used: usize,
     limits: Limits,
     /// JSON in a string went past the limits.
     failure: Option<Defect>,
@@ -41,7 +41,7 @@ struct Frame {
 }
 
 /// What to do with a child.
-enum Step {
+enum Action {
     Wait,
     Skip,
     Raise(NodeId),
@@ -50,7 +50,18 @@ enum Step {
 impl Raiser {
     pub fn new(plan: Arc<Plan>, limits: Limits) -> Self {
         let (tape, findings, frames, containers) = Default::default();
-        Self { plan, tape, findings, frames, containers, root: None, is_done: false, effort: 0, limits, failure: None }
+        Self {
+            plan,
+            tape,
+            findings,
+            frames,
+            containers,
+            root: None,
+            is_done: false,
+            steps_used: 0,
+            limits,
+            failure: None,
+        }
     }
 
     /// Raises as much as can be decided. The wire value may be invalid, and then so is the result.
@@ -73,7 +84,7 @@ impl Raiser {
             Some(Some(&[branch])) => return Some(branch),
             _ if !view.is_done() => return None,
             // A constant is the same on the wire, and a reply that has used up its effort is too complex in any case.
-            _ if view.string().is_some_and(|text| union.lists(text)) || self.effort > allowance(view) => {
+            _ if view.string().is_some_and(|text| union.lists(text)) || self.steps_used > allowance(view) => {
                 return Some(NodeId::ANY);
             }
             Some(branches) => branches.unwrap_or_default(),
@@ -90,10 +101,10 @@ impl Raiser {
         let mut leaves: Vec<_> = graph.leaves(branches.to_vec(), json).collect();
         leaves.sort_by_cached_key(rank);
         let mut candidates = leaves.iter().copied();
-        self.effort += leaves.len();
+        self.steps_used += leaves.len();
         Some(
             candidates
-                .find(|leaf| Inspector::fit(graph, *leaf, view, &mut self.effort) != Fit::No)
+                .find(|leaf| Inspector::fit(graph, *leaf, view, &mut self.steps_used) != Fit::No)
                 .unwrap_or(NodeId::ANY),
         )
     }
@@ -126,12 +137,13 @@ impl Raiser {
         }
         while self.frames[depth].next < view.end() {
             let child = view.to(self.frames[depth].next + usize::from(tag == Tag::Object));
-            let step =
-                self.frames[depth].child.map_or_else(|| self.begin(plan, node, form, view, child, depth), Step::Raise);
-            match step {
-                Step::Skip if child.is_done() => {}
-                Step::Skip | Step::Wait => return false,
-                Step::Raise(node) => {
+            let action = self.frames[depth]
+                .child
+                .map_or_else(|| self.begin(plan, node, form, view, child, depth), Action::Raise);
+            match action {
+                Action::Skip if child.is_done() => {}
+                Action::Skip | Action::Wait => return false,
+                Action::Raise(node) => {
                     self.frames[depth].child = Some(node);
                     if !self.value(plan, node, child, depth + 1) {
                         return false;
@@ -162,37 +174,36 @@ impl Raiser {
         parent: View<'_>,
         child: View<'_>,
         depth: usize,
-    ) -> Step {
+    ) -> Action {
         let key = child.key().string().filter(|_| parent.token().tag == Tag::Object);
         let declared = match (plan.graph.kind(node), key) {
-            (Kind::Object(object), Some(key)) => object
-                .field(key)
-                .map(|field| field.node)
-                .or_else(|| work::within_shared(allowance(child), &mut self.effort, || object.undeclared(key).next())?),
+            (Kind::Object(object), Some(key)) => object.field(key).map(|field| field.node).or_else(|| {
+                work::within_shared(allowance(child), &mut self.steps_used, || object.undeclared(key).next())?
+            }),
             (Kind::Array(array), _) if array.prefix.is_empty() => Some(array.items),
             (Kind::Array(array), _) => Some(array.item(self.count())),
             _ => None,
         };
         let declared = declared.unwrap_or(NodeId::ANY);
-        let Some(leaf) = self.choose(plan, declared, child) else { return Step::Wait };
+        let Some(leaf) = self.choose(plan, declared, child) else { return Action::Wait };
         let child_form = plan.form(leaf);
         match form {
-            Form::Cleared => return Step::Skip,
+            Form::Cleared => return Action::Skip,
             Form::Wrapper
                 if key != wrapped(plan.graph.kind(node)).map(|field| &*field.name) || self.frames[depth].is_filled =>
             {
-                return Step::Skip;
+                return Action::Skip;
             }
-            Form::Pair if key != Some(VALUE) || self.frames[depth].is_filled => return Step::Skip,
+            Form::Pair if key != Some(VALUE) || self.frames[depth].is_filled => return Action::Skip,
             Form::Pair => match parent.members().take(MAX_LOOK_AHEAD).find(|(name, _)| *name == KEY) {
                 Some((_, key)) if key.is_done() && key.string().is_some() => self.key(key, parent),
-                _ => return if parent.is_done() { Step::Skip } else { Step::Wait },
+                _ => return if parent.is_done() { Action::Skip } else { Action::Wait },
             },
-            Form::Pairs | Form::Spliced if self.is_in_object() && child_form != Form::Pair => return Step::Skip,
+            Form::Pairs | Form::Spliced if self.is_in_object() && child_form != Form::Pair => return Action::Skip,
             Form::Same if key.is_some() => match child_form {
-                Form::Absent => return Step::Skip,
+                Form::Absent => return Action::Skip,
                 Form::Spliced => {}
-                _ if plan.form(declared) == Form::Spliced => return Step::Skip,
+                _ if plan.form(declared) == Form::Spliced => return Action::Skip,
                 // The key stands in for the wrapper, so that an issue in the wrapper finds this member.
                 Form::Wrapper | Form::Cleared => self.key(child.key(), child),
                 _ => self.key(child.key(), child.key()),
@@ -200,7 +211,7 @@ impl Raiser {
             _ => {}
         }
         self.frames[depth].is_filled = true;
-        Step::Raise(leaf)
+        Action::Raise(leaf)
     }
 
     /// Numbered keys may come in any order, so a tuple is raised whole.
@@ -222,13 +233,13 @@ impl Raiser {
         let Some(json) = view.string().filter(|_| view.is_done()) else { return };
         // It stands as deep as its string does.
         let limits = Limits { max_depth: self.limits.depth().saturating_sub(self.containers.len()), ..self.limits };
-        let mut machine = Machine::new(Options { limits, ..Options::default() });
+        let mut machine = Machine::new(ReadOptions { limits, ..ReadOptions::default() });
         machine.start(NodeId::ANY, 0);
-        let Err(broken) = machine.read_alone(&plan.graph, json, true) else {
+        let Err(error) = machine.read_alone(&plan.graph, json, true) else {
             self.count_item();
             return self.tape.copy(machine.tape.root(json), Some(view.offset()));
         };
-        if broken.defect(json).issue.code == "too_deep" {
+        if error.defect(json).issue.code == "too_deep" {
             let message = format!("the JSON is nested over {} deep", self.limits.depth());
             self.failure = Some(Defect::syntax("too_deep", message, Some(view.offset())));
         } else if self.findings.len() < MAX_ISSUES {

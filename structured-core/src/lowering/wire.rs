@@ -90,7 +90,7 @@ impl Wire {
 
     /// A valid `value` of `contract` in wire form. `None` if the wire schema has no way to say it.
     pub fn encode(&self, contract: &Graph, value: View<'_>) -> Option<Value> {
-        let mut encoder = Encoder { contract, plan: &self.plan, dialect: &self.dialect, effort: 0 };
+        let mut encoder = Encoder { contract, plan: &self.plan, dialect: &self.dialect, steps_used: 0 };
         encoder.value(self.plan.graph.root, value)
     }
 

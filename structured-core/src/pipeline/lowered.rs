@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Reading;
+use super::Pipeline;
 use crate::error::{Error, ErrorKind};
 use crate::lowering::{Compiled, Enforcement, Wire};
-use crate::reader::Options;
+use crate::reader::ReadOptions;
 use crate::schema::{Dialect, Schema};
 use crate::text::shorten;
 
@@ -65,10 +65,10 @@ impl Lowered {
     /// [`ErrorKind::Invalid`] if the value breaks the contract, and [`ErrorKind::Contract`] if the wire schema has
     /// no way to say it, as with an undeclared key of an object that lowering closed.
     pub fn encode(&self, value: &Value) -> Result<Value, Error> {
-        let mut reading = Reading::new(Arc::clone(&self.schema), None, Options::default());
-        reading.append(&value.to_string());
-        reading.finish::<IgnoredAny>().map_err(Error::invalid)?;
-        self.wire.encode(&self.schema.graph, reading.value()).ok_or_else(|| {
+        let mut pipeline = Pipeline::new(Arc::clone(&self.schema), None, ReadOptions::default());
+        pipeline.append(&value.to_string());
+        pipeline.finish::<IgnoredAny>().map_err(Error::invalid)?;
+        self.wire.encode(&self.schema.graph, pipeline.value()).ok_or_else(|| {
             let dialect = self.wire.dialect.name;
             Error::new(ErrorKind::Contract, format!("the {dialect} wire schema has no way to say this value"))
         })
@@ -81,14 +81,14 @@ impl Lowered {
     ///
     /// [`ErrorKind::Invalid`], with every issue at its path in the contract's own form.
     pub fn decode(&self, reply: &str) -> Result<Value, Error> {
-        let mut reading = self.reading(Options { is_reply: true, ..Options::default() });
-        reading.append(reply);
-        reading.finish().map_err(Error::invalid)
+        let mut pipeline = self.pipeline(ReadOptions { is_reply: true, ..ReadOptions::default() });
+        pipeline.append(reply);
+        pipeline.finish().map_err(Error::invalid)
     }
 
-    pub(crate) fn reading(&self, options: Options) -> Reading {
+    pub(crate) fn pipeline(&self, options: ReadOptions) -> Pipeline {
         let plan = (!self.wire.is_identity).then(|| Arc::clone(&self.wire.plan));
-        Reading::new(Arc::clone(&self.schema), plan, options)
+        Pipeline::new(Arc::clone(&self.schema), plan, options)
     }
 
     /// Fails if `provider` would refuse one of the keys in a tool's schema.

@@ -17,16 +17,16 @@ use crate::issue::{Defect, MAX_ISSUES};
 use crate::json::{AsWritten, View};
 use crate::lowering::{Plan, Raiser};
 use crate::path::{Path, Segment};
-use crate::reader::locate::{self, Places};
-use crate::reader::{Extractor, Inspector, Machine, Options, Origin, deserialize, reply};
+use crate::reader::locate::{self, Locations};
+use crate::reader::{Extractor, Inspector, Machine, ReadOptions, ReplySource, deserialize, reply};
 use crate::schema::{Finding, Graph, Schema};
 use crate::work::Interrupt;
 
-pub(crate) struct Reading {
+pub(crate) struct Pipeline {
     schema: Arc<Schema>,
-    options: Options,
+    options: ReadOptions,
     /// Present when the value is also checked for a model's typical mistakes.
-    pub origin: Option<Origin>,
+    pub source: Option<ReplySource>,
     /// What ends its checks early. They then give `too_complex`.
     pub interrupt: Interrupt,
     text: String,
@@ -40,8 +40,8 @@ pub(crate) struct Reading {
     trimmed: Vec<usize>,
 }
 
-impl Reading {
-    pub fn new(schema: Arc<Schema>, plan: Option<Arc<Plan>>, options: Options) -> Self {
+impl Pipeline {
+    pub fn new(schema: Arc<Schema>, plan: Option<Arc<Plan>>, options: ReadOptions) -> Self {
         let mut machine = Machine::new(options);
         machine.start(plan.as_ref().map_or(&schema.graph, |plan| &plan.graph).root, 0);
         let (extractor, raiser) =
@@ -49,7 +49,7 @@ impl Reading {
         Self {
             schema,
             options,
-            origin: None,
+            source: None,
             interrupt: Interrupt::default(),
             text: String::new(),
             machine,
@@ -113,13 +113,13 @@ impl Reading {
         if self.failure.is_some() {
             return;
         }
-        let drafts = self.drafts();
+        let discarded = self.discarded();
         let graph = self.raiser.as_ref().map_or(&self.schema.graph, |raiser| &raiser.plan.graph);
         let result = match &mut self.extractor {
             Some(extractor) => extractor.read(&mut self.machine, graph, &self.text, is_final),
-            None => self.machine.read_alone(graph, &self.text, is_final).map_err(|broken| broken.defect(&self.text)),
+            None => self.machine.read_alone(graph, &self.text, is_final).map_err(|error| error.defect(&self.text)),
         };
-        if self.drafts() != drafts {
+        if self.discarded() != discarded {
             self.raiser = self.raiser.take().map(|raiser| Raiser::new(raiser.plan, self.options.limits));
         }
         let has_begun = self.has_begun();
@@ -134,8 +134,8 @@ impl Reading {
 
     /// How many values were begun and then turned out to be part of the reasoning.
     #[inline]
-    pub fn drafts(&self) -> usize {
-        self.extractor.as_ref().map_or(0, |extractor| extractor.drafts)
+    pub fn discarded(&self) -> usize {
+        self.extractor.as_ref().map_or(0, |extractor| extractor.discarded)
     }
 
     #[inline]
@@ -159,19 +159,19 @@ impl Reading {
     ///
     /// Only the end of some reasoning could. That is not waited for when the reply opened with its JSON.
     #[inline]
-    pub fn doom(&self) -> Option<Vec<Defect>> {
+    pub fn certain_failure(&self) -> Option<Vec<Defect>> {
         if let Some(defect) = &self.failure {
             return Some(vec![defect.clone()]);
         }
         if let Some(extractor) = &self.extractor {
-            if extractor.may_be_draft {
+            if extractor.may_be_reasoning {
                 return None;
             }
             if let Some(defect) = extractor.flaw(&self.text) {
                 return Some(vec![defect]);
             }
         }
-        if self.machine.is_violated && self.has_begun() { self.certain_defects() } else { None }
+        if self.machine.is_invalid && self.has_begun() { self.certain_defects() } else { None }
     }
 
     #[cold]
@@ -203,8 +203,8 @@ impl Reading {
     }
 
     fn check_reply(&self) -> Result<(), Vec<Finding>> {
-        let Some(origin) = &self.origin else { return Ok(()) };
-        let findings = reply::check(&self.schema, self.value(), origin);
+        let Some(source) = &self.source else { return Ok(()) };
+        let findings = reply::check(&self.schema, self.value(), source);
         if findings.is_empty() { Ok(()) } else { Err(findings) }
     }
 
@@ -235,7 +235,7 @@ impl Reading {
     }
 
     /// Finds, in the text, issues that were found on the finished value.
-    pub fn place(&self, defects: &mut [Defect]) {
+    pub fn locate(&self, defects: &mut [Defect]) {
         let step = |view: Option<_>, segment: &Segment| match segment {
             Segment::Field(key) => View::get(view?, key),
             Segment::Key(key) => View::get(view?, key),
@@ -245,9 +245,9 @@ impl Reading {
             defect.offset = defect.issue.path.0.iter().fold(Some(self.value()), step).map(View::offset);
         }
         if let Some((graph, wire)) = self.wire() {
-            let places = Places::new(graph, wire, defects.iter().filter_map(|defect| defect.offset));
+            let locations = Locations::new(graph, wire, defects.iter().filter_map(|defect| defect.offset));
             for defect in defects {
-                defect.wire_path = defect.offset.and_then(|offset| places.path(offset));
+                defect.wire_path = defect.offset.and_then(|offset| locations.path(offset));
             }
         }
     }
@@ -257,8 +257,8 @@ impl Reading {
         if self.trimmed.is_empty() {
             return Vec::new();
         }
-        let places = Places::new(&self.schema.graph, self.value(), self.trimmed.iter().copied());
-        self.trimmed.iter().filter_map(|offset| places.path(*offset)).collect()
+        let locations = Locations::new(&self.schema.graph, self.value(), self.trimmed.iter().copied());
+        self.trimmed.iter().filter_map(|offset| locations.path(*offset)).collect()
     }
 
     /// Whether anything but white space stood around the JSON.

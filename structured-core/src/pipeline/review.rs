@@ -2,7 +2,7 @@
 
 use crate::issue::MAX_ISSUES;
 use crate::json::Tape;
-use crate::reader::{metered, settle};
+use crate::reader::{inspect_and_normalise, metered};
 use crate::schema::{Finding, Schema};
 
 /// Settles what the machine left in doubt, on a finished tape in the contract's own form.
@@ -14,7 +14,8 @@ pub(super) fn review(
     trimmed: &mut Vec<usize>,
 ) -> Result<(), Vec<Finding>> {
     let graph = &schema.graph;
-    let mut findings = if needs_review { settle(graph, graph.root, text, tape, trimmed) } else { Vec::new() };
+    let mut findings =
+        if needs_review { inspect_and_normalise(graph, graph.root, text, tape, trimmed) } else { Vec::new() };
     // The delegate is shown a `Value`, which would hide a repeated key or a rounded number.
     let is_faithful =
         !findings.iter().any(|finding| matches!(finding.code, "duplicate_field" | "out_of_range" | "too_complex"));

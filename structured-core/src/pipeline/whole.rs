@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Reading;
+use super::Pipeline;
 use super::review::review;
 use crate::error::Error;
 use crate::json::View;
-use crate::reader::{Limits, Machine, Options, Origin, deserialize, locate};
+use crate::reader::{Limits, Machine, ReadOptions, ReplySource, deserialize, locate};
 use crate::schema::{Finding, Graph, NodeId, Nodes, Schema};
 
 /// Up to this size of text, a thread keeps its buffers for the next one.
@@ -34,9 +34,9 @@ pub(crate) fn from_json<T: DeserializeOwned + 'static>(schema: &Schema, text: &s
 fn check(schema: &Schema, text: &str) -> Result<Box<Machine>, Error> {
     Limits::default().check_size(text.len()).map_err(|defect| Error::invalid(vec![defect]))?;
     let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let mut machine = spare.unwrap_or_else(|| Box::new(Machine::new(Options::default())));
+    let mut machine = spare.unwrap_or_else(|| Box::new(Machine::new(ReadOptions::default())));
     machine.start(schema.graph.root, 0);
-    machine.read_alone(&schema.graph, text, true).map_err(|broken| Error::invalid(vec![broken.defect(text)]))?;
+    machine.read_alone(&schema.graph, text, true).map_err(|error| Error::invalid(vec![error.defect(text)]))?;
     if machine.needs_review || !schema.is_native() {
         let reviewed = review(schema, text, &mut machine.tape, machine.needs_review, &mut Vec::new());
         if let Err(findings) = reviewed {
@@ -63,10 +63,11 @@ fn invalid(schema: &Schema, findings: Vec<Finding>, root: View<'_>) -> Error {
 
 /// The same after extraction.
 pub(crate) fn from_reply<T: DeserializeOwned + 'static>(schema: &Arc<Schema>, text: &str) -> Result<T, Error> {
-    let mut reading = Reading::new(Arc::clone(schema), None, Options { is_reply: true, ..Options::default() });
-    reading.origin = Some(Origin::Unknown);
-    reading.append(text);
-    reading.finish().map_err(Error::invalid)
+    let mut pipeline =
+        Pipeline::new(Arc::clone(schema), None, ReadOptions { is_reply: true, ..ReadOptions::default() });
+    pipeline.source = Some(ReplySource::Unknown);
+    pipeline.append(text);
+    pipeline.finish().map_err(Error::invalid)
 }
 
 /// Any strict JSON. Unlike `serde_json`, this refuses a repeated key and a number that would be rounded.

@@ -15,7 +15,7 @@ pub use chain::Chain;
 pub use error::{Fault, ProviderError};
 pub use heartbeat::Heartbeat;
 pub use reply::{Chunk, Metadata, Reply, Stop, Usage};
-pub(crate) use request::Original;
+pub(crate) use request::CallInput;
 pub use request::{Format, Mode, Replay, Request};
 
 use crate::schema::Dialect;

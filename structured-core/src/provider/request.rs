@@ -70,12 +70,12 @@ pub struct Request {
     pub temperature: Option<f64>,
     /// Beat it while a reply arrives that shows no text yet.
     pub heartbeat: Heartbeat,
-    pub(crate) original: Option<Arc<Original>>,
+    pub(crate) input: Option<Arc<CallInput>>,
 }
 
 /// All that the caller wrote, and that the model's answer depends on.
 #[derive(Debug)]
-pub(crate) struct Original {
+pub(crate) struct CallInput {
     pub messages: Arc<Vec<Message>>,
     pub schema: Arc<Schema>,
     pub examples: Arc<Vec<(String, Value)>>,
@@ -85,7 +85,7 @@ pub(crate) struct Original {
     pub upper_bounds: bool,
 }
 
-impl Original {
+impl CallInput {
     /// Users store these, so the order and the form of the parts must never change.
     fn fingerprint(&self) -> u64 {
         let messages = self.messages.iter().map(|message| {
@@ -98,7 +98,7 @@ impl Original {
     }
 }
 
-impl PartialEq for Original {
+impl PartialEq for CallInput {
     fn eq(&self, other: &Self) -> bool {
         self.fingerprint() == other.fingerprint()
     }
@@ -114,20 +114,20 @@ impl Request {
             max_output_tokens: None,
             temperature: None,
             heartbeat: Heartbeat::default(),
-            original: None,
+            input: None,
         }
     }
 
     /// The messages as the caller gave them, without the call's instructions, examples or repair.
     pub fn original_messages(&self) -> &[Message] {
-        self.original.as_ref().map_or(&self.messages, |original| &original.messages)
+        self.input.as_ref().map_or(&self.messages, |input| &input.messages)
     }
 
     /// 16 hexadecimal digits for what the caller asks: the messages, the contract with its descriptions, the examples,
     /// the temperature and the token limit. It is the same for every request of one call, and in every release,
     /// however the library words a prompt. `None` for a request that no call made.
     pub fn call_fingerprint(&self) -> Option<String> {
-        Some(format!("{:016x}", self.original.as_ref()?.fingerprint()))
+        Some(format!("{:016x}", self.input.as_ref()?.fingerprint()))
     }
 }
 

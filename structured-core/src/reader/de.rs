@@ -23,31 +23,33 @@ pub(crate) fn deserialize<T: DeserializeOwned + 'static>(view: View<'_>) -> Resu
     if let Some(value) = untyped {
         return Ok(value);
     }
-    T::deserialize(&mut Source { text: view.text, tape: view.tape, next: view.index }).map_err(|Refusal(refusal)| {
-        let offset = refusal.1.unwrap_or(view.offset());
-        Box::new(Finding { offset, key: None, caret: offset, code: "invalid_value", message: refusal.0 })
-    })
+    T::deserialize(&mut TapeDeserializer { text: view.text, tape: view.tape, next: view.index }).map_err(
+        |DeError(error)| {
+            let offset = error.1.unwrap_or(view.offset());
+            Box::new(Finding { offset, key: None, caret: offset, code: "invalid_value", message: error.0 })
+        },
+    )
 }
 
 /// A type's own message, and the offset of the innermost value that it came through.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.0)]
-struct Refusal(Box<(String, Option<usize>)>);
+struct DeError(Box<(String, Option<usize>)>);
 
-impl de::Error for Refusal {
+impl de::Error for DeError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self(Box::new((shorten(&message.to_string(), 300).into(), None)))
     }
 }
 
-struct Source<'de> {
+struct TapeDeserializer<'de> {
     text: &'de str,
     tape: &'de Tape,
     next: usize,
 }
 
-impl<'de> Source<'de> {
+impl<'de> TapeDeserializer<'de> {
     #[inline(always)]
     fn peek(&self) -> Token {
         self.tape.root(self.text).to(self.next).token()
@@ -68,23 +70,23 @@ impl<'de> Source<'de> {
 
     /// Adds the place of the token at `index` to a refusal that has none.
     #[cold]
-    fn place(&self, mut refusal: Refusal, index: usize) -> Refusal {
-        refusal.0.1.get_or_insert(self.tape.root(self.text).to(index).offset());
-        refusal
+    fn locate(&self, mut error: DeError, index: usize) -> DeError {
+        error.0.1.get_or_insert(self.tape.root(self.text).to(index).offset());
+        error
     }
 
     #[inline(always)]
-    fn child<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
+    fn child<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, DeError> {
         let index = self.next;
-        seed.deserialize(&mut *self).map_err(|refusal| self.place(refusal, index))
+        seed.deserialize(&mut *self).map_err(|error| self.locate(error, index))
     }
 
     #[inline(always)]
     fn contents<T>(
         &mut self,
         token: Token,
-        visit: impl FnOnce(&mut Contents<'_, 'de>) -> Result<T, Refusal>,
-    ) -> Result<T, Refusal> {
+        visit: impl FnOnce(&mut Contents<'_, 'de>) -> Result<T, DeError>,
+    ) -> Result<T, DeError> {
         let mut contents = Contents { source: self, left: token.high() };
         let value = visit(&mut contents)?;
         if contents.left > 0 {
@@ -99,7 +101,7 @@ impl<'de> Source<'de> {
 macro_rules! expect {
     ($($method:ident)+: $tags:pat => |$source:ident, $token:ident, $visitor:ident| $visit:expr) => {$(
         #[inline]
-        fn $method<V: Visitor<'de>>(self, $visitor: V) -> Result<V::Value, Refusal> {
+        fn $method<V: Visitor<'de>>(self, $visitor: V) -> Result<V::Value, DeError> {
             let ($token, $source) = (self.peek(), self);
             if !matches!($token.tag, $tags) {
                 return $source.deserialize_any($visitor);
@@ -110,11 +112,11 @@ macro_rules! expect {
     )+};
 }
 
-impl<'de> de::Deserializer<'de> for &mut Source<'de> {
-    type Error = Refusal;
+impl<'de> de::Deserializer<'de> for &mut TapeDeserializer<'de> {
+    type Error = DeError;
 
     #[inline(never)]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         let token = self.take();
         match token.tag {
             Tag::Pending | Tag::Null => visitor.visit_unit(),
@@ -137,7 +139,7 @@ impl<'de> de::Deserializer<'de> for &mut Source<'de> {
     expect!(deserialize_f32 deserialize_f64: Tag::Float => |_source, token, visitor| visitor.visit_f64(f64::from_bits(token.data)));
 
     #[inline]
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         if self.peek().tag == Tag::Null {
             self.next += 1;
             return visitor.visit_none();
@@ -146,7 +148,7 @@ impl<'de> de::Deserializer<'de> for &mut Source<'de> {
     }
 
     #[inline]
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, DeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -156,7 +158,7 @@ impl<'de> de::Deserializer<'de> for &mut Source<'de> {
         _: &'static str,
         _: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Refusal> {
+    ) -> Result<V::Value, DeError> {
         let token = self.take();
         match token.tag {
             Tag::Text | Tag::Decoded => {
@@ -169,7 +171,7 @@ impl<'de> de::Deserializer<'de> for &mut Source<'de> {
         }
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         self.next = self.tape.root(self.text).to(self.next).end();
         visitor.visit_unit()
     }
@@ -181,15 +183,15 @@ impl<'de> de::Deserializer<'de> for &mut Source<'de> {
 
 /// What is left of an array or an object.
 struct Contents<'s, 'de> {
-    source: &'s mut Source<'de>,
+    source: &'s mut TapeDeserializer<'de>,
     left: usize,
 }
 
 impl<'de> de::SeqAccess<'de> for Contents<'_, 'de> {
-    type Error = Refusal;
+    type Error = DeError;
 
     #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, DeError> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
         self.source.child(seed).map(Some)
@@ -201,21 +203,21 @@ impl<'de> de::SeqAccess<'de> for Contents<'_, 'de> {
 }
 
 impl<'de> de::MapAccess<'de> for Contents<'_, 'de> {
-    type Error = Refusal;
+    type Error = DeError;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, DeError> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
         let key = Key(self.source.take_key());
         // With some of serde_json's features on, `Value` reads an object with such a key as quite another value.
         let is_reserved = key.0.len() >= 28 && key.0.starts_with("$serde_json::private::");
         let result = if is_reserved { Err(de::Error::custom("this key is reserved")) } else { seed.deserialize(key) };
-        result.map(Some).map_err(|refusal| self.source.place(refusal, self.source.next - 1))
+        result.map(Some).map_err(|error| self.source.locate(error, self.source.next - 1))
     }
 
     #[inline]
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Refusal> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, DeError> {
         self.source.child(seed)
     }
 
@@ -229,17 +231,17 @@ struct Key<'de>(&'de str);
 
 macro_rules! parse_key {
     ($($method:ident $visit:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
             visitor.$visit(self.0.parse().map_err(de::Error::custom)?)
         }
     )*};
 }
 
 impl<'de> de::Deserializer<'de> for Key<'de> {
-    type Error = Refusal;
+    type Error = DeError;
 
     #[inline]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
         visitor.visit_borrowed_str(self.0)
     }
 
@@ -250,7 +252,7 @@ impl<'de> de::Deserializer<'de> for Key<'de> {
         deserialize_i128 visit_i128 deserialize_u128 visit_u128
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, DeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -259,7 +261,7 @@ impl<'de> de::Deserializer<'de> for Key<'de> {
         _: &'static str,
         _: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Refusal> {
+    ) -> Result<V::Value, DeError> {
         visitor.visit_enum(BorrowedStrDeserializer::new(self.0))
     }
 

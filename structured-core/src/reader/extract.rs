@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use super::machine::{Broken, MAX_BLANK_RUN, Machine, Options};
+use super::machine::{MAX_BLANK_RUN, Machine, ReadOptions, SyntaxError};
 use super::reasoning::{Delimiter, delimiter, unframed};
 use super::{Fit, Inspector};
 use crate::issue::Defect;
@@ -38,10 +38,10 @@ enum Phase {
     /// The spare machine is reading anything else.
     Other {
         start: usize,
-        is_rival: bool,
+        may_be_answer: bool,
     },
     /// Passing over brackets that are not JSON.
-    Broken {
+    Skipping {
         start: usize,
         depth: usize,
         in_string: bool,
@@ -52,7 +52,7 @@ enum Phase {
 /// Why the text since the last reasoning has no answer. It is worded only if it stands, since that takes a scan.
 #[derive(Clone, Copy, Debug)]
 enum Flaw {
-    Broken(Broken),
+    Syntax(SyntaxError),
     Ambiguous(usize),
     StrayCloser(usize),
     /// Broken JSON has a delimiter in what may be a string, so it is not known where the reasoning ends.
@@ -69,9 +69,9 @@ pub(crate) struct Extractor {
     pub answer: Option<Range<usize>>,
     flaw: Option<Flaw>,
     /// How many candidates have turned out to be part of the reasoning.
-    pub drafts: usize,
+    pub discarded: usize,
     /// Prose came before the candidate, and no reasoning has ended yet, so both may be reasoning.
-    pub may_be_draft: bool,
+    pub may_be_reasoning: bool,
     has_reasoned: bool,
     spare: Machine,
     blank_run: usize,
@@ -81,17 +81,17 @@ pub(crate) struct Extractor {
 }
 
 impl Extractor {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: ReadOptions) -> Self {
         Self {
             phase: Phase::Start,
             position: 0,
             body: 0,
             answer: None,
             flaw: None,
-            drafts: 0,
-            may_be_draft: false,
+            discarded: 0,
+            may_be_reasoning: false,
             has_reasoned: false,
-            spare: Machine::new(Options { watch: false, ..options }),
+            spare: Machine::new(ReadOptions { early_abort: false, ..options }),
             blank_run: 0,
             saw_member: false,
             strays: 0,
@@ -113,7 +113,7 @@ impl Extractor {
 
     /// Reads on through `text`, which is the whole reply so far. If that `is_final`, success leaves the answer in `machine`.
     pub fn read(&mut self, machine: &mut Machine, graph: &Graph, text: &str, is_final: bool) -> Result<(), Defect> {
-        while let Some(phase) = self.step(machine, graph, text, is_final).map_err(|broken| broken.defect(text))? {
+        while let Some(phase) = self.step(machine, graph, text, is_final).map_err(|error| error.defect(text))? {
             self.phase = phase;
         }
         if !is_final {
@@ -136,7 +136,7 @@ impl Extractor {
         graph: &Graph,
         text: &str,
         is_final: bool,
-    ) -> Result<Option<Phase>, Broken> {
+    ) -> Result<Option<Phase>, SyntaxError> {
         match self.phase {
             Phase::Start => self.start(text),
             Phase::Reasoning { close, is_leading } => Ok(self.reasoning(text, close, is_leading)),
@@ -146,16 +146,16 @@ impl Extractor {
             }
             Phase::Prose => self.prose(machine, graph, text, is_final),
             Phase::Answer { start } => self.answer(machine, graph, text, start, is_final),
-            Phase::Other { start, is_rival } => self.other(machine, graph, text, start, is_rival, is_final),
-            Phase::Broken { .. } => Ok(self.pass_over(text, is_final)),
+            Phase::Other { start, may_be_answer } => self.other(machine, graph, text, start, may_be_answer, is_final),
+            Phase::Skipping { .. } => Ok(self.skip(text, is_final)),
         }
     }
 
-    fn start(&mut self, text: &str) -> Result<Option<Phase>, Broken> {
+    fn start(&mut self, text: &str) -> Result<Option<Phase>, SyntaxError> {
         let rest = text[self.position..].trim_start_matches([' ', '\n', '\r', '\t', '\u{feff}']);
         self.position = text.len() - rest.len();
         if self.position - self.body > MAX_BLANK_RUN {
-            return Err(Broken::too_blank(self.body));
+            return Err(SyntaxError::too_blank(self.body));
         }
         if rest.is_empty() {
             return Ok(None);
@@ -180,12 +180,12 @@ impl Extractor {
 
     /// Discards all that came before `position`, as reasoning.
     fn start_afresh(&mut self, position: usize) -> Phase {
-        self.drafts += usize::from(self.answer.is_some() || self.flaw.is_some());
+        self.discarded += usize::from(self.answer.is_some() || self.flaw.is_some());
         self.position = position;
         self.body = position;
         self.answer = None;
         self.flaw = None;
-        self.may_be_draft = false;
+        self.may_be_reasoning = false;
         self.has_reasoned = true;
         self.saw_member = false;
         self.blank_run = 0;
@@ -210,13 +210,13 @@ impl Extractor {
         graph: &Graph,
         text: &str,
         is_final: bool,
-    ) -> Result<Option<Phase>, Broken> {
+    ) -> Result<Option<Phase>, SyntaxError> {
         let bytes = text.as_bytes();
         while let Some(&byte) = bytes.get(self.position) {
             let start = self.position;
             self.blank_run = if byte.is_ascii_whitespace() { self.blank_run + 1 } else { 0 };
             if self.blank_run > MAX_BLANK_RUN {
-                return Err(Broken::too_blank(start - MAX_BLANK_RUN));
+                return Err(SyntaxError::too_blank(start - MAX_BLANK_RUN));
             }
             if let Some(delimiter) = delimiter(&bytes[start..], is_final) {
                 return Ok(self.after(delimiter));
@@ -227,7 +227,7 @@ impl Extractor {
                 // It may be a scalar answer, in which a delimiter is only text.
                 b'"' if follows_fence(&text[..start]) && graph.allows(graph.root, JsonType::String) => {
                     self.spare.start(NodeId::ANY, start);
-                    return Ok(Some(Phase::Other { start, is_rival: false }));
+                    return Ok(Some(Phase::Other { start, may_be_answer: false }));
                 }
                 b':' => self.saw_member |= bytes[..start].ends_with(b"\""),
                 b'}' | b']' => {
@@ -247,16 +247,16 @@ impl Extractor {
     /// Starts on the object or the array at the current position.
     fn open(&mut self, machine: &mut Machine, graph: &Graph, text: &str, json: JsonType) -> Phase {
         let start = self.position;
-        let is_rival = self.flaw.is_none() && graph.allows(graph.root, json);
-        if is_rival && self.answer.is_none() {
+        let may_be_answer = self.flaw.is_none() && graph.allows(graph.root, json);
+        if may_be_answer && self.answer.is_none() {
             let before = &text[self.body..start];
             let is_fence = before.starts_with(FENCE) && before.len() <= "```json5\r\n".len();
-            self.may_be_draft = !self.has_reasoned && !before.is_empty() && !is_fence;
+            self.may_be_reasoning = !self.has_reasoned && !before.is_empty() && !is_fence;
             machine.start(graph.root, start);
             return Phase::Answer { start };
         }
         self.spare.start(NodeId::ANY, start);
-        Phase::Other { start, is_rival }
+        Phase::Other { start, may_be_answer }
     }
 
     fn answer(
@@ -266,12 +266,12 @@ impl Extractor {
         text: &str,
         start: usize,
         is_final: bool,
-    ) -> Result<Option<Phase>, Broken> {
+    ) -> Result<Option<Phase>, SyntaxError> {
         match machine.read(graph, text, is_final) {
-            Err(broken) if broken.is_past_limit() => Err(broken),
-            Err(broken) => {
-                self.flaw = is_candidate(machine).then_some(Flaw::Broken(broken));
-                Ok(Some(self.broken(start, self.flaw.is_none())))
+            Err(error) if error.is_past_limit() => Err(error),
+            Err(error) => {
+                self.flaw = is_candidate(machine).then_some(Flaw::Syntax(error));
+                Ok(Some(self.start_skipping(start, self.flaw.is_none())))
             }
             Ok(()) if !machine.is_done() => Ok(None),
             Ok(()) => {
@@ -288,37 +288,37 @@ impl Extractor {
         graph: &Graph,
         text: &str,
         start: usize,
-        is_rival: bool,
+        may_be_answer: bool,
         is_final: bool,
-    ) -> Result<Option<Phase>, Broken> {
+    ) -> Result<Option<Phase>, SyntaxError> {
         let result = self.spare.read(graph, text, is_final);
         match result {
-            Err(broken) if broken.is_past_limit() => return Err(broken),
+            Err(error) if error.is_past_limit() => return Err(error),
             Ok(()) if !self.spare.is_done() => return Ok(None),
             _ => {}
         }
         // After the answer, a bare `{}` that fits could be the real one, with an example before it.
         let is_fitting = || Inspector::fit(graph, graph.root, self.spare.tape.root(text), &mut 0) != Fit::No;
-        let is_candidate = is_candidate(&self.spare) || (is_rival && self.spare.is_done() && is_fitting());
+        let is_candidate = is_candidate(&self.spare) || (may_be_answer && self.spare.is_done() && is_fitting());
         let is_different =
             || result.is_err() || Identity::of(answer.tape.root(text)) != Identity::of(self.spare.tape.root(text));
-        if is_rival && is_candidate && is_different() {
+        if may_be_answer && is_candidate && is_different() {
             self.flaw = Some(Flaw::Ambiguous(start));
         }
         if result.is_err() && text.as_bytes()[start] != b'"' {
-            return Ok(Some(self.broken(start, !is_candidate)));
+            return Ok(Some(self.start_skipping(start, !is_candidate)));
         }
         self.position = if result.is_ok() { self.spare.position } else { start + 1 };
         Ok(Some(Phase::Prose))
     }
 
-    fn broken(&mut self, start: usize, is_stray: bool) -> Phase {
+    fn start_skipping(&mut self, start: usize, is_stray: bool) -> Phase {
         self.position = start + 1;
-        Phase::Broken { start, depth: 1, in_string: false, is_stray }
+        Phase::Skipping { start, depth: 1, in_string: false, is_stray }
     }
 
-    fn pass_over(&mut self, text: &str, is_final: bool) -> Option<Phase> {
-        let Phase::Broken { start, depth, in_string, is_stray } = &mut self.phase else { return None };
+    fn skip(&mut self, text: &str, is_final: bool) -> Option<Phase> {
+        let Phase::Skipping { start, depth, in_string, is_stray } = &mut self.phase else { return None };
         let bytes = text.as_bytes();
         while let Some(&byte) = bytes.get(self.position) {
             match delimiter(&bytes[self.position..], is_final) {
@@ -326,7 +326,7 @@ impl Extractor {
                 // A JSON string holds no line break, so a delimiter that starts a line is in none.
                 Some(delimiter) if !*in_string || bytes[self.position - 1] == b'\n' => return self.after(delimiter),
                 Some(_) => {
-                    self.may_be_draft = true;
+                    self.may_be_reasoning = true;
                     self.flaw.get_or_insert(Flaw::HiddenDelimiter(self.position));
                 }
                 None => {}
@@ -366,8 +366,8 @@ impl Extractor {
         };
         match self.read_whole(machine, graph, text, range.clone()) {
             Ok(()) => Ok(()),
-            Err(broken) if text[range.clone()].trim_start().starts_with(['{', '[']) => {
-                Err(broken.defect(&text[..range.end]))
+            Err(error) if text[range.clone()].trim_start().starts_with(['{', '[']) => {
+                Err(error.defect(&text[..range.end]))
             }
             Err(_) => {
                 let kinds =
@@ -384,7 +384,7 @@ impl Extractor {
         graph: &Graph,
         text: &str,
         range: Range<usize>,
-    ) -> Result<(), Broken> {
+    ) -> Result<(), SyntaxError> {
         machine.start(graph.root, range.start);
         machine.read_alone(graph, &text[..range.end], true)?;
         self.answer = Some(range);
@@ -396,7 +396,7 @@ impl Flaw {
     #[cold]
     fn defect(self, text: &str) -> Defect {
         let (code, message, offset) = match self {
-            Self::Broken(broken) => return broken.defect(text),
+            Self::Syntax(error) => return error.defect(text),
             Self::Ambiguous(at) => (
                 "ambiguous_json",
                 "the reply holds two different JSON values, so the answer is ambiguous; expected exactly one",

@@ -2,7 +2,7 @@
 
 use crate::issue::{Defect, Issue, Stage};
 use crate::json::{Tag, View};
-use crate::path::{MAX_KEPT_KEY_CHARS, Path, Segment};
+use crate::path::{BorrowedSegment, MAX_KEPT_KEY_CHARS, Path, Segment};
 use crate::schema::{Finding, Graph};
 use crate::text::shorten;
 
@@ -10,7 +10,7 @@ use crate::text::shorten;
 const MAX_ISSUE_BYTES: usize = 64 << 10;
 
 /// Where an offset is in a value.
-struct Place {
+struct Location {
     path: Path,
     /// The kind of value that starts there, unless a key does.
     tag: Option<Tag>,
@@ -19,27 +19,27 @@ struct Place {
 }
 
 /// The places of some offsets, found in one walk.
-pub(crate) struct Places<'a> {
+pub(crate) struct Locations<'a> {
     graph: &'a Graph,
     /// Sorted by offset.
-    found: Vec<(usize, Option<Place>)>,
+    found: Vec<(usize, Option<Location>)>,
 }
 
-impl<'a> Places<'a> {
+impl<'a> Locations<'a> {
     pub fn new(graph: &'a Graph, root: View<'_>, offsets: impl IntoIterator<Item = usize>) -> Self {
         let mut found: Vec<_> = offsets.into_iter().map(|offset| (offset, None)).collect();
         found.sort_unstable_by_key(|(offset, _)| *offset);
         found.dedup_by_key(|(offset, _)| *offset);
-        let mut places = Self { graph, found };
-        places.walk(root, &mut Vec::with_capacity(8));
-        places
+        let mut locations = Self { graph, found };
+        locations.walk(root, &mut Vec::with_capacity(8));
+        locations
     }
 
     pub fn path(&self, offset: usize) -> Option<Path> {
-        Some(self.place(offset)?.path.clone())
+        Some(self.location(offset)?.path.clone())
     }
 
-    fn place(&self, offset: usize) -> Option<&Place> {
+    fn location(&self, offset: usize) -> Option<&Location> {
         self.found.get(self.first_from(offset)).filter(|(found, _)| *found == offset)?.1.as_ref()
     }
 
@@ -56,21 +56,21 @@ impl<'a> Places<'a> {
     }
 
     /// `trail` holds each container on the way, with the step taken from it: an index or a key.
-    fn walk<'v>(&mut self, view: View<'v>, trail: &mut Vec<(usize, Result<usize, &'v str>)>) {
+    fn walk<'v>(&mut self, view: View<'v>, trail: &mut Vec<(usize, BorrowedSegment<'v>)>) {
         if view.token().tag == Tag::Pending {
             return;
         }
         self.visit(view.offset(), Some(view.token().tag), trail);
         for (index, item) in view.items().enumerate() {
             if self.may_hold(item.offset(), item) {
-                trail.push((view.offset(), Ok(index)));
+                trail.push((view.offset(), BorrowedSegment::Index(index)));
                 self.walk(item, trail);
                 trail.pop();
             }
         }
         for (key, value) in view.members() {
             if self.may_hold(value.key().offset(), value) {
-                trail.push((view.offset(), Err(key)));
+                trail.push((view.offset(), BorrowedSegment::Key(key)));
                 self.walk(value, trail);
                 self.visit(value.key().offset(), None, trail);
                 trail.pop();
@@ -78,12 +78,14 @@ impl<'a> Places<'a> {
         }
     }
 
-    fn visit(&mut self, offset: usize, tag: Option<Tag>, trail: &[(usize, Result<usize, &str>)]) {
+    fn visit(&mut self, offset: usize, tag: Option<Tag>, trail: &[(usize, BorrowedSegment<'_>)]) {
         let position = self.first_from(offset);
         if let Some((_, slot @ None)) = self.found.get_mut(position).filter(|(found, _)| *found == offset) {
-            let segments =
-                trail.iter().map(|(_, step)| step.map_or_else(|key| segment(self.graph, key), Segment::Index));
-            *slot = Some(Place {
+            let segments = trail.iter().map(|(_, step)| match *step {
+                BorrowedSegment::Key(key) => segment(self.graph, key),
+                BorrowedSegment::Index(index) => Segment::Index(index),
+            });
+            *slot = Some(Location {
                 path: Path(segments.collect()),
                 tag,
                 ancestors: trail.iter().map(|(at, _)| *at).collect(),
@@ -93,14 +95,14 @@ impl<'a> Places<'a> {
 
     /// The path of `finding`, if its value is on this tape.
     fn path_of(&self, finding: &Finding) -> Option<Path> {
-        let place = self.place(finding.offset)?;
-        let last = finding.key.as_deref().and_then(|key| match place.tag? {
+        let location = self.location(finding.offset)?;
+        let last = finding.key.as_deref().and_then(|key| match location.tag? {
             Tag::Object => Some(segment(self.graph, key)),
             // A tuple that travelled as an object with numbered keys.
             Tag::Array => key.parse().ok().map(Segment::Index),
             _ => None,
         });
-        Some(Path(place.path.0.iter().cloned().chain(last).collect()))
+        Some(Path(location.path.0.iter().cloned().chain(last).collect()))
     }
 }
 
@@ -112,16 +114,20 @@ fn segment(graph: &Graph, key: &str) -> Segment {
 /// Gives each finding its path in `value`. If that was undone from `wire`, a finding may be about either form.
 pub(crate) fn defects(graph: &Graph, findings: Vec<Finding>, value: View<'_>, wire: Option<View<'_>>) -> Vec<Defect> {
     let offsets = || findings.iter().map(|finding| finding.offset);
-    let on_wire = wire.map(|wire| Places::new(graph, wire, offsets()));
-    let ancestors =
-        |offset| on_wire.as_ref().and_then(|places| places.place(offset)).map_or(&[][..], |place| &place.ancestors);
-    let places =
-        Places::new(graph, value, offsets().chain(offsets().flat_map(|offset| ancestors(offset).iter().copied())));
+    let on_wire = wire.map(|wire| Locations::new(graph, wire, offsets()));
+    let ancestors = |offset| {
+        on_wire
+            .as_ref()
+            .and_then(|locations| locations.location(offset))
+            .map_or(&[][..], |location| &location.ancestors)
+    };
+    let locations =
+        Locations::new(graph, value, offsets().chain(offsets().flat_map(|offset| ancestors(offset).iter().copied())));
     let defect = |finding: Finding| {
         // What exists only on the wire, such as a wrapper, is reported on the nearest value around it.
-        let nearest = || ancestors(finding.offset).iter().rev().find_map(|offset| places.path(*offset));
-        let path = places.path_of(&finding).or_else(nearest).unwrap_or_default();
-        let wire_path = on_wire.as_ref().and_then(|places| places.path_of(&finding));
+        let nearest = || ancestors(finding.offset).iter().rev().find_map(|offset| locations.path(*offset));
+        let path = locations.path_of(&finding).or_else(nearest).unwrap_or_default();
+        let wire_path = on_wire.as_ref().and_then(|locations| locations.path_of(&finding));
         let issue = Issue { stage: Stage::Schema, code: finding.code, path, message: finding.message };
         Defect { issue, offset: Some(finding.caret), wire_path, repairable: true }
     };

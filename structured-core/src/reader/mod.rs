@@ -15,9 +15,9 @@ pub(crate) mod reply;
 
 pub(crate) use de::deserialize;
 pub(crate) use extract::Extractor;
-pub(crate) use inspect::{Fit, Inspector, allowance, metered, settle};
+pub(crate) use inspect::{Fit, Inspector, allowance, inspect_and_normalise, metered};
 pub use limits::Limits;
-pub(crate) use machine::{Machine, Options};
-pub(crate) use partial::Mark;
+pub(crate) use machine::{Machine, ReadOptions};
+pub(crate) use partial::Checkpoint;
 pub use partial::Partial;
-pub(crate) use reply::Origin;
+pub(crate) use reply::ReplySource;

@@ -12,7 +12,7 @@ use crate::json::{Progress, Tag, Tape, View};
 
 /// How much of a value there was at some moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Mark {
+pub(crate) struct Checkpoint {
     /// How many restarts came before it.
     pub generation: usize,
     /// How many tokens there were.
@@ -22,7 +22,7 @@ pub(crate) struct Mark {
     pub is_done: bool,
 }
 
-impl Mark {
+impl Checkpoint {
     #[inline]
     pub fn of(root: View<'_>, generation: usize) -> Self {
         let tokens = root.tape.tokens.get(root.index..).unwrap_or_default();
@@ -43,19 +43,19 @@ impl Mark {
 pub struct Partial<'a, T = Value> {
     pub(crate) view: View<'a>,
     /// The value before the latest piece of text.
-    pub(crate) since: Mark,
+    pub(crate) since: Checkpoint,
     target: PhantomData<fn() -> T>,
 }
 
 impl<'a, T> Partial<'a, T> {
     #[inline]
-    pub(crate) fn new(view: View<'a>, since: Mark) -> Self {
+    pub(crate) fn new(view: View<'a>, since: Checkpoint) -> Self {
         Self { view, since, target: PhantomData }
     }
 
     pub(crate) fn nothing() -> Self {
         static EMPTY: Tape = Tape::EMPTY;
-        Self::new(EMPTY.root(""), Mark::default())
+        Self::new(EMPTY.root(""), Checkpoint::default())
     }
 
     #[inline]

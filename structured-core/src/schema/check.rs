@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::{Bound, Format, Kind, Length, Number, Pattern, Precision, Text};
+use super::{Bound, Kind, Length, Number, Pattern, Precision, StringFormat, Text};
 use crate::json::{Decimal, Num, Tag, Token, View, compare_literals};
 
 /// How many significant digits survive a trip through a float.
@@ -17,7 +17,7 @@ const FLOAT_DIGITS: u32 = 15;
 pub(crate) enum TextBreach<'a> {
     Length,
     Pattern(&'a Pattern),
-    Format(&'a Format),
+    Format(&'a StringFormat),
 }
 
 /// A constraint that a number breaks.
@@ -77,7 +77,7 @@ impl Text {
         text: &'a str,
         is_match: impl Fn(&Pattern, &str) -> bool,
     ) -> impl Iterator<Item = TextBreach<'a>> {
-        let Self { length, patterns, format, trim: _, is_own_grammar: _ } = self;
+        let Self { length, patterns, format, trim: _, is_checked_by_serde: _ } = self;
         let length = (!has_length(text, *length)).then_some(TextBreach::Length);
         let patterns = patterns.iter().filter(move |pattern| !is_match(pattern, text));
         let format = format.iter().filter(|format| !format.is_match(text));
@@ -127,10 +127,10 @@ impl Number {
     /// What `value` breaks. With `written`, the digits that a float was rounded from have to fit as well.
     pub fn breaches<'a>(&'a self, value: Num, written: Option<&'a str>) -> impl Iterator<Item = NumberBreach> {
         // `convert` checks the first two.
-        let Self { precision: _, needs_plain_digits: _, is_own_range: _, is_single, min, max, multiples } = self;
+        let Self { precision: _, needs_plain_digits: _, is_checked_by_serde: _, is_f32, min, max, multiples } = self;
         let is_past = |bound: &Bound, outward: Ordering| {
             let limit = bound.value.to_f64();
-            let rounds_onto_it = *is_single && bound.exclusive && limit as f32 == value.to_f64() as f32;
+            let rounds_onto_it = *is_f32 && bound.exclusive && limit as f32 == value.to_f64() as f32;
             let was_written_past_it = limit == value.to_f64()
                 && written.is_some_and(|digits| compare_literals(digits, &bound.value.to_string()) == outward);
             rounds_onto_it || was_written_past_it

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Array, Format, Graph, Kind, Length, NodeId, Notes, Number, Object, Text};
+use super::{Array, Graph, Kind, Length, NodeId, Notes, Number, Object, StringFormat, Text};
 use crate::json::Num;
 use crate::text::shorten;
 use crate::work;
@@ -42,8 +42,8 @@ impl Kind {
             Self::Number(Number {
                 precision: _,
                 needs_plain_digits: _,
-                is_own_range: _,
-                is_single: _,
+                is_checked_by_serde: _,
+                is_f32: _,
                 min,
                 max,
                 multiples,
@@ -59,7 +59,7 @@ impl Kind {
                 }
             }
             // JSON Schema has no keyword for `trim`.
-            Self::Text(Text { length, patterns, format, trim: _, is_own_grammar: _ }) => {
+            Self::Text(Text { length, patterns, format, trim: _, is_checked_by_serde: _ }) => {
                 count(*length, "minLength", "maxLength");
                 if let Some(format) = format {
                     add("format", format.name.into());
@@ -68,7 +68,7 @@ impl Kind {
                     add("pattern", pattern.source().into());
                 }
             }
-            Self::Array(Array { prefix: _, items: _, length, unique, stays_whole: _ }) => {
+            Self::Array(Array { prefix: _, items: _, length, unique, distinct: _ }) => {
                 count(*length, "minItems", "maxItems");
                 if *unique {
                     add("uniqueItems", true.into());
@@ -78,11 +78,11 @@ impl Kind {
                 fields: _,
                 patterns: _,
                 extra: _,
-                expects_only_named_keys: _,
+                is_implicitly_closed: _,
                 keys: _,
                 size,
                 dependencies,
-                stays_whole: _,
+                distinct: _,
                 lookup: _,
             }) => {
                 count(*size, "minProperties", "maxProperties");
@@ -125,7 +125,7 @@ pub(crate) fn words(constraints: &[Constraint]) -> String {
             "exclusiveMaximum" => format!("below {value}"),
             "multipleOf" => format!("a multiple of {value}"),
             "pattern" => format!("matches {text}"),
-            "format" => match Format::named(text) {
+            "format" => match StringFormat::named(text) {
                 Some(_) if text == "date" => "YYYY-MM-DD".into(),
                 Some(format) if text.contains("time") || text == "duration" => {
                     format!("{text} like {}", format.example)

@@ -41,27 +41,27 @@ pub(crate) fn digest(graph: &Graph, root: NodeId, detail: Detail) -> u64 {
 ///
 /// While a node is open, its entry is the digest of the way to it. That is what a cycle back to it adds.
 pub(crate) fn digests(graph: &Graph, root: NodeId, detail: Detail) -> HashMap<NodeId, u64> {
-    enum Step {
+    enum Visit {
         Open(NodeId, u64),
         Close(NodeId, Vec<(u64, NodeId)>),
     }
     let mut known = HashMap::default();
-    let mut steps = vec![Step::Open(root, text("root"))];
-    while let Some(step) = steps.pop() {
-        match step {
-            Step::Open(id, _) if known.contains_key(&id) => {}
-            Step::Open(id, way) => {
-                known.insert(id, way);
+    let mut stack = vec![Visit::Open(root, text("root"))];
+    while let Some(visit) = stack.pop() {
+        match visit {
+            Visit::Open(id, _) if known.contains_key(&id) => {}
+            Visit::Open(id, route) => {
+                known.insert(id, route);
                 let kind = graph.kind(id);
                 let edges = edges(kind);
-                steps.push(Step::Close(id, edges.clone()));
-                steps.extend(edges.into_iter().enumerate().map(|(at, (label, child))| match kind {
-                    Kind::Ref(_) => Step::Open(child, way),
-                    Kind::Union(_) => Step::Open(child, list([way, at as u64])),
-                    _ => Step::Open(child, list([way, label])),
+                stack.push(Visit::Close(id, edges.clone()));
+                stack.extend(edges.into_iter().enumerate().map(|(at, (label, child))| match kind {
+                    Kind::Ref(_) => Visit::Open(child, route),
+                    Kind::Union(_) => Visit::Open(child, list([route, at as u64])),
+                    _ => Visit::Open(child, list([route, label])),
                 }));
             }
-            Step::Close(id, edges) => {
+            Visit::Close(id, edges) => {
                 let shape = match graph.kind(id) {
                     Kind::Ref(target) => known[target],
                     kind => list([own(kind), set(edges.iter().map(|(label, child)| list([*label, known[child]])))]),

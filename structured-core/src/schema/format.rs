@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::Pattern;
 
 #[derive(Debug)]
-pub(crate) struct Format {
+pub(crate) struct StringFormat {
     pub name: &'static str,
     /// Whether JSON Schema defines it. Any other is exported with its pattern.
     pub standard: bool,
@@ -17,25 +17,25 @@ pub(crate) struct Format {
     compiled: OnceLock<Option<Pattern>>,
 }
 
-static FORMATS: [Format; 13] = [
-    Format::standard("date", "2027-01-31", date),
-    Format::standard("time", "09:30:00Z", time),
-    Format::standard("date-time", "2027-01-31T09:30:00Z", || format!("{}[Tt]{}", date(), time())),
-    Format::standard("duration", "P1DT12H", duration),
-    Format::standard("email", "name@example.com", email).at_most(254),
-    Format::standard("hostname", "example.com", hostname).at_most(253),
-    Format::standard("ipv4", "192.0.2.1", ipv4),
-    Format::standard("ipv6", "2001:db8::1", ipv6),
-    Format::standard("uri", "https://example.com/page", uri),
-    Format::standard("uuid", "123e4567-e89b-12d3-a456-426614174000", || {
+static FORMATS: [StringFormat; 13] = [
+    StringFormat::standard("date", "2027-01-31", date),
+    StringFormat::standard("time", "09:30:00Z", time),
+    StringFormat::standard("date-time", "2027-01-31T09:30:00Z", || format!("{}[Tt]{}", date(), time())),
+    StringFormat::standard("duration", "P1DT12H", duration),
+    StringFormat::standard("email", "name@example.com", email).at_most(254),
+    StringFormat::standard("hostname", "example.com", hostname).at_most(253),
+    StringFormat::standard("ipv4", "192.0.2.1", ipv4),
+    StringFormat::standard("ipv6", "2001:db8::1", ipv6),
+    StringFormat::standard("uri", "https://example.com/page", uri),
+    StringFormat::standard("uuid", "123e4567-e89b-12d3-a456-426614174000", || {
         format!("{HEX}{{8}}(?:-{HEX}{{4}}){{3}}-{HEX}{{12}}")
     }),
-    Format::custom("ip", "192.0.2.1", || format!("{}|{}", ipv4(), ipv6())),
-    Format::custom("partial-time", "09:30:00", || CLOCK.into()),
-    Format::custom("partial-date-time", "2027-01-31T09:30:00", || format!("{}T{CLOCK}", date())),
+    StringFormat::custom("ip", "192.0.2.1", || format!("{}|{}", ipv4(), ipv6())),
+    StringFormat::custom("partial-time", "09:30:00", || CLOCK.into()),
+    StringFormat::custom("partial-date-time", "2027-01-31T09:30:00", || format!("{}T{CLOCK}", date())),
 ];
 
-impl Format {
+impl StringFormat {
     const fn standard(name: &'static str, example: &'static str, grammar: fn() -> String) -> Self {
         Self { name, standard: true, example, max_length: usize::MAX, grammar, compiled: OnceLock::new() }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::glance::Glance;
+use super::fast_bounds::FastBounds;
 use super::{Constants, Cost, Enum, Kind, Node, NodeId, Notes, Object, Selector, Union};
 use crate::json::{Identity, JsonType};
 use crate::work;
@@ -76,10 +76,10 @@ impl IndexMut<NodeId> for Nodes {
 pub(crate) struct Graph {
     pub nodes: Nodes,
     pub root: NodeId,
-    /// Some object in it does.
-    pub expects_only_named_keys: bool,
+    /// Whether any object in it [is implicitly closed](Object::is_implicitly_closed).
+    pub has_implicitly_closed_object: bool,
     routes: Vec<[NodeId; 6]>,
-    glances: Vec<Glance>,
+    fast_bounds: Vec<FastBounds>,
     /// Every declared key. Any other key in a path is the model's text.
     declared: HashSet<Arc<str>>,
 }
@@ -90,18 +90,18 @@ impl Graph {
         let ids = || (0..nodes.len() as u32).map(NodeId);
         let routes = ids().map(|id| Ok(router.routes(id, 0)?.0)).collect::<Result<_, String>>()?;
         let mut declared = HashSet::default();
-        let mut expects_only_named_keys = false;
+        let mut has_implicitly_closed_object = false;
         for node in &mut nodes.0 {
             if let Kind::Object(object) = &mut node.kind {
                 object.index();
-                expects_only_named_keys |= object.expects_only_named_keys;
+                has_implicitly_closed_object |= object.is_implicitly_closed;
                 let short = object.fields.iter().filter(|field| field.name.len() <= MAX_DECLARED_BYTES);
                 declared.extend(short.map(|field| field.name.clone()));
             }
         }
-        let mut graph = Self { nodes, root, expects_only_named_keys, routes, glances: Vec::new(), declared };
+        let mut graph = Self { nodes, root, has_implicitly_closed_object, routes, fast_bounds: Vec::new(), declared };
         for id in (0..graph.nodes.len() as u32).map(NodeId) {
-            graph.glances.push(Glance::new(&graph, id));
+            graph.fast_bounds.push(FastBounds::new(&graph, id));
             let Kind::Union(union) = graph.kind(id) else { continue };
             let (selector, constants) = (graph.selector(union), graph.constants(union));
             if let Kind::Union(union) = &mut graph.nodes[id].kind {
@@ -131,8 +131,8 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub fn glance(&self, id: NodeId) -> &Glance {
-        &self.glances[id.index()]
+    pub fn fast_bounds(&self, id: NodeId) -> &FastBounds {
+        &self.fast_bounds[id.index()]
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::notes::SharedNotes;
-use super::{Format, Number, Object, Pattern};
+use super::{Number, Object, Pattern, StringFormat};
 use crate::json::{Identity, View};
 use crate::work;
 
@@ -79,18 +79,18 @@ impl Kind {
     /// The nodes that this one points to.
     pub fn children(&self) -> Vec<NodeId> {
         match self {
-            Self::Array(Array { prefix, items, length: _, unique: _, stays_whole: _ }) => {
+            Self::Array(Array { prefix, items, length: _, unique: _, distinct: _ }) => {
                 prefix.iter().copied().chain([*items]).collect()
             }
             Self::Object(Object {
                 fields,
                 patterns,
                 extra,
-                expects_only_named_keys: _,
+                is_implicitly_closed: _,
                 keys,
                 size: _,
                 dependencies: _,
-                stays_whole: _,
+                distinct: _,
                 lookup: _,
             }) => {
                 let fields = fields.iter().map(|field| field.node);
@@ -154,11 +154,11 @@ pub(crate) struct Text {
     /// In Unicode scalar values.
     pub length: Length,
     pub patterns: Vec<Pattern>,
-    pub format: Option<&'static Format>,
+    pub format: Option<&'static StringFormat>,
     /// White space is removed from both ends before any check.
     pub trim: bool,
     /// The constraints are just those of its Rust type, so serde checks them too.
-    pub is_own_grammar: bool,
+    pub is_checked_by_serde: bool,
 }
 
 /// One of a list of values.
@@ -209,20 +209,20 @@ pub(crate) struct Array {
     pub items: NodeId,
     pub length: Length,
     pub unique: bool,
-    pub stays_whole: Option<StaysWhole>,
+    pub distinct: Option<DistinctCheck>,
 }
 
 /// Whether a set or a map keeps every entry once it is built. Different JSON can make equal Rust values, as
 /// `::1` and `0::1` do.
-pub(crate) type StaysWhole = fn(View<'_>) -> bool;
+pub(crate) type DistinctCheck = fn(View<'_>) -> bool;
 
 impl Array {
     pub fn of(items: NodeId) -> Self {
-        Self { prefix: Vec::new(), items, length: Length::ANY, unique: false, stays_whole: None }
+        Self { prefix: Vec::new(), items, length: Length::ANY, unique: false, distinct: None }
     }
 
     pub fn tuple(prefix: Vec<NodeId>) -> Self {
-        Self { length: Length::exactly(prefix.len()), prefix, items: NodeId::NEVER, unique: false, stays_whole: None }
+        Self { length: Length::exactly(prefix.len()), prefix, items: NodeId::NEVER, unique: false, distinct: None }
     }
 
     #[inline]

@@ -30,9 +30,9 @@ pub(crate) struct Number {
     /// `1.0` is not an integer, as in draft 4.
     pub needs_plain_digits: bool,
     /// The bounds are just those of its Rust type, so serde checks them too.
-    pub is_own_range: bool,
+    pub is_checked_by_serde: bool,
     /// It is rounded to an `f32`, which must keep to an exclusive bound as well.
-    pub is_single: bool,
+    pub is_f32: bool,
     pub min: Option<Bound>,
     pub max: Option<Bound>,
     pub multiples: Vec<Num>,
@@ -43,8 +43,8 @@ impl Number {
         Self {
             precision,
             needs_plain_digits: false,
-            is_own_range: false,
-            is_single: false,
+            is_checked_by_serde: false,
+            is_f32: false,
             min: None,
             max: None,
             multiples: Vec::new(),
@@ -54,7 +54,7 @@ impl Number {
     /// A Rust type with this range.
     pub fn between(precision: Precision, min: Num, max: Num) -> Self {
         let [min, max] = [min, max].map(|value| Some(Bound { value, exclusive: false }));
-        Self { min, max, is_own_range: true, ..Self::new(precision) }
+        Self { min, max, is_checked_by_serde: true, ..Self::new(precision) }
     }
 
     pub fn is_integer(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::node::is_same_word;
-use super::{Length, NodeId, Pattern, StaysWhole};
+use super::{DistinctCheck, Length, NodeId, Pattern};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Object {
@@ -15,13 +15,13 @@ pub(crate) struct Object {
     /// What any other key holds: `NEVER` closes the object.
     pub extra: NodeId,
     /// Its schema lists properties and says nothing of other keys. A model's reply may then have no others.
-    pub expects_only_named_keys: bool,
+    pub is_implicitly_closed: bool,
     /// What every key must be.
     pub keys: NodeId,
     pub size: Length,
     /// If the first key is present, so are the others.
     pub dependencies: Vec<(Arc<str>, Vec<Arc<str>>)>,
-    pub stays_whole: Option<StaysWhole>,
+    pub distinct: Option<DistinctCheck>,
     pub lookup: Lookup,
 }
 
@@ -40,11 +40,11 @@ impl Object {
             fields,
             patterns: Vec::new(),
             extra,
-            expects_only_named_keys: false,
+            is_implicitly_closed: false,
             keys: NodeId::ANY,
             size: Length::ANY,
             dependencies: Vec::new(),
-            stays_whole: None,
+            distinct: None,
             lookup: Lookup::default(),
         }
     }
@@ -113,7 +113,7 @@ pub(crate) struct Field {
     pub is_always_written: bool,
     /// Other keys that serde would read it from. The contract does not allow them.
     pub aliases: &'static [&'static str],
-    pub probe: Probe,
+    pub matcher: KeyMatcher,
     /// Its place in a set of fields, if it is among the first 64 of its object.
     pub bit: u64,
 }
@@ -121,7 +121,7 @@ pub(crate) struct Field {
 impl Field {
     pub fn new(name: impl Into<Arc<str>>, node: NodeId, presence: Presence) -> Self {
         let name = name.into();
-        Self { probe: Probe::new(&name), bit: 0, aliases: &[], is_always_written: false, name, node, presence }
+        Self { matcher: KeyMatcher::new(&name), bit: 0, aliases: &[], is_always_written: false, name, node, presence }
     }
 
     #[inline]
@@ -132,12 +132,12 @@ impl Field {
 
 /// Recognises `name":` with one comparison, where the reader expects this key next.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Probe {
+pub(crate) struct KeyMatcher {
     head: u128,
     mask: u128,
 }
 
-impl Probe {
+impl KeyMatcher {
     const WIDTH: usize = 16;
 
     fn new(name: &str) -> Self {

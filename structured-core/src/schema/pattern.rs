@@ -26,24 +26,24 @@ const FULL_CACHE_BYTES: usize = 2 << 20;
 const STATE_BYTES_PER_STEP: usize = 8;
 
 /// The states of the patterns that were matched slowly of late. They are bounded for the whole process.
-static LARGE_CACHES: Mutex<VecDeque<(Weak<Compiled>, Cache)>> = Mutex::new(VecDeque::new());
+static LARGE_CACHES: Mutex<VecDeque<(Weak<Engine>, Cache)>> = Mutex::new(VecDeque::new());
 const MAX_LARGE_CACHES: usize = 12;
 
 /// An ECMA-262 pattern: unanchored, with ASCII `\d` and `\w`.
 #[derive(Clone)]
-pub(crate) struct Pattern(Arc<Compiled>);
+pub(crate) struct Pattern(Arc<Engine>);
 
 /// The DFA is used by hand, since the engine that hides it cannot say how much work it does.
-struct Compiled {
+struct Engine {
     source: String,
     /// Most patterns are a row of character classes, which needs no engine for ASCII text.
     sequence: Option<Sequence>,
     /// It gives up when its cache is full, so it builds a bounded number of states in all its life.
-    quick: DFA,
+    bounded: DFA,
     caches: Pool<Cache, Box<dyn Fn() -> Cache + Send + Sync + UnwindSafe + RefUnwindSafe>>,
     has_given_up: AtomicBool,
     /// It goes on however many states it needs, and pays for each.
-    patient: OnceLock<Option<DFA>>,
+    unbounded: OnceLock<Option<DFA>>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -74,11 +74,11 @@ impl Pattern {
             None if jsonschema_regex::is_valid_ecma_regex(source) => PatternError::Backtracks,
             None => PatternError::Invalid,
         })?;
-        let quick = dfa(nfa, cache_bytes, Some(0)).ok_or(PatternError::Invalid)?;
-        let (sequence, template) = (Sequence::compile(&translated), quick.clone());
+        let bounded = dfa(nfa, cache_bytes, Some(0)).ok_or(PatternError::Invalid)?;
+        let (sequence, template) = (Sequence::compile(&translated), bounded.clone());
         let caches = Pool::new(Box::new(move || template.create_cache()) as Box<_>);
-        let (has_given_up, patient) = Default::default();
-        Ok(Self(Arc::new(Compiled { source: source.into(), sequence, quick, caches, has_given_up, patient })))
+        let (has_given_up, unbounded) = Default::default();
+        Ok(Self(Arc::new(Engine { source: source.into(), sequence, bounded, caches, has_given_up, unbounded })))
     }
 
     pub fn source(&self) -> &str {
@@ -100,7 +100,7 @@ impl Pattern {
         if self.0.has_given_up.load(Relaxed) {
             return None;
         }
-        let found = self.0.quick.try_search_fwd(&mut self.0.caches.get(), &Input::new(text).earliest(true));
+        let found = self.0.bounded.try_search_fwd(&mut self.0.caches.get(), &Input::new(text).earliest(true));
         found.map(|found| found.is_some()).map_err(|_| self.0.has_given_up.store(true, Relaxed)).ok()
     }
 
@@ -111,8 +111,8 @@ impl Pattern {
 
     #[cold]
     fn slow_match(&self, text: &str) -> Option<bool> {
-        let nfa = self.0.quick.get_nfa();
-        let dfa = self.0.patient.get_or_init(|| dfa(nfa.clone(), FULL_CACHE_BYTES, None)).as_ref()?;
+        let nfa = self.0.bounded.get_nfa();
+        let dfa = self.0.unbounded.get_or_init(|| dfa(nfa.clone(), FULL_CACHE_BYTES, None)).as_ref()?;
         let caches = || LARGE_CACHES.lock().unwrap_or_else(PoisonError::into_inner);
         let known = {
             let mut caches = caches();
@@ -136,11 +136,11 @@ impl Pattern {
 
     /// What it takes once it has been used.
     pub fn memory_usage(&self) -> usize {
-        self.compiled_bytes() + 2 * self.0.quick.get_config().get_cache_capacity()
+        self.compiled_bytes() + 2 * self.0.bounded.get_config().get_cache_capacity()
     }
 
     pub fn compiled_bytes(&self) -> usize {
-        LEAST_BYTES + self.0.quick.get_nfa().memory_usage()
+        LEAST_BYTES + self.0.bounded.get_nfa().memory_usage()
     }
 }
 

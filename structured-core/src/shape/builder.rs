@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::conversion::Conversion;
-use super::hazards::{Hazards, Place, Quirk, Untagged};
+use super::hazards::{Enclosure, Hazards, Quirk, Untagged};
 use super::{Body, Declaration, Slot, Tagging, Variant};
 use crate::contract::Contract;
 use crate::error::Error;
@@ -101,8 +101,8 @@ impl Builder {
         }
     }
 
-    pub(super) fn note_place(&mut self, place: Place, id: NodeId) {
-        self.hazards.places.push((self.current_name(), place, id));
+    pub(super) fn note_enclosure(&mut self, enclosure: Enclosure, id: NodeId) {
+        self.hazards.enclosures.push((self.current_name(), enclosure, id));
     }
 
     /// A node for the names of variants.
@@ -160,7 +160,7 @@ impl Builder {
             branches.insert(0, ("the unit variants", units));
         }
         if is_untagged {
-            branches.iter().for_each(|(_, id)| self.note_place(Place::Buffered, *id));
+            branches.iter().for_each(|(_, id)| self.note_enclosure(Enclosure::Buffered, *id));
             let node = self.building.last().copied().unwrap_or(NodeId::NEVER);
             self.hazards.untagged.push(Untagged { name: self.current_name(), node, variants: branches.clone() });
         }
@@ -204,7 +204,7 @@ impl Builder {
             Tagging::Adjacent(key, content_key) => vec![tag(key), Field::new(content_key, content, Presence::Required)],
             Tagging::Internal(key) => {
                 let tag = Object::closed(vec![tag(key)]);
-                self.note_place(Place::Buffered, content);
+                self.note_enclosure(Enclosure::Buffered, content);
                 return self.beside(tag, content);
             }
         };

@@ -4,7 +4,7 @@ use super::conversion::Conversion;
 use super::hazards::Quirk;
 use super::{Attr, Builder};
 use crate::json::Num;
-use crate::schema::{Bound, Format, Kind, Length, NodeId, Number, Pattern, Text};
+use crate::schema::{Bound, Kind, Length, NodeId, Number, Pattern, StringFormat, Text};
 
 impl Builder {
     /// Gives the node with the attributes on it. `id` belongs to the caller, but what it refers to is shared.
@@ -45,8 +45,8 @@ impl Builder {
         let default = self.nodes[id].notes.default.clone();
         let id = self.unfold(id);
         let mut kind = self.nodes[id].kind.clone();
-        if let Kind::Number(Number { is_own_range: is_own, .. }) | Kind::Text(Text { is_own_grammar: is_own, .. }) =
-            &mut kind
+        if let Kind::Number(Number { is_checked_by_serde: is_own, .. })
+        | Kind::Text(Text { is_checked_by_serde: is_own, .. }) = &mut kind
         {
             *is_own = false;
         }
@@ -85,7 +85,7 @@ fn narrow(kind: &mut Kind, attr: &Attr) -> Result<(), String> {
         (Kind::Number(_), Attr::MultipleOf(_)) => return Err("`multiple_of` must be above 0".into()),
         (Kind::Text(text), Attr::Pattern(source)) => text.patterns.push(pattern(source)?),
         (Kind::Text(text), Attr::Trim) => text.trim = true,
-        (Kind::Text(text), Attr::Format(name)) => match (Format::named(name), text.format) {
+        (Kind::Text(text), Attr::Format(name)) => match (StringFormat::named(name), text.format) {
             (Some(format), known) if known.is_none_or(|known| known.name == format.name) => text.format = Some(format),
             (Some(_), _) => return Err(format!("the format {name:?} is on a type that has another one; remove it")),
             (None, _) => return Err(format!("there is no format {name:?}")),

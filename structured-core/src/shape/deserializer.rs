@@ -11,17 +11,17 @@ use crate::json::JsonType;
 use crate::schema::{Graph, Kind, NodeId};
 
 /// Runs a type's `Deserialize`. With a name, it is given that name if it asks for a string.
-pub type Deserialize = fn(Option<&str>) -> Result<(), Asked>;
+pub type Deserialize = fn(Option<&str>) -> Result<(), Requested>;
 
 /// [`Deserialize`] for `T`.
-pub(crate) fn ask<T: DeserializeOwned>(name: Option<&str>) -> Result<(), Asked> {
-    T::deserialize(Question(name)).map(drop)
+pub(crate) fn run_deserialize<T: DeserializeOwned>(name: Option<&str>) -> Result<(), Requested> {
+    T::deserialize(TypeSpy(name)).map(drop)
 }
 
 /// Why no value that fits `node` would deserialise, if that is so.
 pub(super) fn mismatch(graph: &Graph, node: NodeId, deserialize: Deserialize) -> Option<String> {
     const FIX: &str = "say what JSON it reads with #[structured(as = Type)], or derive serde's own `Deserialize`";
-    let Err(Asked(Some(json))) = deserialize(None) else { return None };
+    let Err(Requested(Some(json))) = deserialize(None) else { return None };
     match graph.kind(graph.route(node, json)) {
         Kind::Never => Some(format!("its `Deserialize` reads a {}, which its definition is not; {FIX}", json.name())),
         Kind::Enum(names) if json == JsonType::String => {
@@ -38,36 +38,36 @@ pub(super) fn mismatch(graph: &Graph, node: NodeId, deserialize: Deserialize) ->
 /// The kind of scalar that a `Deserialize` asked for. `None` for any other request, and for its own errors.
 #[derive(Debug, thiserror::Error)]
 #[error("there is no value to read")]
-pub struct Asked(Option<JsonType>);
+pub struct Requested(Option<JsonType>);
 
-impl de::Error for Asked {
+impl de::Error for Requested {
     fn custom<T: fmt::Display>(_: T) -> Self {
         Self(None)
     }
 }
 
-struct Question<'a>(Option<&'a str>);
+struct TypeSpy<'a>(Option<&'a str>);
 
 macro_rules! numbers {
     ($($method:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Asked> {
-            Err(Asked(Some(JsonType::Number)))
+        fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Requested> {
+            Err(Requested(Some(JsonType::Number)))
         }
     )*};
 }
 
-impl<'de> de::Deserializer<'de> for Question<'de> {
-    type Error = Asked;
+impl<'de> de::Deserializer<'de> for TypeSpy<'de> {
+    type Error = Requested;
 
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Asked> {
-        Err(Asked(None))
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Requested> {
+        Err(Requested(None))
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Asked> {
-        visitor.visit_borrowed_str(self.0.ok_or(Asked(Some(JsonType::String)))?)
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Requested> {
+        visitor.visit_borrowed_str(self.0.ok_or(Requested(Some(JsonType::String)))?)
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Asked> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Requested> {
         self.deserialize_str(visitor)
     }
 

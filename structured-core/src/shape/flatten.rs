@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::hazards::Place;
+use super::hazards::Enclosure;
 use super::{Builder, Member};
 use crate::schema::{Description, Enum, Field, Kind, Length, NodeId, Notes, Object, Presence};
 
@@ -41,7 +41,7 @@ impl Builder {
                 }
                 Member::Flatten(slot) => {
                     let inner = self.slot(slot);
-                    self.note_place(Place::Buffered, inner);
+                    self.note_enclosure(Enclosure::Buffered, inner);
                     let inner = self.alternatives(inner, &mut notes);
                     // serde shows a flattened map every key that nothing before it has used up, and an enum uses up none.
                     let is_map = inner.iter().any(|inner| !matches!(inner.object.extra, NodeId::NEVER | NodeId::ANY));
@@ -101,7 +101,7 @@ impl Builder {
             }
             Kind::Union(union) => {
                 if union.branches.last() == Some(&NodeId::NULL) {
-                    self.note_place(Place::FlattenedOption, id);
+                    self.note_enclosure(Enclosure::FlattenedOption, id);
                 }
                 let mut all: Vec<_> = union.branches.iter().map(|branch| self.alternatives(*branch, notes)).collect();
                 match (&union.branches[..], &mut all[..]) {
@@ -145,11 +145,11 @@ impl Builder {
                 fields,
                 patterns,
                 extra,
-                expects_only_named_keys: _,
+                is_implicitly_closed: _,
                 keys,
                 size,
                 dependencies,
-                stays_whole: _,
+                distinct: _,
                 lookup: _,
             } = inner.object;
             if size != Length::ANY || keys != NodeId::ANY {

@@ -20,7 +20,7 @@ pub(crate) enum Quirk {
 
 /// A place that some nodes must not be under.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum Enclosure {
     Buffered,
     FlattenedOption,
 }
@@ -29,7 +29,7 @@ pub(crate) enum Place {
 pub(crate) struct Hazards {
     pub quirks: HashMap<NodeId, Quirk>,
     /// Each with the name of the type that it is in.
-    pub places: Vec<(String, Place, NodeId)>,
+    pub enclosures: Vec<(String, Enclosure, NodeId)>,
     pub untagged: Vec<Untagged>,
     /// Each type's name, node and `Deserialize`.
     pub deserializers: Vec<(String, NodeId, Deserialize)>,
@@ -44,8 +44,8 @@ pub(crate) struct Untagged {
 
 impl Hazards {
     pub fn problems(&self, graph: &Graph) -> Vec<String> {
-        let misplaced = self.places.iter().filter_map(|(name, place, id)| {
-            let problem = graph.nodes.reachable(*id).into_iter().find_map(|id| self.problem(*place, id))?;
+        let misplaced = self.enclosures.iter().filter_map(|(name, enclosure, id)| {
+            let problem = graph.nodes.reachable(*id).into_iter().find_map(|id| self.problem(*enclosure, id))?;
             Some(format!("in `{name}`: {problem}"))
         });
         let unreadable = self.deserializers.iter().filter_map(|(name, id, deserialize)| {
@@ -62,12 +62,12 @@ impl Hazards {
         problems
     }
 
-    fn problem(&self, place: Place, id: NodeId) -> Option<String> {
-        match (place, self.quirks.get(&id)) {
-            (Place::FlattenedOption, Some(Quirk::Converted)) => {
+    fn problem(&self, enclosure: Enclosure, id: NodeId) -> Option<String> {
+        match (enclosure, self.quirks.get(&id)) {
+            (Enclosure::FlattenedOption, Some(Quirk::Converted)) => {
                 Some("serde would turn a failed conversion inside the flattened `Option` into `None`; give the option a field of its own".into())
             }
-            (Place::Buffered, Some(Quirk::Unbuffered)) => Some(
+            (Enclosure::Buffered, Some(Quirk::Unbuffered)) => Some(
                 "serde cannot read a 128-bit integer, or a map with integer or boolean keys, in a flattened, internally tagged or untagged value; use 64 bits or string keys".into(),
             ),
             _ => None,

@@ -58,13 +58,13 @@ pub trait Shape: Sized + 'static {
     const VERSION: u32 = 1;
 
     /// Its unfinished form in a [`Snapshot`](crate::Snapshot).
-    type Draft;
+    type Unfinished;
 
     /// Adds a node for it, which the caller may change.
     fn node(builder: &mut Builder) -> NodeId;
 
     /// What has arrived of it. `None` if that is nothing, or the wrong kind of value.
-    fn draft(partial: Partial<'_>) -> Option<Self::Draft>;
+    fn unfinished(partial: Partial<'_>) -> Option<Self::Unfinished>;
 
     /// Its spelling as a map's key, for the path of an issue.
     fn key(&self) -> Option<String> {

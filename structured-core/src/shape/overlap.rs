@@ -83,13 +83,13 @@ impl Comparison<'_> {
             }
             (Kind::Any, _) => Overlap::Harmful,
             (Kind::Null, Kind::Null | Kind::Any) | (Kind::Boolean, Kind::Boolean | Kind::Any) => Overlap::Harmless,
-            (Kind::Number(first), Kind::Number(second)) if first.is_integer() || !second.is_integer() => {
-                harmless_if(first.is_own_range || graph.kind(earlier).constraints() == graph.kind(later).constraints())
-            }
-            (Kind::Number(first), Kind::Any) => harmless_if(first.is_own_range),
+            (Kind::Number(first), Kind::Number(second)) if first.is_integer() || !second.is_integer() => harmless_if(
+                first.is_checked_by_serde || graph.kind(earlier).constraints() == graph.kind(later).constraints(),
+            ),
+            (Kind::Number(first), Kind::Any) => harmless_if(first.is_checked_by_serde),
             // A float would take the integer, and round a large one.
             (Kind::Number(_), Kind::Number(_)) => Overlap::Harmful,
-            (Kind::Text(first), Kind::Text(_) | Kind::Any) if first.is_own_grammar => Overlap::Harmless,
+            (Kind::Text(first), Kind::Text(_) | Kind::Any) if first.is_checked_by_serde => Overlap::Harmless,
             (Kind::Text(first), Kind::Text(second)) => harmless_if(
                 !first.trim && !second.trim && graph.kind(earlier).constraints() == graph.kind(later).constraints(),
             ),
@@ -120,7 +120,7 @@ impl Comparison<'_> {
             },
             (Kind::Array(first), Kind::Array(second)) => {
                 let is_tuple = |array: &Array| !array.prefix.is_empty();
-                let Array { prefix: _, items: _, length, unique, stays_whole: _ } = *first;
+                let Array { prefix: _, items: _, length, unique, distinct: _ } = *first;
                 let shared = length.and(second.length);
                 if is_tuple(first) && shared.min > shared.max {
                     return Overlap::None;

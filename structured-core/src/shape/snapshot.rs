@@ -24,17 +24,17 @@ use crate::reader::Partial;
 /// assert_eq!((trip.city.as_deref(), trip.days), (Some("Os"), None));
 /// # Ok::<(), structured_core::Error>(())
 /// ```
-pub struct Snapshot<T: Shape>(T::Draft);
+pub struct Snapshot<T: Shape>(T::Unfinished);
 
 impl<T: Shape> Deref for Snapshot<T> {
-    type Target = T::Draft;
+    type Target = T::Unfinished;
 
-    fn deref(&self) -> &T::Draft {
+    fn deref(&self) -> &T::Unfinished {
         &self.0
     }
 }
 
-impl<T: Shape<Draft: fmt::Debug>> fmt::Debug for Snapshot<T> {
+impl<T: Shape<Unfinished: fmt::Debug>> fmt::Debug for Snapshot<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
@@ -46,6 +46,6 @@ impl<T> Partial<'_, T> {
     where
         T: Shape,
     {
-        T::draft(self.part(self.view)?).map(Snapshot)
+        T::unfinished(self.part(self.view)?).map(Snapshot)
     }
 }

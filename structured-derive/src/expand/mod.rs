@@ -3,9 +3,9 @@
 mod assertions;
 mod conversion;
 mod declaration;
-mod draft;
 mod output;
 mod rules;
+mod unfinished;
 mod version;
 
 use proc_macro2::{TokenStream, TokenTree};
@@ -38,7 +38,7 @@ pub fn container(container: &Container) -> TokenStream {
     };
     let (family, declaration, key) =
         (declaration::family(container), declaration::container(container), declaration::key(container));
-    let (draft_items, draft_members) = draft::expand(container, &generics);
+    let (unfinished_items, unfinished_members) = unfinished::expand(container, &generics);
     let rules = rules::expand(container);
     let (version, versioned) = version::expand(container);
 
@@ -47,7 +47,7 @@ pub fn container(container: &Container) -> TokenStream {
 
     scoped(quote! {
         #outer_assertions
-        #draft_items
+        #unfinished_items
         #rules
         #versioned
 
@@ -55,7 +55,7 @@ pub fn container(container: &Container) -> TokenStream {
         impl #impl_generics __private::Shape for #this #where_clause {
             #family
             #version
-            #draft_members
+            #unfinished_members
             #key
             #cache
 
@@ -104,13 +104,13 @@ pub fn stub(input: &DeriveInput, context: Option<&Type>) -> TokenStream {
         (generics.split_for_impl(), rules_generics.split_for_impl());
     scoped(quote! {
         impl #impl_generics __private::Shape for #ident #type_generics #where_clause {
-            type Draft = ();
+            type Unfinished = ();
 
             fn node(builder: &mut __private::Builder) -> __private::NodeId {
                 <() as __private::Shape>::node(builder)
             }
 
-            fn draft(_: ::structured_core::Partial<'_>) -> ::core::option::Option<()> {
+            fn unfinished(_: ::structured_core::Partial<'_>) -> ::core::option::Option<()> {
                 ::core::option::Option::None
             }
         }

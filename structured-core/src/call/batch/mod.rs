@@ -14,7 +14,7 @@ use super::{Call, Ending, Plain, Throttle};
 use crate::error::Error;
 use crate::report::Report;
 
-type Flight<'a, Id, T, E> = Pin<Box<dyn Future<Output = (Id, E, Result<(T, Report), Error>)> + Send + 'a>>;
+type RunningCall<'a, Id, T, E> = Pin<Box<dyn Future<Output = (Id, E, Result<(T, Report), Error>)> + Send + 'a>>;
 
 /// Runs many calls, a few at a time, and gives each one's result with its id as it ends.
 ///
@@ -42,7 +42,7 @@ type Flight<'a, Id, T, E> = Pin<Box<dyn Future<Output = (Id, E, Result<(T, Repor
 pub struct Batch<'a, I, Id, T, E = Plain> {
     /// Gone once they have run out, or the batch was stopped.
     calls: Option<I>,
-    in_flight: FuturesUnordered<Flight<'a, Id, T, E>>,
+    in_flight: FuturesUnordered<RunningCall<'a, Id, T, E>>,
     concurrency: usize,
     throttle: Arc<Throttle>,
     summary: Summary,

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::json::{Tag, View};
-use crate::path::{Path, Segment};
-use crate::reader::{Mark, Partial};
+use crate::path::{BorrowedSegment, Path, Segment};
+use crate::reader::{Checkpoint, Partial};
 
 /// One change to a value. It serialises as `{"op": "set", "path": [...], "value": ...}` or
 /// `{"op": "append", "path": [...], "text": "..."}`.
@@ -33,7 +33,7 @@ pub enum Delta {
 /// Applied in order, the deltas rebuild [`Partial::to_value`]. After a restart they begin again by setting the root.
 #[derive(Debug, Default)]
 pub struct Deltas {
-    seen: Mark,
+    seen: Checkpoint,
     /// The way down to the value that was still arriving: each one's token, and its position in its container.
     trail: Vec<(usize, usize)>,
 }
@@ -47,7 +47,7 @@ impl Deltas {
         }
         if root.is_visible() {
             self.follow(root, 0, 0, &mut Vec::new(), &mut deltas);
-            self.seen = Mark::of(root, partial.since.generation);
+            self.seen = Checkpoint::of(root, partial.since.generation);
         }
         deltas
     }
@@ -57,11 +57,19 @@ impl Deltas {
         view: View<'a>,
         position: usize,
         depth: usize,
-        steps: &mut Vec<Step<'a>>,
+        steps: &mut Vec<BorrowedSegment<'a>>,
         deltas: &mut Vec<Delta>,
     ) {
-        let path = |steps: &[Step<'_>]| {
-            Path(steps.iter().map(|step| step.map_or_else(|key| key.to_owned().into(), Segment::Index)).collect())
+        let path = |steps: &[BorrowedSegment<'_>]| {
+            Path(
+                steps
+                    .iter()
+                    .map(|step| match *step {
+                        BorrowedSegment::Key(key) => Segment::Key(key.into()),
+                        BorrowedSegment::Index(index) => Segment::Index(index),
+                    })
+                    .collect(),
+            )
         };
         if self.trail.get(depth).is_none_or(|(known, _)| *known != view.index) {
             deltas.push(Delta::Set { path: path(steps), value: view.to_value() });
@@ -78,7 +86,11 @@ impl Deltas {
         let (mut next, mut position) = self.trail.get(depth + 1).copied().unwrap_or((first, 0));
         while view.token().is_container() && next < view.end() && view.to(next).is_visible() {
             let child = view.to(next);
-            steps.push(if is_object { Err(child.key().string().unwrap_or_default()) } else { Ok(position) });
+            steps.push(if is_object {
+                BorrowedSegment::Key(child.key().string().unwrap_or_default())
+            } else {
+                BorrowedSegment::Index(position)
+            });
             self.follow(child, position, depth + 1, steps, deltas);
             steps.pop();
             (next, position) = (child.end() + usize::from(is_object), position + 1);
@@ -94,6 +106,3 @@ impl Deltas {
         }
     }
 }
-
-/// An index or a key.
-type Step<'a> = Result<usize, &'a str>;

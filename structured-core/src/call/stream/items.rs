@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 
 use crate::json::{JsonType, Tag, Tape, View};
-use crate::pipeline::Reading;
-use crate::reader::{deserialize, settle};
+use crate::pipeline::Pipeline;
+use crate::reader::{deserialize, inspect_and_normalise};
 use crate::rules::{self, Rules};
 use crate::schema::{Graph, Kind, NodeId};
 
@@ -15,7 +15,7 @@ pub(super) struct ItemFeed<'a, I> {
     /// Deserialises an item and runs its rules.
     build: Build<'a, I>,
     /// The list's token, and the token of its next item.
-    place: Option<(usize, usize)>,
+    cursor: Option<(usize, usize)>,
     /// The list's node, if the contract pins it down before the reply ends.
     node: Option<NodeId>,
     search_again_at: usize,
@@ -35,7 +35,7 @@ impl<'a, I> ItemFeed<'a, I> {
         Self {
             keys: keys.iter().map(|key| (*key).into()).collect(),
             build,
-            place: None,
+            cursor: None,
             node: None,
             search_again_at: 0,
             delivered: 0,
@@ -44,7 +44,7 @@ impl<'a, I> ItemFeed<'a, I> {
     }
 
     pub fn restart(&mut self) {
-        (self.place, self.node, self.delivered, self.is_stuck) = (None, None, 0, false);
+        (self.cursor, self.node, self.delivered, self.is_stuck) = (None, None, 0, false);
         self.search_again_at = 0;
     }
 
@@ -58,9 +58,9 @@ impl<'a, I> ItemFeed<'a, I> {
     }
 
     /// The next item, if it is ready. Once the whole value `is_accepted`, all are.
-    pub fn next(&mut self, reading: &Reading, is_accepted: bool) -> Option<I> {
-        let (root, graph) = (reading.value(), &reading.schema().graph);
-        if self.place.is_none() {
+    pub fn next(&mut self, pipeline: &Pipeline, is_accepted: bool) -> Option<I> {
+        let (root, graph) = (pipeline.value(), &pipeline.schema().graph);
+        if self.cursor.is_none() {
             // A search costs the number of keys before the list, so searches get rarer as the value grows.
             let size = root.tape.tokens.len();
             if size < self.search_again_at && !is_accepted {
@@ -72,10 +72,10 @@ impl<'a, I> ItemFeed<'a, I> {
                 .iter()
                 .try_fold(root, |view, key| view.get(key))
                 .filter(|list| list.token().tag == Tag::Array)?;
-            self.place = Some((list.index, list.index + 1));
-            self.node = self.list_node(graph, root).filter(|_| reading.schema().is_native());
+            self.cursor = Some((list.index, list.index + 1));
+            self.node = self.list_node(graph, root).filter(|_| pipeline.schema().is_native());
         }
-        let (list, next) = self.place?;
+        let (list, next) = self.cursor?;
         let item = root.to(next);
         if !root.is_visible() || next >= root.to(list).end() || !item.is_done() || (self.is_stuck && !is_accepted) {
             return None;
@@ -83,7 +83,7 @@ impl<'a, I> ItemFeed<'a, I> {
         let value = if is_accepted { (self.build)(item) } else { self.check(graph, self.node?, item) };
         self.is_stuck = value.is_none();
         if value.is_some() {
-            (self.place, self.delivered) = (Some((list, item.end())), self.delivered + 1);
+            (self.cursor, self.delivered) = (Some((list, item.end())), self.delivered + 1);
         }
         value
     }
@@ -102,7 +102,7 @@ impl<'a, I> ItemFeed<'a, I> {
         // A copy, since normalising edits the tape and the reader is still writing this one.
         let mut tape = Tape::default();
         tape.copy(item, None);
-        settle(graph, node, item.text, &mut tape, &mut Vec::new())
+        inspect_and_normalise(graph, node, item.text, &mut tape, &mut Vec::new())
             .is_empty()
             .then(|| (self.build)(tape.root(item.text)))?
     }

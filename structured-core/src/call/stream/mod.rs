@@ -115,14 +115,14 @@ impl<T, E: Ending<T>, I> Stream<'_, T, E, I> {
             }
         }
         let run = self.run.as_ref()?;
-        Some(Event::Progress(Partial::new(run.reading.as_ref()?.value(), run.mark)))
+        Some(Event::Progress(Partial::new(run.pipeline.as_ref()?.value(), run.checkpoint)))
     }
 
     fn next_item(&mut self) -> Option<(usize, I)> {
         let (feed, run) = (self.feed.as_mut()?, self.run.as_ref()?);
         let is_accepted = matches!(self.result, Some(Ok(_)));
-        let reading = run.reading.as_ref().filter(|_| is_accepted || (self.result.is_none() && run.may_show()))?;
-        Some((feed.delivered, feed.next(reading, is_accepted)?))
+        let pipeline = run.pipeline.as_ref().filter(|_| is_accepted || (self.result.is_none() && run.may_show()))?;
+        Some((feed.delivered, feed.next(pipeline, is_accepted)?))
     }
 
     /// A caller that follows the items must not be left with a short list and no error.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Helper, Schemas, scalar};
-use crate::export::scribe::Printer;
+use super::{Helper, Zod, scalar};
+use crate::export::emitter::Target;
 use crate::export::syntax;
 use crate::json::JsonType;
 use crate::schema::{Array, Kind, Length, NodeId, Object, Union};
@@ -12,9 +12,9 @@ use crate::schema::{Array, Kind, Length, NodeId, Object, Union};
 const INHERITED: &str = "__defineGetter__ __defineSetter__ __lookupGetter__ __lookupSetter__ __proto__ constructor \
     hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf";
 
-impl Schemas<'_> {
+impl Zod<'_> {
     pub(super) fn array(&mut self, array: &Array) -> String {
-        let Array { prefix, items, length, unique, stays_whole: _ } = array;
+        let Array { prefix, items, length, unique, distinct: _ } = array;
         let mut code = if prefix.is_empty() {
             format!("z.array({}){}", self.child("[]", *items), scalar::length(*length))
         } else {
@@ -38,7 +38,7 @@ impl Schemas<'_> {
         }
         // With a rest, Zod fills a missing item with `undefined`, which `z.unknown()` takes.
         let is_any =
-            |id: &NodeId| matches!(self.scribe.bundle.graph.kind(self.scribe.bundle.graph.resolve(*id)), Kind::Any);
+            |id: &NodeId| matches!(self.emitter.bundle.graph.kind(self.emitter.bundle.graph.resolve(*id)), Kind::Any);
         if has_rest && array.prefix.iter().take(min).any(is_any) {
             code = format!("z.array(z.unknown()).min({min}).pipe({code})");
         } else if min > count {
@@ -62,7 +62,7 @@ impl Schemas<'_> {
             fields.push(syntax::documented(&comment, &format!("{}: {code}", syntax::key(&field.name))));
         }
         let shape =
-            if self.scribe.is_at_definition() { syntax::block(&fields, ',') } else { syntax::braces(&fields, ',') };
+            if self.emitter.is_at_definition() { syntax::block(&fields, ',') } else { syntax::braces(&fields, ',') };
 
         let mut rules = self.key_rules(object);
         let code = match object.extra {
@@ -77,7 +77,7 @@ impl Schemas<'_> {
                 rules.extend([format!("patterns: {patterns}"), format!("others: {others}")]);
                 format!("z.looseObject({shape})")
             }
-            extra if self.scribe.bundle.has_listed_keys(object) => {
+            extra if self.emitter.bundle.has_listed_keys(object) => {
                 format!("z.partialRecord({}, {})", self.keys(object.keys), self.child(".*", extra))
             }
             extra if fields.is_empty() => format!("z.record(z.string(), {})", self.child(".*", extra)),
@@ -106,7 +106,7 @@ impl Schemas<'_> {
 
     fn key_rules(&mut self, object: &Object) -> Vec<String> {
         let mut rules = Vec::new();
-        let graph = &self.scribe.bundle.graph;
+        let graph = &self.emitter.bundle.graph;
         let keys = match graph.kind(object.keys) {
             // A schema with no `type` allows every other type too, which means nothing for a key.
             Kind::Union(union) if union.tolerated > 0 && graph.notes(object.keys).delegated.is_empty() => {
@@ -114,7 +114,7 @@ impl Schemas<'_> {
             }
             _ => object.keys,
         };
-        if keys != NodeId::ANY && !self.scribe.bundle.has_listed_keys(object) {
+        if keys != NodeId::ANY && !self.emitter.bundle.has_listed_keys(object) {
             rules.push(format!("keys: {}", self.keys(keys)));
         }
         rules.extend((object.size.min > 0).then(|| format!("min: {}", object.size.min)));
@@ -122,7 +122,7 @@ impl Schemas<'_> {
         if !object.dependencies.is_empty() {
             let need = |(key, needs): &(Arc<str>, Vec<Arc<str>>)| {
                 let needs: Vec<_> = needs.iter().map(|needed| syntax::string(needed)).collect();
-                needs.iter().for_each(|needed| self.scribe.spend(needed.len()));
+                needs.iter().for_each(|needed| self.emitter.spend(needed.len()));
                 format!("{}: {}", syntax::key(key), syntax::list(&needs))
             };
             let needs: Vec<_> = object.dependencies.iter().map(need).collect();
@@ -132,7 +132,7 @@ impl Schemas<'_> {
     }
 
     pub(super) fn union(&mut self, union: &Union) -> String {
-        let graph = &self.scribe.bundle.graph;
+        let graph = &self.emitter.bundle.graph;
         let is_xor = union.exclusive && !graph.is_disjoint(union);
         let tag = self.tag(union).filter(|_| !is_xor);
         let (mut tagged, mut others, mut is_nullable) = (Vec::new(), Vec::new(), false);
@@ -159,7 +159,7 @@ impl Schemas<'_> {
 
     /// The key by which Zod can pick a branch. It must be able to look into each object.
     fn tag<'u>(&self, union: &'u Union) -> Option<&'u str> {
-        let (bundle, selector) = (self.scribe.bundle, union.selector.as_ref()?);
+        let (bundle, selector) = (self.emitter.bundle, union.selector.as_ref()?);
         let is_visible = |branch: &NodeId| {
             bundle.graph.aliases(*branch).all(|id| !bundle.recursive.contains(&id))
                 && matches!(bundle.graph.kind(bundle.graph.resolve(*branch)), Kind::Object(object) if is_plain(object))
@@ -172,17 +172,8 @@ impl Schemas<'_> {
 
 /// Whether Zod's own object is exact. Among the keys that it does not declare, it passes over `__proto__`.
 fn is_plain(object: &Object) -> bool {
-    let Object {
-        fields,
-        patterns,
-        extra,
-        expects_only_named_keys: _,
-        keys,
-        size,
-        dependencies,
-        stays_whole: _,
-        lookup: _,
-    } = object;
+    let Object { fields, patterns, extra, is_implicitly_closed: _, keys, size, dependencies, distinct: _, lookup: _ } =
+        object;
     matches!(*extra, NodeId::ANY | NodeId::NEVER)
         && patterns.is_empty()
         && *keys == NodeId::ANY

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::scribe::{HEADER, Printer, Scribe};
-use super::typescript::Types;
+use super::emitter::{Emitter, HEADER, Target};
+use super::typescript::TypeScript;
 use super::{Bundle, Exported, syntax};
 use crate::error::Error;
 use crate::schema::{Kind, NodeId};
@@ -22,8 +22,8 @@ const VERSION_GUARD: &str = r#"if (!z.string().length(1).safeParse("\u{1F600}").
 
 pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
     let (formats, helpers, declared) = Default::default();
-    let mut schemas = Schemas { scribe: Scribe::new(bundle), formats, helpers, declared };
-    let mut types = Types::new(bundle);
+    let mut schemas = Zod { emitter: Emitter::new(bundle), formats, helpers, declared };
+    let mut types = TypeScript::new(bundle);
     types.or_undefined = "undefined";
 
     // TypeScript cannot infer a type from an expression that leads back to itself.
@@ -40,7 +40,7 @@ pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
             false => format!("{schema}\nexport type {name} = z.infer<typeof {name}Schema>;"),
         });
     }
-    types.scribe.into_omissions()?;
+    types.emitter.into_omissions()?;
 
     let mut paragraphs = vec![HEADER.into(), r#"import { z } from "zod";"#.into()];
     if !schemas.formats.is_empty() {
@@ -49,14 +49,14 @@ pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
         paragraphs.push(syntax::documented(&comment, &format!("const formats = {};", syntax::block(&formats, ','))));
     }
     paragraphs.append(&mut declarations);
-    paragraphs.push(schemas.scribe.stamps().collect::<Vec<_>>().join("\n"));
+    paragraphs.push(schemas.emitter.stamps().collect::<Vec<_>>().join("\n"));
     paragraphs.extend(helpers::source(&schemas.helpers));
     paragraphs.push(VERSION_GUARD.into());
-    schemas.scribe.finish(&paragraphs)
+    schemas.emitter.finish(&paragraphs)
 }
 
-struct Schemas<'a> {
-    scribe: Scribe<'a>,
+struct Zod<'a> {
+    emitter: Emitter<'a>,
     /// The code of each format that is used, by its key.
     formats: BTreeMap<String, String>,
     helpers: HashSet<Helper>,
@@ -64,20 +64,20 @@ struct Schemas<'a> {
     declared: HashSet<NodeId>,
 }
 
-impl<'a> Printer<'a> for Schemas<'a> {
+impl<'a> Target<'a> for Zod<'a> {
     type Code = String;
 
-    fn scribe(&mut self) -> &mut Scribe<'a> {
-        &mut self.scribe
+    fn emitter(&mut self) -> &mut Emitter<'a> {
+        &mut self.emitter
     }
 
     fn reference(&mut self, id: NodeId) -> String {
-        let name = self.scribe.bundle.name(id);
+        let name = self.emitter.bundle.name(id);
         if self.declared.contains(&id) { format!("{name}Schema") } else { format!("z.lazy(() => {name}Schema)") }
     }
 
     fn plain(&mut self, id: NodeId) -> String {
-        let leaf = match self.scribe.bundle.graph.kind(id) {
+        let leaf = match self.emitter.bundle.graph.kind(id) {
             Kind::Array(array) => return self.array(array),
             Kind::Object(object) => return self.object(object),
             Kind::Union(union) => return self.union(union),
@@ -89,12 +89,12 @@ impl<'a> Printer<'a> for Schemas<'a> {
             Kind::Text(text) => self.text(text),
             Kind::Enum(choices) => self.choices(choices),
         };
-        self.scribe.spend(leaf.len());
+        self.emitter.spend(leaf.len());
         leaf
     }
 }
 
-impl Schemas<'_> {
+impl Zod<'_> {
     /// The name of `helper`, which the module will now define.
     fn helper(&mut self, helper: Helper) -> &'static str {
         self.helpers.insert(helper);

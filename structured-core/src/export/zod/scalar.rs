@@ -2,22 +2,29 @@
 
 use serde_json::Value;
 
-use super::{Helper, Schemas};
-use crate::export::scribe::MAX_SAFE;
+use super::{Helper, Zod};
+use crate::export::emitter::MAX_SAFE;
 use crate::export::{regex, syntax};
 use crate::json::Num;
-use crate::schema::{Bound, Enum, Format, Length, Number, Pattern, Precision, Text};
+use crate::schema::{Bound, Enum, Length, Number, Pattern, Precision, StringFormat, Text};
 use crate::text::shorten;
 
 /// Up to here, the tolerance in Zod's own `multipleOf` cannot hide a whole remainder.
 const MAX_PLAIN_MULTIPLE: f64 = 1e12;
 
-impl Schemas<'_> {
+impl Zod<'_> {
     pub(super) fn number(&mut self, number: &Number) -> String {
-        self.scribe.omit_wide_integers(number);
+        self.emitter.omit_wide_integers(number);
         // JavaScript cannot tell `1.0` from `1`, and has no `f32`.
-        let Number { precision, needs_plain_digits: _, is_own_range: _, is_single: _, mut min, mut max, ref multiples } =
-            *number;
+        let Number {
+            precision,
+            needs_plain_digits: _,
+            is_checked_by_serde: _,
+            is_f32: _,
+            mut min,
+            mut max,
+            ref multiples,
+        } = *number;
         let is_at = |bound: Option<Bound>, limit: Num| bound == Some(Bound { value: limit, exclusive: false });
         let mut code = String::from(if number.is_integer() { "z.int()" } else { "z.number()" });
         if number.is_integer() {
@@ -53,7 +60,7 @@ impl Schemas<'_> {
     }
 
     pub(super) fn text(&mut self, text: &Text) -> String {
-        let Text { length: limits, patterns, format, trim, is_own_grammar: _ } = text;
+        let Text { length: limits, patterns, format, trim, is_checked_by_serde: _ } = text;
         // Zod 4.5 throws on such limits.
         if limits.min > limits.max {
             return "z.never()".into();
@@ -73,15 +80,15 @@ impl Schemas<'_> {
 
     /// The literal. Without one, the pattern is named as an omission.
     pub(super) fn pattern(&mut self, pattern: &Pattern) -> Option<String> {
-        self.scribe.spend(pattern.source().len());
+        self.emitter.spend(pattern.source().len());
         let literal = regex::literal(pattern.source());
         if literal.is_none() {
-            self.scribe.omit(format!("the pattern {}", syntax::string(&shorten(pattern.source(), 100))));
+            self.emitter.omit(format!("the pattern {}", syntax::string(&shorten(pattern.source(), 100))));
         }
         literal
     }
 
-    fn format(&mut self, format: &Format) -> String {
+    fn format(&mut self, format: &StringFormat) -> String {
         let mut key = syntax::type_name(format.name);
         key[..1].make_ascii_lowercase();
         self.formats.entry(key.clone()).or_insert_with(|| {

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use crate::issue::MAX_ISSUES;
 use crate::json::{Tag, Tape, Token, View, repeated_items, repeated_keys};
-use crate::schema::{Array, Finding, Graph, Kind, Length, NodeId, Object, StaysWhole};
+use crate::schema::{Array, DistinctCheck, Finding, Graph, Kind, Length, NodeId, Object};
 use crate::work;
 
 /// The steps allowed for each token of a value and each byte of its text. Only overlapping unions and slow patterns
@@ -29,7 +29,7 @@ pub(crate) fn metered(view: View<'_>, check: impl FnOnce() -> Vec<Finding>) -> V
 }
 
 /// Inspects the tape against `node` and normalises it.
-pub(crate) fn settle(
+pub(crate) fn inspect_and_normalise(
     graph: &Graph,
     node: NodeId,
     text: &str,
@@ -69,14 +69,14 @@ pub(crate) struct Inspector<'a> {
     /// Only the verdict is wanted: stop at the first fault, and record nothing.
     is_trial: bool,
     /// The branch that each union chose for each container, which keeps nested unions from taking exponential time.
-    choices: HashMap<(NodeId, usize), union::Choice>,
+    chosen_branches: HashMap<(NodeId, usize), union::Choice>,
     /// How many unions are being tried right now.
     trials: usize,
 }
 
 impl<'a> Inspector<'a> {
     fn new(graph: &'a Graph, is_trial: bool) -> Self {
-        Self { graph, inspection: Inspection::default(), is_trial, choices: HashMap::default(), trials: 0 }
+        Self { graph, inspection: Inspection::default(), is_trial, chosen_branches: HashMap::default(), trials: 0 }
     }
 
     /// Every issue, and every edit. If a machine wrote the tape, it had this `graph` and `node`.
@@ -90,8 +90,8 @@ impl<'a> Inspector<'a> {
     }
 
     /// Just the verdict. `effort` carries the steps taken from one question to the next.
-    pub fn fit(graph: &'a Graph, node: NodeId, view: View<'_>, effort: &mut usize) -> Fit {
-        let fit = work::within_shared(allowance(view), effort, || Self::new(graph, true).value(node, view));
+    pub fn fit(graph: &'a Graph, node: NodeId, view: View<'_>, steps_used: &mut usize) -> Fit {
+        let fit = work::within_shared(allowance(view), steps_used, || Self::new(graph, true).value(node, view));
         // Undecided, so the full inspection has to say.
         fit.unwrap_or(Fit::OnceNormalised)
     }
@@ -129,7 +129,7 @@ impl<'a> Inspector<'a> {
     fn value(&mut self, node: NodeId, view: View<'_>) -> Fit {
         let Some(json) = view.json_type() else { return Fit::Yes };
         // A trial may be of another node than the one that the machine had.
-        if view.token().is_vouched && !self.is_trial {
+        if view.token().is_checked && !self.is_trial {
             return Fit::Yes;
         }
         if !work::spend(1) {
@@ -143,7 +143,7 @@ impl<'a> Inspector<'a> {
             Kind::Never => self.fail(view, "invalid_type", || wording::wrong_type(graph, node, json)),
             Kind::Number(number) => self.number(number, view),
             Kind::Text(text) => self.text(text, view),
-            Kind::Enum(choices) => self.choice(choices, view),
+            Kind::Enum(choices) => self.enum_value(choices, view),
             Kind::Array(array) => self.array(leaf, array, view),
             Kind::Object(object) => self.object(leaf, object, view),
             Kind::Union(union) => self.union(leaf, union, view, json),
@@ -191,7 +191,7 @@ impl<'a> Inspector<'a> {
 
     fn array(&mut self, node: NodeId, array: &Array, view: View<'_>) -> Fit {
         // `item` gives the `prefix` and the `items`.
-        let Array { prefix: _, items: _, length, unique, stays_whole } = *array;
+        let Array { prefix: _, items: _, length, unique, distinct } = *array;
         let mut fit = self.count(node, length, view);
         for (index, item) in view.items().enumerate() {
             if self.is_settled(fit) {
@@ -209,11 +209,11 @@ impl<'a> Inspector<'a> {
                     .fail(item, "duplicate_item", || "this repeats an earlier item, and each must be unique".into());
             }
         }
-        self.stays_whole(stays_whole, view, fit, "duplicate_item")
+        self.distinct(distinct, view, fit, "duplicate_item")
     }
 
     /// Adds to the `fit` of a set or a map that no two of its entries become one.
-    fn stays_whole(&mut self, check: Option<StaysWhole>, view: View<'_>, fit: Fit, code: &'static str) -> Fit {
+    fn distinct(&mut self, check: Option<DistinctCheck>, view: View<'_>, fit: Fit, code: &'static str) -> Fit {
         if fit == Fit::No || !view.is_done() || check.is_none_or(|check| check(view)) {
             return fit;
         }
@@ -222,17 +222,8 @@ impl<'a> Inspector<'a> {
 
     fn object(&mut self, node: NodeId, object: &Object, view: View<'_>) -> Fit {
         // `reply` checks for keys that are not named.
-        let Object {
-            fields,
-            patterns,
-            extra,
-            expects_only_named_keys: _,
-            keys,
-            size,
-            dependencies,
-            stays_whole,
-            lookup,
-        } = object;
+        let Object { fields, patterns, extra, is_implicitly_closed: _, keys, size, dependencies, distinct, lookup } =
+            object;
         let mut fit = self.count(node, *size, view);
         let (mut required, mut next, mut is_in_order) = (0, 0, true);
         for (key, value) in view.members() {
@@ -273,7 +264,7 @@ impl<'a> Inspector<'a> {
         if view.is_done() && (required != lookup.required || has_repeats || !dependencies.is_empty()) {
             fit = fit.min(self.missing(object, view, required < lookup.required));
         }
-        self.stays_whole(*stays_whole, view, fit, "duplicate_field")
+        self.distinct(*distinct, view, fit, "duplicate_field")
     }
 
     #[inline]

@@ -61,7 +61,7 @@ impl Inspector<'_> {
         fit
     }
 
-    pub(super) fn choice(&mut self, choices: &Enum, view: View<'_>) -> Fit {
+    pub(super) fn enum_value(&mut self, choices: &Enum, view: View<'_>) -> Fit {
         let fits = match view.string() {
             Some(text) if view.is_done() => work::spend(work::of_reading(text)) && choices.has_string(text),
             Some(prefix) => {

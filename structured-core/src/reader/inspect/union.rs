@@ -49,7 +49,7 @@ impl Inspector<'_> {
 
     fn is_listed(&mut self, values: &Enum, view: View<'_>) -> Fit {
         let was_trial = std::mem::replace(&mut self.is_trial, true);
-        let fit = self.choice(values, view);
+        let fit = self.enum_value(values, view);
         self.is_trial = was_trial;
         // Whether `1.0` becomes `1` is for its own branch to say.
         if view.token().tag == Tag::Float { fit.min(Fit::OnceNormalised) } else { fit }
@@ -58,7 +58,7 @@ impl Inspector<'_> {
     fn choose(&mut self, node: NodeId, branches: &[NodeId], exclusive: bool, view: View<'_>, json: JsonType) -> Choice {
         // Only a union inside another can be asked about the same value twice.
         let is_nested = self.trials > 0 && (view.token().is_container() || self.trials > 4);
-        if let Some(choice) = self.choices.get(&(node, view.index)) {
+        if let Some(choice) = self.chosen_branches.get(&(node, view.index)) {
             return *choice;
         }
         self.trials += 1;
@@ -82,7 +82,7 @@ impl Inspector<'_> {
         self.trials -= 1;
         if is_nested {
             work::spend(3);
-            self.choices.insert((node, view.index), choice);
+            self.chosen_branches.insert((node, view.index), choice);
         }
         choice
     }

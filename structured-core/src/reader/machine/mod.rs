@@ -1,16 +1,16 @@
 //! The one resumable pass over JSON text.
 //!
 //! The [`Machine`] is what lasts between two pieces of text. Each piece gets a [`scan::Scan`], which follows the
-//! grammar and writes the tape, while [`guide`] holds each value against the contract as it goes by.
+//! grammar and writes the tape, while [`fast_path`] holds each value against the contract as it goes by.
 
-mod broken;
-mod guide;
+mod fast_path;
 mod scan;
 mod string;
+mod syntax_error;
 
 use std::ops::Range;
 
-pub(crate) use broken::Broken;
+pub(crate) use syntax_error::SyntaxError;
 
 use super::Limits;
 use crate::json::Tape;
@@ -21,12 +21,12 @@ use crate::schema::{Graph, NodeId};
 pub(super) const MAX_BLANK_RUN: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Options {
+pub(crate) struct ReadOptions {
     pub limits: Limits,
     /// The text is a model's reply.
     pub is_reply: bool,
     /// Look for violations at each pause, also in a string that has not ended.
-    pub watch: bool,
+    pub early_abort: bool,
 }
 
 /// What comes next.
@@ -85,12 +85,12 @@ pub(crate) struct Machine {
     /// The value may be wrong or need normalising, so the inspector has to go over it.
     pub needs_review: bool,
     /// The value is wrong, whatever follows.
-    pub is_violated: bool,
+    pub is_invalid: bool,
     /// How long the tape was when something last stayed in doubt.
-    doubted_at: usize,
+    last_unsettled: usize,
     /// The inspector's steps so far.
-    effort: usize,
-    options: Options,
+    steps_used: usize,
+    options: ReadOptions,
     state: State,
     /// The innermost frame, and those around it.
     frame: Frame,
@@ -104,16 +104,16 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub fn new(options: Options) -> Self {
-        let (tape, outer, string, blank_run, needs_review, is_violated) = Default::default();
+    pub fn new(options: ReadOptions) -> Self {
+        let (tape, outer, string, blank_run, needs_review, is_invalid) = Default::default();
         let (state, frame, expected) = (State::Value, Frame::DOCUMENT, NodeId::ANY);
         Self {
             tape,
             position: 0,
             needs_review,
-            is_violated,
-            doubted_at: 0,
-            effort: 0,
+            is_invalid,
+            last_unsettled: 0,
+            steps_used: 0,
             options,
             state,
             frame,
@@ -131,8 +131,8 @@ impl Machine {
         self.tape.clear();
         self.outer.clear();
         (self.position, self.expected, self.state, self.frame) = (position, root, State::Value, Frame::DOCUMENT);
-        (self.needs_review, self.is_violated, self.effort, self.deferred) = (false, false, 0, 0);
-        (self.doubted_at, self.blank_run) = (0, 0..0);
+        (self.needs_review, self.is_invalid, self.steps_used, self.deferred) = (false, false, 0, 0);
+        (self.last_unsettled, self.blank_run) = (0, 0..0);
     }
 
     #[inline]
@@ -142,20 +142,20 @@ impl Machine {
 
     /// Reads on to the end of the value or of `text`, which is all the text so far.
     #[inline]
-    pub fn read(&mut self, graph: &Graph, text: &str, is_final: bool) -> Result<(), Broken> {
+    pub fn read(&mut self, graph: &Graph, text: &str, is_final: bool) -> Result<(), SyntaxError> {
         match scan::run(self, graph, text, is_final) {
             Ok(()) => Ok(()),
-            Err(Halt::Starved) if !is_final => {
+            Err(Halt::EndOfText) if !is_final => {
                 self.pause(graph, text);
                 Ok(())
             }
-            Err(halt) => Err(self.broken(halt)),
+            Err(halt) => Err(self.syntax_error(halt)),
         }
     }
 
     /// Reads `text` as one value and nothing else.
     #[inline]
-    pub fn read_alone(&mut self, graph: &Graph, text: &str, is_final: bool) -> Result<(), Broken> {
+    pub fn read_alone(&mut self, graph: &Graph, text: &str, is_final: bool) -> Result<(), SyntaxError> {
         if self.position == 0 && text.starts_with('\u{feff}') {
             self.position = '\u{feff}'.len_utf8();
         }
@@ -163,8 +163,12 @@ impl Machine {
         if !self.is_done() || self.position == text.len() {
             return Ok(());
         }
-        self.position = self.skip_blank(text.as_bytes(), self.position).map_err(|halt| self.broken(halt))?;
-        if self.position == text.len() { Ok(()) } else { Err(self.broken(Halt::Expected(&"nothing after the value"))) }
+        self.position = self.skip_blank(text.as_bytes(), self.position).map_err(|halt| self.syntax_error(halt))?;
+        if self.position == text.len() {
+            Ok(())
+        } else {
+            Err(self.syntax_error(Halt::Expected(&"nothing after the value")))
+        }
     }
 
     /// Where the white space at `start` ends.
@@ -195,8 +199,8 @@ impl Machine {
         self.tape.count(self.frame.token as usize, self.frame.count as usize - awaited);
     }
 
-    fn broken(&self, halt: Halt) -> Broken {
+    fn syntax_error(&self, halt: Halt) -> SyntaxError {
         let at = if halt == Halt::TooBlank { self.blank_run.start } else { self.position };
-        Broken { halt, at, depth_limit: self.options.limits.depth() }
+        SyntaxError { halt, at, depth_limit: self.options.limits.depth() }
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn run(machine: &mut Machine, graph: &Graph, text: &str, is_final: bo
 }
 
 /// Each step reads on to where the next value starts, and says whether there is one.
-type Step = Result<bool, Halt>;
+type HasValue = Result<bool, Halt>;
 
 impl Scan<'_> {
     #[inline(always)]
@@ -43,7 +43,7 @@ impl Scan<'_> {
 
     /// Goes on from where the last text ran out.
     #[inline(always)]
-    fn resume(&mut self) -> Step {
+    fn resume(&mut self) -> HasValue {
         match self.machine.state {
             State::Done => Ok(false),
             State::Value => Ok(true),
@@ -78,18 +78,18 @@ impl Scan<'_> {
 
     /// Stops in `state`, where the next byte is not the `expected` one.
     #[inline(always)]
-    fn halt(&mut self, state: State, expected: &'static &'static str) -> Step {
+    fn halt(&mut self, state: State, expected: &'static &'static str) -> HasValue {
         self.machine.state = state;
         Err(match self.at >= self.text.len() {
             _ if self.machine.blank_run.len() > MAX_BLANK_RUN => Halt::TooBlank,
-            true => Halt::Starved,
+            true => Halt::EndOfText,
             false => Halt::Expected(expected),
         })
     }
 
     /// Reads closing brackets, a comma and a key. `is_first` if a container has just opened.
     #[inline(always)]
-    fn between_values(&mut self, mut is_first: bool) -> Step {
+    fn between_values(&mut self, mut is_first: bool) -> HasValue {
         let closer = loop {
             let closer = self.machine.frame.closer;
             if closer == Frame::DOCUMENT.closer {
@@ -115,7 +115,7 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn key(&mut self) -> Step {
+    fn key(&mut self) -> HasValue {
         if self.peek() != b'"' {
             return self.halt(State::Key, &"a key in double quotes");
         }
@@ -131,13 +131,13 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn after_key(&mut self) -> Step {
+    fn after_key(&mut self) -> HasValue {
         self.fields = self.machine.look_up_key(self.graph, self.text);
         self.colon()
     }
 
     #[inline(always)]
-    fn colon(&mut self) -> Step {
+    fn colon(&mut self) -> HasValue {
         if self.peek() != b':' {
             return self.halt(State::Colon, &"`:` after the key");
         }
@@ -220,7 +220,7 @@ impl Scan<'_> {
         let (tag, closer) = if opener == b'{' { (Tag::Object, b'}') } else { (Tag::Array, b']') };
         machine.frame = Frame { closer, token: machine.tape.tokens.len() as u32, ..Frame::DOCUMENT };
         machine.tape.tokens.push(Token::open(tag, self.at));
-        self.fields = machine.guide_frame(self.graph);
+        self.fields = machine.enter_container(self.graph);
         self.at += 1;
         Ok(())
     }

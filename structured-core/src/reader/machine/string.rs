@@ -11,13 +11,13 @@ pub(super) struct OpenString {
     /// Where it starts in the tape's buffer, once it has had an escape.
     decoded: Option<usize>,
     /// How many bytes it must have before it is worth another look for a violation.
-    pub look_again_at: usize,
+    pub next_check_at: usize,
 }
 
 impl Machine {
     #[inline(always)]
     pub(super) fn open_string(&mut self, quote: usize) {
-        self.string = OpenString { quote, decoded: None, look_again_at: 0 };
+        self.string = OpenString { quote, decoded: None, next_check_at: 0 };
     }
 
     /// Reads on from `at`. It leaves `position` at the closing quote, or where it halted.
@@ -31,7 +31,7 @@ impl Machine {
                 decoded.push_str(text.get(at..end).unwrap_or_default());
             }
             self.position = end;
-            match *bytes.get(end).ok_or(Halt::Starved)? {
+            match *bytes.get(end).ok_or(Halt::EndOfText)? {
                 b'"' => return Ok(()),
                 b'\\' => {}
                 _ => return Err(Halt::Expected(&"a line break or other control character in a string to be escaped")),

@@ -3,16 +3,15 @@
 
 use std::sync::Arc;
 
-use super::Schemas;
+use super::Applicable;
 use crate::json::View;
 use crate::reader::inspect::wording;
 use crate::schema::{Finding, Graph, Kind, NodeId, Notes, Object};
 
 /// A finding for each key of `view` that none of the `schemas` names.
-pub(super) fn unnamed<'a>(graph: &'a Graph, schemas: &'a Schemas, view: View<'a>) -> impl Iterator<Item = Finding> {
+pub(super) fn unnamed<'a>(graph: &'a Graph, schemas: &'a Applicable, view: View<'a>) -> impl Iterator<Item = Finding> {
     let object = |id: &NodeId| if let Kind::Object(object) = graph.kind(*id) { Some(object) } else { None };
-    let is_closed =
-        |id| object(id).is_some_and(|object| object.expects_only_named_keys || object.extra == NodeId::NEVER);
+    let is_closed = |id| object(id).is_some_and(|object| object.is_implicitly_closed || object.extra == NodeId::NEVER);
     let is_checked = !schemas.is_incomplete && schemas.alternatives.iter().all(is_closed);
     let first = schemas.alternatives.first().and_then(object).filter(|_| is_checked);
     view.members().filter_map(move |(key, _)| {
@@ -39,7 +38,7 @@ pub(super) fn member(kind: &Kind, key: &str) -> Vec<NodeId> {
     match kind {
         Kind::Object(object) => match object.field(key) {
             Some(field) => vec![field.node],
-            None if object.expects_only_named_keys && !names(object, key) => Vec::new(),
+            None if object.is_implicitly_closed && !names(object, key) => Vec::new(),
             None => object.undeclared(key).collect(),
         },
         _ => vec![NodeId::ANY],

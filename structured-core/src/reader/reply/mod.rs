@@ -17,7 +17,7 @@ use crate::work;
 
 /// Where a reply comes from, which decides what is checked.
 #[derive(Clone)]
-pub(crate) enum Origin {
+pub(crate) enum ReplySource {
     /// The caller has it from somewhere. Its strings may hold no control character.
     Unknown,
     /// A call with these messages. Its objects may also hold no key that the contract does not name.
@@ -25,27 +25,27 @@ pub(crate) enum Origin {
 }
 
 /// The mistakes in `root`, which fits `contract`.
-pub(crate) fn check(schema: &Schema, root: View<'_>, origin: &Origin) -> Vec<Finding> {
+pub(crate) fn check(schema: &Schema, root: View<'_>, source: &ReplySource) -> Vec<Finding> {
     let graph = &schema.graph;
-    let (messages, checks_keys) = match origin {
-        Origin::Unknown => (&[][..], false),
-        Origin::Call(messages) => (&messages[..], graph.expects_only_named_keys),
+    let (messages, checks_keys) = match source {
+        ReplySource::Unknown => (&[][..], false),
+        ReplySource::Call(messages) => (&messages[..], graph.has_implicitly_closed_object),
     };
     let controls = controls::suspects(root, messages);
     if controls.is_empty() && !checks_keys {
         return Vec::new();
     }
-    let mut walk =
-        Walk { graph, is_native: schema.is_native(), controls, checks_keys, findings: Vec::new(), effort: 0 };
+    let mut checker =
+        Checker { graph, is_native: schema.is_native(), controls, checks_keys, findings: Vec::new(), steps_used: 0 };
     metered(root, || {
-        walk.value(&Schemas { alternatives: vec![graph.root], ..Schemas::default() }, root);
-        walk.findings
+        checker.value(&Applicable { alternatives: vec![graph.root], ..Applicable::default() }, root);
+        checker.findings
     })
 }
 
 /// The nodes that may apply to one value.
 #[derive(Default)]
-struct Schemas {
+struct Applicable {
     /// It fits at least one of these.
     alternatives: Vec<NodeId>,
     /// It fits these as well, through `if` or `dependentSchemas`.
@@ -54,18 +54,18 @@ struct Schemas {
     is_incomplete: bool,
 }
 
-struct Walk<'a> {
+struct Checker<'a> {
     graph: &'a Graph,
     is_native: bool,
     /// The control characters to look for.
     controls: Vec<char>,
     checks_keys: bool,
     findings: Vec<Finding>,
-    effort: usize,
+    steps_used: usize,
 }
 
-impl Walk<'_> {
-    fn value(&mut self, schemas: &Schemas, view: View<'_>) {
+impl Checker<'_> {
+    fn value(&mut self, schemas: &Applicable, view: View<'_>) {
         let Some(json) = view.json_type() else { return };
         if json == JsonType::String {
             return self.string(schemas, view);
@@ -100,9 +100,9 @@ impl Walk<'_> {
             && (view.token().is_container() || view.string().is_some_and(is_suspect))
     }
 
-    fn string(&mut self, schemas: &Schemas, view: View<'_>) {
+    fn string(&mut self, schemas: &Applicable, view: View<'_>) {
         let text = view.string().unwrap_or_default();
-        let Schemas { alternatives, conditional, .. } = self.applying(schemas, view, JsonType::String);
+        let Applicable { alternatives, conditional, .. } = self.applying(schemas, view, JsonType::String);
         let is_named =
             |control| alternatives.iter().chain(&conditional).any(|id| controls::is_named(self.graph, *id, control));
         if let Some(control) = self.controls.iter().find(|control| text.contains(**control) && !is_named(**control)) {
@@ -111,9 +111,9 @@ impl Walk<'_> {
     }
 
     /// What applies to a child, given the nodes that each kind of parent has for it.
-    fn inner(&self, parent: &Schemas, children: impl Fn(&Kind) -> Vec<NodeId>) -> Schemas {
+    fn inner(&self, parent: &Applicable, children: impl Fn(&Kind) -> Vec<NodeId>) -> Applicable {
         let of = |ids: &[NodeId]| ids.iter().flat_map(|id| children(self.graph.kind(*id))).collect();
-        Schemas {
+        Applicable {
             alternatives: of(&parent.alternatives),
             conditional: of(&parent.conditional),
             is_incomplete: parent.is_incomplete,
@@ -121,9 +121,9 @@ impl Walk<'_> {
     }
 
     /// The nodes that do apply to `view`, past references, unions and conditions.
-    fn applying(&mut self, schemas: &Schemas, view: View<'_>, json: JsonType) -> Schemas {
+    fn applying(&mut self, schemas: &Applicable, view: View<'_>, json: JsonType) -> Applicable {
         let graph = self.graph;
-        let mut found = Schemas { is_incomplete: schemas.is_incomplete, ..Schemas::default() };
+        let mut found = Applicable { is_incomplete: schemas.is_incomplete, ..Applicable::default() };
         let mut seen = HashSet::default();
         // Each node, whether it is conditional, and whether `view` is known to fit it. The alternatives go first.
         let is_certain = schemas.alternatives.len() == 1;
@@ -175,6 +175,6 @@ impl Walk<'_> {
     }
 
     fn fits(&mut self, node: NodeId, view: View<'_>) -> bool {
-        Inspector::fit(self.graph, node, view, &mut self.effort) != Fit::No
+        Inspector::fit(self.graph, node, view, &mut self.steps_used) != Fit::No
     }
 }

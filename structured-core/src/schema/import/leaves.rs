@@ -4,12 +4,12 @@ use foldhash::HashSet;
 use serde_json::{Map, Value};
 
 use super::Importer;
+use super::index::Address;
 use super::keywords::{Draft, FORMATS};
-use super::survey::Address;
 use crate::json::{Identity, JsonType, Num};
 use crate::schema::{
-    Array, Bound, Enum, Field, Format, Kind, Length, NodeId, Notes, Number, Object, Pattern, Precision, Presence, Text,
-    Union,
+    Array, Bound, Enum, Field, Kind, Length, NodeId, Notes, Number, Object, Pattern, Precision, Presence, StringFormat,
+    Text, Union,
 };
 use crate::work;
 
@@ -58,11 +58,11 @@ impl<'a> Importer<'a, '_> {
 
     /// The values of `keyword` in each schema that has it.
     fn all(&self, schemas: &[&'a Value], keyword: &str) -> Vec<&'a Value> {
-        schemas.iter().filter_map(|schema| self.survey.keyword(schema, keyword)).collect()
+        schemas.iter().filter_map(|schema| self.index.keyword(schema, keyword)).collect()
     }
 
     fn entries(&self, schema: &'a Value, keyword: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-        self.survey.keyword(schema, keyword).and_then(Value::as_object).into_iter().flat_map(Map::iter)
+        self.index.keyword(schema, keyword).and_then(Value::as_object).into_iter().flat_map(Map::iter)
     }
 
     fn length(&self, schemas: &[&'a Value], min: &str, max: &str) -> Length {
@@ -73,7 +73,7 @@ impl<'a> Importer<'a, '_> {
 
     /// Leaves `keyword` to the `jsonschema` crate, where merging it would not be exact.
     fn delegate(&mut self, keyword: &str, value: &Value, notes: &mut Notes) {
-        self.gap.get_or_insert_with(|| format!("this combination of `{keyword}` with other keywords"));
+        self.unsupported.get_or_insert_with(|| format!("this combination of `{keyword}` with other keywords"));
         notes.delegated.push(self.shared.keyword(keyword, value));
     }
 
@@ -110,9 +110,9 @@ impl<'a> Importer<'a, '_> {
 
     fn number(&self, schemas: &[&'a Value], is_integer: bool) -> Number {
         let mut number = Number::new(if is_integer { Precision::Integer } else { Precision::Json });
-        number.needs_plain_digits = is_integer && self.survey.draft == Draft::Four;
+        number.needs_plain_digits = is_integer && self.index.draft == Draft::Four;
         for schema in schemas {
-            let get = |keyword| self.survey.keyword(schema, keyword);
+            let get = |keyword| self.index.keyword(schema, keyword);
             let bounds = |inclusive, exclusive| {
                 // In draft 4 the exclusive keyword is a flag on the inclusive one.
                 let is_flagged = get(exclusive) == Some(&Value::Bool(true));
@@ -141,13 +141,13 @@ impl<'a> Importer<'a, '_> {
     fn text(&mut self, schemas: &[&'a Value], notes: &mut Notes) -> Text {
         let mut text = Text { length: self.length(schemas, "minLength", "maxLength"), ..Text::default() };
         let sources = self.all(schemas, "pattern").into_iter().filter_map(Value::as_str);
-        text.patterns.extend(sources.filter_map(|source| self.survey.patterns.get(source)).cloned());
+        text.patterns.extend(sources.filter_map(|source| self.index.patterns.get(source)).cloned());
         text.patterns.dedup();
         for name in self.all(schemas, "format") {
             let written = name.as_str().unwrap_or_default();
-            let version = Format::uuid_version(written);
+            let version = StringFormat::uuid_version(written);
             text.patterns.extend(version.and_then(|version| self.uuid_pattern(version)));
-            let format = Format::named(version.map_or(written, |_| "uuid"));
+            let format = StringFormat::named(version.map_or(written, |_| "uuid"));
             match (format.filter(|format| format.standard || self.is_rust_type), text.format) {
                 (None, _) if FORMATS.iter().any(|(delegated, _)| *delegated == written) => {}
                 (None, _) => notes.unchecked.push(self.shared.keyword("format", name)),
@@ -169,7 +169,7 @@ impl<'a> Importer<'a, '_> {
 
     fn array(&mut self, schemas: &[&'a Value]) -> Array {
         let shape = |schema: &&'a Value| {
-            let get = |keyword| self.survey.keyword(schema, keyword);
+            let get = |keyword| self.index.keyword(schema, keyword);
             match get("items") {
                 Some(Value::Array(prefix)) => (&prefix[..], get("additionalItems")),
                 items => (get("prefixItems").and_then(Value::as_array).map_or(&[][..], Vec::as_slice), items),
@@ -202,7 +202,7 @@ impl<'a> Importer<'a, '_> {
         let required: HashSet<&str> = required.into_iter().collect();
         // These keywords may ask whether a key is there, and then null is not the same as absent.
         let tells_null_from_absent = schemas.iter().any(|schema| {
-            self.survey.keyword(schema, "oneOf").is_some() || self.survey.delegated.contains_key(&(*schema as Address))
+            self.index.keyword(schema, "oneOf").is_some() || self.index.delegated.contains_key(&(*schema as Address))
         });
         let listing = self.all(schemas, "properties").len();
         let mut fields = Vec::new();
@@ -232,7 +232,7 @@ impl<'a> Importer<'a, '_> {
         let mut for_every_key = Vec::new();
         let mut for_unmatched_keys = Vec::new();
         for schema in schemas {
-            let Some(additional) = self.survey.keyword(schema, "additionalProperties") else { continue };
+            let Some(additional) = self.index.keyword(schema, "additionalProperties") else { continue };
             if !patterned.iter().any(|other| std::ptr::eq(*other, *schema)) {
                 for_every_key.push(additional);
             } else if patterned.len() == 1 && self.knows_patterns(schema) {
@@ -244,7 +244,7 @@ impl<'a> Importer<'a, '_> {
         for (source, schema) in
             patterned.iter().flat_map(|schema| self.entries(schema, "patternProperties")).collect::<Vec<_>>()
         {
-            let Some(pattern) = self.survey.patterns.get(&**source).cloned() else { continue };
+            let Some(pattern) = self.index.patterns.get(&**source).cloned() else { continue };
             let node = self.node([schema].into_iter().chain(for_every_key.iter().copied()).collect());
             object.patterns.push((pattern, node));
         }
@@ -267,27 +267,26 @@ impl<'a> Importer<'a, '_> {
                 }
             }
         }
-        object.expects_only_named_keys =
-            schemas.iter().any(|schema| self.entries(schema, "properties").next().is_some())
-                && self.all(schemas, "additionalProperties").is_empty()
-                && object.keys == NodeId::ANY
-                && object.size.min <= object.fields.len();
+        object.is_implicitly_closed = schemas.iter().any(|schema| self.entries(schema, "properties").next().is_some())
+            && self.all(schemas, "additionalProperties").is_empty()
+            && object.keys == NodeId::ANY
+            && object.size.min <= object.fields.len();
         object
     }
 
     fn knows_patterns(&self, schema: &'a Value) -> bool {
-        self.entries(schema, "patternProperties").all(|(source, _)| self.survey.patterns.contains_key(&**source))
+        self.entries(schema, "patternProperties").all(|(source, _)| self.index.patterns.contains_key(&**source))
     }
 
     /// What `schema` asks of the value of `key`.
     fn member(&self, schema: &'a Value, key: &str) -> Vec<&'a Value> {
-        let is_match = |source: &str| self.survey.patterns.get(source).is_some_and(|pattern| pattern.is_match(key));
+        let is_match = |source: &str| self.index.patterns.get(source).is_some_and(|pattern| pattern.is_match(key));
         let matching =
             self.entries(schema, "patternProperties").filter(|(source, _)| is_match(source)).map(|(_, part)| part);
-        let declared = self.survey.keyword(schema, "properties").and_then(|properties| properties.get(key));
+        let declared = self.index.keyword(schema, "properties").and_then(|properties| properties.get(key));
         let mut parts: Vec<_> = declared.into_iter().chain(matching).collect();
         if parts.is_empty() && self.knows_patterns(schema) {
-            parts.extend(self.survey.keyword(schema, "additionalProperties"));
+            parts.extend(self.index.keyword(schema, "additionalProperties"));
         }
         parts
     }

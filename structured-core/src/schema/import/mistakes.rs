@@ -4,8 +4,8 @@
 
 use serde_json::{Map, Value};
 
-use super::keywords::{FORMATS, Form, KEYWORDS, check_form, subschemas};
-use crate::schema::Format;
+use super::keywords::{FORMATS, KEYWORDS, ValueKind, check_kind, subschemas};
+use crate::schema::StringFormat;
 use crate::text::shorten;
 
 type Keywords = Map<String, Value>;
@@ -75,12 +75,12 @@ fn held(wrapper: &Keywords) -> Option<(&str, &Keywords)> {
 
 /// Refuses a slip in one subschema, which is at `pointer`.
 pub(super) fn check_subschema(schema: &Keywords, pointer: &str) -> Result<(), String> {
-    let slip = misspelt_keyword(schema)
+    let mistake = misspelt_keyword(schema)
         .or_else(|| misspelt_format(schema))
         .or_else(|| sketched_field(schema).filter(|_| !is_group_of_definitions(schema, pointer)))
         .or_else(|| impossible_requirement(schema))
         .or_else(|| (pointer == "#").then(|| empty_root(schema))?);
-    let Some((key, problem)) = slip else { return Ok(()) };
+    let Some((key, problem)) = mistake else { return Ok(()) };
     Err(format!(
         "at {pointer}/{}: {problem} (if the schema is meant this way, allow unknown keywords)",
         shorten(key, 100).escape_debug()
@@ -88,24 +88,24 @@ pub(super) fn check_subschema(schema: &Keywords, pointer: &str) -> Result<(), St
 }
 
 /// The key at fault, and what is wrong with it.
-type Slip<'a> = Option<(&'a str, String)>;
+type Mistake<'a> = Option<(&'a str, String)>;
 
-fn misspelt_keyword(schema: &Keywords) -> Slip<'_> {
-    let assertions = KEYWORDS.iter().map(|(name, form, ..)| (*name, *form)).filter(|(name, _)| !is_definitions(name));
-    let assertions = assertions.chain([("nullable", Form::Boolean)]);
+fn misspelt_keyword(schema: &Keywords) -> Mistake<'_> {
+    let assertions = KEYWORDS.iter().map(|(name, kind, ..)| (*name, *kind)).filter(|(name, _)| !is_definitions(name));
+    let assertions = assertions.chain([("nullable", ValueKind::Boolean)]);
     unknown(schema).find_map(|(key, value)| {
         let is_bare_reference = key == "ref" && value.as_str().is_some_and(|uri| uri.starts_with('#'));
-        let mut near = assertions.clone().filter(|(name, form)| is_near(key, name) && fits(*form, value));
+        let mut near = assertions.clone().filter(|(name, kind)| is_near(key, name) && fits(*kind, value));
         let meant = if is_bare_reference { "$ref" } else { near.next()?.0 };
         Some((&**key, format!("this is not a keyword, so it would check nothing; did you mean `{meant}`?")))
     })
 }
 
-fn misspelt_format(schema: &Keywords) -> Slip<'_> {
+fn misspelt_format(schema: &Keywords) -> Mistake<'_> {
     let name = schema.get("format")?.as_str()?;
-    let mut known = Format::standard_names().chain(FORMATS.iter().map(|(name, _)| *name));
+    let mut known = StringFormat::standard_names().chain(FORMATS.iter().map(|(name, _)| *name));
     let is_on_strings = schema.get("type").is_none_or(|types| types.to_string().contains("string"));
-    if !is_on_strings || known.clone().any(|known| known == name) || Format::uuid_version(name).is_some() {
+    if !is_on_strings || known.clone().any(|known| known == name) || StringFormat::uuid_version(name).is_some() {
         return None;
     }
     let meant = known.find(|known| is_near(name, known))?;
@@ -113,7 +113,7 @@ fn misspelt_format(schema: &Keywords) -> Slip<'_> {
 }
 
 /// A field that stands where a keyword should, as in `{"age": "integer"}` or `{"age": {"type": "integer"}}`.
-fn sketched_field(schema: &Keywords) -> Slip<'_> {
+fn sketched_field(schema: &Keywords) -> Mistake<'_> {
     let is_type_name = |value: &Value| {
         let name = value.get(0).unwrap_or(value).as_str();
         name.is_some_and(|name| TYPE_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name)))
@@ -131,7 +131,7 @@ fn is_group_of_definitions(schema: &Keywords, pointer: &str) -> bool {
     pointer.rsplit('/').nth(1).is_some_and(is_definitions) && unknown(schema).all(|(_, value)| value.is_object())
 }
 
-fn impossible_requirement(schema: &Keywords) -> Slip<'_> {
+fn impossible_requirement(schema: &Keywords) -> Mistake<'_> {
     if schema.get("additionalProperties")? != false || schema.contains_key("patternProperties") {
         return None;
     }
@@ -145,7 +145,7 @@ fn impossible_requirement(schema: &Keywords) -> Slip<'_> {
 }
 
 /// A root that asserts nothing and holds more than annotations, such as a data file.
-fn empty_root(schema: &Keywords) -> Slip<'_> {
+fn empty_root(schema: &Keywords) -> Mistake<'_> {
     if schema.keys().any(|key| is_keyword(key) && !is_definitions(key)) {
         return None;
     }
@@ -175,7 +175,7 @@ fn is_definitions(key: &str) -> bool {
 /// Whether it says what kind of value it is about.
 fn has_shape(schema: &Keywords) -> bool {
     const SHAPES: &[&str] = &["$ref", "properties", "items", "enum", "const", "allOf", "anyOf", "oneOf"];
-    schema.get("type").is_some_and(|types| check_form(Form::Types, types).is_ok())
+    schema.get("type").is_some_and(|types| check_kind(ValueKind::Types, types).is_ok())
         || SHAPES.iter().any(|keyword| schema.contains_key(*keyword))
 }
 
@@ -188,7 +188,7 @@ fn is_near(written: &str, name: &str) -> bool {
         || (is_long && name.len() <= 64 && written.len().abs_diff(name.len()) <= 1 && is_one_edit())
 }
 
-fn fits(form: Form, value: &Value) -> bool {
+fn fits(kind: ValueKind, value: &Value) -> bool {
     let is_schema = |(_, schema): &(String, &Value)| schema.is_object() || schema.is_boolean();
-    check_form(form, value).is_ok() && subschemas(form, value).iter().all(is_schema)
+    check_kind(kind, value).is_ok() && subschemas(kind, value).iter().all(is_schema)
 }

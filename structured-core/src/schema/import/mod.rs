@@ -6,12 +6,12 @@
 #[cfg_attr(feature = "jsonschema", path = "delegate/mod.rs")]
 #[cfg_attr(not(feature = "jsonschema"), path = "no_delegate.rs")]
 mod delegate;
+mod index;
 mod keywords;
 mod leaves;
 mod mistakes;
 mod nullable;
 mod shared;
-mod survey;
 
 use std::sync::Arc;
 
@@ -19,8 +19,8 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 pub(crate) use delegate::Delegate;
+use index::{Address, SchemaIndex};
 use shared::Shared;
-use survey::{Address, Survey};
 
 use super::{Condition, Cost, Graph, Kind, NodeId, Nodes, Notes, Pattern, Schema, Union, stamp};
 use crate::work;
@@ -31,58 +31,60 @@ const MAX_NODES: usize = 100_000;
 const NODE_STEPS: usize = 40;
 
 /// Compiles `document` within a budget that is linear in its size.
-pub(crate) fn schema(document: Value, refuses_slips: bool) -> Result<Arc<Schema>, String> {
+pub(crate) fn schema(document: Value, refuses_mistakes: bool) -> Result<Arc<Schema>, String> {
     mistakes::check_document(&document)?;
-    let survey = Survey::new(&document, refuses_slips)?;
+    let index = SchemaIndex::new(&document, refuses_mistakes)?;
     let size = work::of_value(&document);
-    let pattern_bytes = survey.patterns.values().map(Pattern::memory_usage).sum::<usize>();
+    let pattern_bytes = index.patterns.values().map(Pattern::memory_usage).sum::<usize>();
     let budget = Cost::budget(size);
     let mut spent = 0;
-    let compiled = work::within_shared(budget, &mut spent, || compile(&document, survey));
+    let compiled = work::within_shared(budget, &mut spent, || compile(&document, index));
     let (graph, delegate) = compiled.ok_or(Cost::OVER_BUDGET)??;
     let is_writable = graph.rewriting_steps() <= work::BASE / 4 + 16 * size;
     let cost = Cost { budget, is_writable, bytes: (size + spent) * work::BYTES_PER_STEP + pattern_bytes };
     Ok(Schema::new(graph, stamp::read_version(&document), Some(document), delegate, cost))
 }
 
-fn compile(schema: &Value, survey: Survey<'_>) -> Result<(Graph, Option<Delegate>), String> {
-    let rewritten = (!survey.nullable.is_empty()).then(|| nullable::rewrite(schema, &survey));
+fn compile(schema: &Value, index: SchemaIndex<'_>) -> Result<(Graph, Option<Delegate>), String> {
+    let rewritten = (!index.nullable.is_empty()).then(|| nullable::rewrite(schema, &index));
     let standard = rewritten.as_ref().unwrap_or(schema);
-    let survey = if rewritten.is_some() { Survey::new(standard, false)? } else { survey };
+    let index = if rewritten.is_some() { SchemaIndex::new(standard, false)? } else { index };
 
     let mut nodes = Nodes::default();
-    let imported = import(&survey, &mut nodes, false)?;
+    let imported = import(&index, &mut nodes, false)?;
     if let Some(title) = schema.get("title").and_then(Value::as_str).filter(|_| imported.root > NodeId::NULL) {
         nodes[imported.root].notes.name = Some(title.into());
     }
     let graph = Graph::new(nodes, imported.root)?;
-    Ok((graph, imported.gap.map(|keyword| Delegate::new(&survey, &keyword)).transpose()?))
+    Ok((graph, imported.unsupported.map(|keyword| Delegate::new(&index, &keyword)).transpose()?))
 }
 
 /// Adds the schema of a type that implements schemars' `JsonSchema`.
 pub(crate) fn foreign(schema: &Value, nodes: &mut Nodes) -> Result<NodeId, String> {
-    match import(&Survey::new(schema, false)?, nodes, true)? {
-        Imported { root, gap: None } => Ok(root),
-        Imported { gap: Some(gap), .. } => Err(format!("{gap} cannot be checked in a derived type")),
+    match import(&SchemaIndex::new(schema, false)?, nodes, true)? {
+        Imported { root, unsupported: None } => Ok(root),
+        Imported { unsupported: Some(unsupported), .. } => {
+            Err(format!("{unsupported} cannot be checked in a derived type"))
+        }
     }
 }
 
 struct Imported {
     root: NodeId,
     /// The first keyword that the nodes leave out, and where it is.
-    gap: Option<String>,
+    unsupported: Option<String>,
 }
 
-fn import(survey: &Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
-    let schema = survey.root;
+fn import(index: &SchemaIndex<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<Imported, String> {
+    let schema = index.root;
     let first = nodes.len();
     let mut importer = Importer {
-        survey,
+        index,
         nodes,
         known: HashMap::default(),
         queue: Vec::new(),
         uuid_patterns: HashMap::default(),
-        gap: None,
+        unsupported: None,
         shared: Shared::default(),
         is_rust_type,
     };
@@ -93,8 +95,8 @@ fn import(survey: &Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<
         }
         importer.fill(id, conjunction);
     }
-    let Importer { gap, .. } = importer;
-    if gap.is_some() {
+    let Importer { unsupported, .. } = importer;
+    if unsupported.is_some() {
         // Branches that accept too much can overlap where the real ones do not.
         for id in nodes.reachable(root) {
             if let Kind::Union(union) = &mut nodes[id].kind
@@ -105,7 +107,7 @@ fn import(survey: &Survey<'_>, nodes: &mut Nodes, is_rust_type: bool) -> Result<
             }
         }
     }
-    Ok(Imported { root, gap })
+    Ok(Imported { root, unsupported })
 }
 
 /// The subschemas that one value must fit.
@@ -119,14 +121,14 @@ struct Conjunction<'a> {
 }
 
 struct Importer<'a, 'n> {
-    survey: &'a Survey<'a>,
+    index: &'a SchemaIndex<'a>,
     nodes: &'n mut Nodes,
     known: HashMap<(Vec<Address>, Vec<Address>), NodeId>,
     /// A work list rather than recursion: references can chain without end.
     queue: Vec<(NodeId, Conjunction<'a>)>,
     /// By version.
     uuid_patterns: HashMap<&'a str, Pattern>,
-    gap: Option<String>,
+    unsupported: Option<String>,
     shared: Shared,
     /// The schema comes from schemars, whose formats name Rust types.
     is_rust_type: bool,
@@ -162,7 +164,7 @@ impl<'a> Importer<'a, '_> {
         let mut notes = Notes::default();
         let alias = match conjunction.schemas[..] {
             [only] => {
-                notes.name = self.survey.names.get(&(only as Address)).cloned();
+                notes.name = self.index.names.get(&(only as Address)).cloned();
                 self.alias(only)
             }
             _ => None,
@@ -188,9 +190,9 @@ impl<'a> Importer<'a, '_> {
     /// The one schema that `schema` stands for, if it adds nothing but notes.
     fn alias(&self, schema: &'a Value) -> Option<&'a Value> {
         let keywords = schema.as_object()?.keys().filter(|keyword| !matches!(&***keyword, "$defs" | "definitions"));
-        let mut asserting = keywords.filter_map(|keyword| Some((&**keyword, self.survey.keyword(schema, keyword)?)));
+        let mut asserting = keywords.filter_map(|keyword| Some((&**keyword, self.index.keyword(schema, keyword)?)));
         match (asserting.next()?, asserting.next()) {
-            (("$ref", _), None) => self.survey.targets.get(&(schema as Address)).copied(),
+            (("$ref", _), None) => self.index.targets.get(&(schema as Address)).copied(),
             (("allOf", Value::Array(parts)), None) if parts.len() == 1 => parts.first(),
             _ => None,
         }
@@ -202,8 +204,8 @@ impl<'a> Importer<'a, '_> {
         let mut seen: HashSet<Address> = schemas.iter().map(|schema| *schema as Address).collect();
         let mut next = conjunction.noted;
         while let Some(&schema) = schemas.get(next) {
-            let target = self.survey.targets.get(&(schema as Address)).copied();
-            let parts = self.survey.keyword(schema, "allOf").and_then(Value::as_array).into_iter().flatten();
+            let target = self.index.targets.get(&(schema as Address)).copied();
+            let parts = self.index.keyword(schema, "allOf").and_then(Value::as_array).into_iter().flatten();
             schemas.extend(target.into_iter().chain(parts).filter(|part| seen.insert(*part)));
             next += 1;
         }
@@ -221,20 +223,20 @@ impl<'a> Importer<'a, '_> {
         }
         let examples = schema.get("examples").and_then(Value::as_array).into_iter().flatten();
         notes.examples.extend(examples.map(|example| self.shared.value(example)));
-        for (keyword, place) in self.survey.delegated.get(&(schema as Address)).into_iter().flatten() {
-            self.gap.get_or_insert_with(|| format!("`{keyword}` at {place}"));
+        for (keyword, place) in self.index.delegated.get(&(schema as Address)).into_iter().flatten() {
+            self.unsupported.get_or_insert_with(|| format!("`{keyword}` at {place}"));
             notes.delegated.push(self.shared.keyword(keyword, &schema[keyword]));
         }
-        notes.unchecked.extend(self.survey.ignored(schema).map(|(keyword, value)| self.shared.keyword(keyword, value)));
-        if self.survey.delegated.contains_key(&(schema as Address)) {
+        notes.unchecked.extend(self.index.ignored(schema).map(|(keyword, value)| self.shared.keyword(keyword, value)));
+        if self.index.delegated.contains_key(&(schema as Address)) {
             self.note_conditions(schema, notes);
         }
     }
 
     fn note_conditions(&mut self, schema: &'a Value, notes: &mut Notes) {
-        if let Some(test) = self.survey.keyword(schema, "if") {
+        if let Some(test) = self.index.keyword(schema, "if") {
             // The node accepts more than a test with a delegated keyword does, so it cannot rule out `else`.
-            let is_exact = self.survey.is_plain(test);
+            let is_exact = self.index.is_plain(test);
             let test = self.node(vec![test]);
             let otherwise = if is_exact { Condition::Fails(test) } else { Condition::Unknown };
             notes.conditional.push((Condition::Unknown, test));
@@ -243,7 +245,7 @@ impl<'a> Importer<'a, '_> {
             }
         }
         for keyword in ["dependencies", "dependentSchemas"] {
-            let entries = self.survey.keyword(schema, keyword).and_then(Value::as_object).into_iter().flatten();
+            let entries = self.index.keyword(schema, keyword).and_then(Value::as_object).into_iter().flatten();
             for (key, dependent) in entries.filter(|(_, dependent)| !dependent.is_array()) {
                 notes.conditional.push((Condition::HasKey(self.shared.text(key)), self.node(vec![dependent])));
             }
@@ -258,7 +260,7 @@ impl<'a> Importer<'a, '_> {
         let choices =
             conjunction.schemas.iter().flat_map(|schema| ["oneOf", "anyOf"].map(|keyword| (*schema, keyword)));
         let open = choices
-            .filter_map(|(schema, keyword)| Some((keyword, self.survey.keyword(schema, keyword)?)))
+            .filter_map(|(schema, keyword)| Some((keyword, self.index.keyword(schema, keyword)?)))
             .find(|(_, list)| !conjunction.chosen.contains(&(*list as Address)));
         let Some((keyword, list)) = open else { return self.leaves(&conjunction.schemas, notes) };
 
@@ -281,7 +283,7 @@ impl<'a> Importer<'a, '_> {
         schema.as_object().into_iter().flatten().all(|(keyword, value)| {
             matches!(&**keyword, "$ref" | "allOf" | "$defs" | "definitions")
                 || std::ptr::eq(value, list)
-                || self.survey.keyword(schema, keyword).is_none()
+                || self.index.keyword(schema, keyword).is_none()
         })
     }
 }

@@ -5,15 +5,15 @@
 use foldhash::HashSet;
 use serde_json::{Map, Value, json};
 
+use super::index::{Address, SchemaIndex};
 use super::keywords::{Draft, KEYWORDS};
-use super::survey::{Address, Survey};
 
 /// The keywords that could refuse null and cannot simply be widened.
 const APPLICATORS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 
 /// `value` with null allowed in each of the survey's nullable subschemas.
-pub(super) fn rewrite(value: &Value, survey: &Survey<'_>) -> Value {
-    copy(value, &survey.nullable, survey.draft)
+pub(super) fn rewrite(value: &Value, index: &SchemaIndex<'_>) -> Value {
+    copy(value, &index.nullable, index.draft)
 }
 
 fn copy(value: &Value, nullable: &HashSet<Address>, draft: Draft) -> Value {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde_json::Value;
 
+use super::index::Address;
 use super::keywords::KEYWORDS;
-use super::survey::Address;
 use crate::work;
 
 /// Each part is known by its address in the document.

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use jsonschema::{Draft, Registry};
 use serde_json::Value;
 
-use crate::schema::import::survey::Address;
+use crate::schema::import::index::Address;
 
 const MAX_APPLIED: usize = 10_000;
 const MAX_CHAIN: usize = 64;

@@ -7,15 +7,15 @@ mod patterns;
 
 use std::sync::Arc;
 
-use jsonschema::error::ValidationErrorKind as Why;
+use jsonschema::error::ValidationErrorKind as ErrorKind;
 use jsonschema::{PatternOptions, ReferencingError, ValidationError, Validator};
 use serde_json::Value;
 
 use metered::{Metered, MeteredJson, with_key_patterns};
 use patterns::{Matcher, Matchers};
 
+use super::index::SchemaIndex;
 use super::keywords::Draft;
-use super::survey::Survey;
 use crate::issue::MAX_ISSUES;
 use crate::json::View;
 use crate::schema::{Cost, Finding};
@@ -37,19 +37,19 @@ pub(crate) struct Delegate {
 }
 
 impl Delegate {
-    pub(super) fn new(survey: &Survey<'_>, _gap: &str) -> Result<Self, String> {
-        let schema = survey.root;
-        let draft = match survey.draft {
+    pub(super) fn new(index: &SchemaIndex<'_>, _unsupported: &str) -> Result<Self, String> {
+        let schema = index.root;
+        let draft = match index.draft {
             Draft::Four => jsonschema::Draft::Draft4,
             Draft::Six => jsonschema::Draft::Draft6,
             Draft::Seven => jsonschema::Draft::Draft7,
             Draft::Of2019 => jsonschema::Draft::Draft201909,
             Draft::Of2020 => jsonschema::Draft::Draft202012,
         };
-        let matchers = Matchers::new(survey.patterns.values());
-        let key_patterns = survey.key_patterns.iter().map(|source| {
+        let matchers = Matchers::new(index.patterns.values());
+        let key_patterns = index.key_patterns.iter().map(|source| {
             let matcher = matchers.get(source).map_err(|error| format!("{error}: {}", shorten(source, 100)))?;
-            let compiled = survey.patterns.get(source).map_or(0, |pattern| pattern.compiled_bytes());
+            let compiled = index.patterns.get(source).map_or(0, |pattern| pattern.compiled_bytes());
             work::spend((2 * compiled + KEY_CACHE_BYTES) / work::BYTES_PER_STEP);
             Ok(matcher)
         });
@@ -70,13 +70,13 @@ impl Delegate {
                     Err(error) => Err(ValidationError::schema(error.to_string())),
                 }
             });
-        let validator = options.build(schema).map_err(|error| match (error.kind(), &survey.outward) {
-            (Why::Referencing(ReferencingError::Unretrievable { .. }), Some(place)) => {
+        let validator = options.build(schema).map_err(|error| match (error.kind(), &index.outward) {
+            (ErrorKind::Referencing(ReferencingError::Unretrievable { .. }), Some(place)) => {
                 format!("at {place}: the reference leads to another document, and none is ever fetched; put it under `$defs`")
             }
             _ => format!("at #{}: {}", shorten(error.instance_path().as_str(), 300), shorten(&error.to_string(), 300)),
         })?;
-        Ok(Self { validator, key_patterns, quoted_steps: survey.quoted_steps })
+        Ok(Self { validator, key_patterns, quoted_steps: index.quoted_steps })
     }
 
     /// The findings mean nothing if the meter has run out.
@@ -129,7 +129,7 @@ fn findings(error: &ValidationError<'_>, root: View<'_>) -> Vec<Finding> {
     let view =
         steps.fold(root, |view, step| view.get(&step).or_else(|| view.items().nth(step.parse().ok()?)).unwrap_or(view));
     let code = match error.kind() {
-        Why::Required { property } => {
+        ErrorKind::Required { property } => {
             return vec![Finding::at_key(
                 view,
                 property.as_str().unwrap_or_default(),
@@ -137,27 +137,31 @@ fn findings(error: &ValidationError<'_>, root: View<'_>) -> Vec<Finding> {
                 "this field is required".into(),
             )];
         }
-        Why::AdditionalProperties { unexpected } | Why::UnevaluatedProperties { unexpected } => {
+        ErrorKind::AdditionalProperties { unexpected } | ErrorKind::UnevaluatedProperties { unexpected } => {
             let unknown =
                 |key: &String| Finding::at_key(view, key, "unknown_field", "this field is not allowed".into());
             return unexpected.iter().take(MAX_ISSUES).map(unknown).collect();
         }
-        Why::Type { .. } => "invalid_type",
-        Why::Enum { .. } | Why::Constant { .. } => "invalid_enum",
-        Why::Minimum { .. } | Why::Maximum { .. } | Why::ExclusiveMinimum { .. } | Why::ExclusiveMaximum { .. } => {
-            "out_of_range"
-        }
-        Why::MinLength { .. } | Why::MaxLength { .. } | Why::MinItems { .. } | Why::MaxItems { .. } => "invalid_length",
-        Why::MinProperties { .. } | Why::MaxProperties { .. } => "invalid_length",
-        Why::AdditionalItems { .. } | Why::UnevaluatedItems { .. } => "invalid_length",
-        Why::MultipleOf { .. } => "not_multiple",
-        Why::Custom { .. } => "invalid_pattern",
-        Why::BacktrackLimitExceeded { .. } => return vec![Finding::too_complex(view)],
-        Why::Format { .. } => "invalid_format",
-        Why::UniqueItems => "duplicate_item",
-        Why::PropertyNames { .. } => "invalid_key",
-        Why::AnyOf { .. } | Why::OneOfNotValid { .. } => "no_matching_variant",
-        Why::OneOfMultipleValid { .. } => "ambiguous_variant",
+        ErrorKind::Type { .. } => "invalid_type",
+        ErrorKind::Enum { .. } | ErrorKind::Constant { .. } => "invalid_enum",
+        ErrorKind::Minimum { .. }
+        | ErrorKind::Maximum { .. }
+        | ErrorKind::ExclusiveMinimum { .. }
+        | ErrorKind::ExclusiveMaximum { .. } => "out_of_range",
+        ErrorKind::MinLength { .. }
+        | ErrorKind::MaxLength { .. }
+        | ErrorKind::MinItems { .. }
+        | ErrorKind::MaxItems { .. } => "invalid_length",
+        ErrorKind::MinProperties { .. } | ErrorKind::MaxProperties { .. } => "invalid_length",
+        ErrorKind::AdditionalItems { .. } | ErrorKind::UnevaluatedItems { .. } => "invalid_length",
+        ErrorKind::MultipleOf { .. } => "not_multiple",
+        ErrorKind::Custom { .. } => "invalid_pattern",
+        ErrorKind::BacktrackLimitExceeded { .. } => return vec![Finding::too_complex(view)],
+        ErrorKind::Format { .. } => "invalid_format",
+        ErrorKind::UniqueItems => "duplicate_item",
+        ErrorKind::PropertyNames { .. } => "invalid_key",
+        ErrorKind::AnyOf { .. } | ErrorKind::OneOfNotValid { .. } => "no_matching_variant",
+        ErrorKind::OneOfMultipleValid { .. } => "ambiguous_variant",
         _ => "invalid_value",
     };
     vec![Finding::at(view, code, shorten(&error.masked().to_string(), 300).into())]

@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::keywords::{Draft, FORMATS, KEYWORDS, check_form, subschemas};
+use super::keywords::{Draft, FORMATS, KEYWORDS, check_kind, subschemas};
 use super::mistakes;
-use crate::schema::{Format, Pattern, PatternError};
+use crate::schema::{Pattern, PatternError, StringFormat};
 use crate::text::shorten;
 use crate::work;
 
@@ -24,7 +24,7 @@ const MAX_PLACE_BYTES: usize = 300;
 pub(super) type Address = *const Value;
 
 #[cfg_attr(not(feature = "jsonschema"), allow(dead_code))]
-pub(super) struct Survey<'a> {
+pub(super) struct SchemaIndex<'a> {
     pub root: &'a Value,
     pub draft: Draft,
     /// The target of each `$ref` that is a plain pointer into this document.
@@ -43,7 +43,7 @@ pub(super) struct Survey<'a> {
     pub key_patterns: HashSet<&'a str>,
     /// The weight of the largest keyword that a validator's error would quote.
     pub quoted_steps: usize,
-    refuses_slips: bool,
+    refuses_mistakes: bool,
     pattern_bytes: usize,
     seen: HashSet<Address>,
     queue: Vec<Visit<'a>>,
@@ -56,12 +56,12 @@ struct Visit<'a> {
     rebased: bool,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(root: &'a Value, refuses_slips: bool) -> Result<Self, String> {
+impl<'a> SchemaIndex<'a> {
+    pub fn new(root: &'a Value, refuses_mistakes: bool) -> Result<Self, String> {
         if is_deeper_than(root, MAX_DEPTH) {
             return Err(format!("the schema is nested over {MAX_DEPTH} deep"));
         }
-        let mut survey = Self {
+        let mut index = Self {
             root,
             draft: draft(root)?,
             targets: HashMap::default(),
@@ -72,24 +72,24 @@ impl<'a> Survey<'a> {
             nullable: HashSet::default(),
             key_patterns: HashSet::default(),
             quoted_steps: 0,
-            refuses_slips,
+            refuses_mistakes,
             pattern_bytes: 0,
             seen: HashSet::default(),
             queue: vec![Visit { schema: root, pointer: "#".into(), rebased: false }],
         };
         // First in, first out, and references last: a subschema is met where it stands before it is met as a target.
         let mut referenced = Vec::new();
-        while !survey.queue.is_empty() {
-            for visit in std::mem::take(&mut survey.queue) {
-                if survey.seen.insert(visit.schema) {
-                    survey.visit(visit, &mut referenced)?;
+        while !index.queue.is_empty() {
+            for visit in std::mem::take(&mut index.queue) {
+                if index.seen.insert(visit.schema) {
+                    index.visit(visit, &mut referenced)?;
                 }
             }
-            if survey.queue.is_empty() {
-                survey.queue.append(&mut referenced);
+            if index.queue.is_empty() {
+                index.queue.append(&mut referenced);
             }
         }
-        Ok(survey)
+        Ok(index)
     }
 
     /// The value of `keyword`, if it has any effect there under this draft.
@@ -133,7 +133,7 @@ impl<'a> Survey<'a> {
             Value::Bool(_) => return Ok(()),
             _ => return Err(format!("at {pointer}: expected a schema, which is an object or a boolean")),
         };
-        if self.refuses_slips {
+        if self.refuses_mistakes {
             mistakes::check_subschema(keywords, &pointer)?;
         }
         if keywords.get("nullable") == Some(&Value::Bool(true)) {
@@ -141,13 +141,13 @@ impl<'a> Survey<'a> {
         }
         let rebased = rebased || (!std::ptr::eq(schema, self.root) && self.starts_resource(schema));
         for (keyword, value) in keywords {
-            let Some(&(_, form, since, native)) = KEYWORDS.iter().find(|(name, ..)| name == keyword) else { continue };
+            let Some(&(_, kind, since, native)) = KEYWORDS.iter().find(|(name, ..)| name == keyword) else { continue };
             if since > self.draft {
                 continue;
             }
             let place = format!("{pointer}/{keyword}");
-            check_form(form, value).map_err(|expected| format!("at {place}: expected {expected}"))?;
-            for (step, schema) in subschemas(form, value) {
+            check_kind(kind, value).map_err(|expected| format!("at {place}: expected {expected}"))?;
+            for (step, schema) in subschemas(kind, value) {
                 self.queue.push(Visit { schema, pointer: shortened(format!("{place}{step}")), rebased });
             }
             if matches!(&**keyword, "enum" | "const" | "not" | "required") {
@@ -165,8 +165,8 @@ impl<'a> Survey<'a> {
                     self.key_patterns.extend(sources.clone().map(String::as_str));
                     sources.try_fold(true, |all, source| Ok::<_, String>(self.pattern(source, &place)? && all))?
                 }
-                "format" => Format::named(text).is_some() || !FORMATS.iter().any(|(name, _)| *name == text),
-                "dependencies" => subschemas(form, value).is_empty(),
+                "format" => StringFormat::named(text).is_some() || !FORMATS.iter().any(|(name, _)| *name == text),
+                "dependencies" => subschemas(kind, value).is_empty(),
                 _ => native,
             };
             if !native {

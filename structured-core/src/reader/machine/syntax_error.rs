@@ -4,13 +4,13 @@ use crate::json::lex::Halt;
 
 /// Where the text stopped being JSON. Cheap to make, since prose can hold any number of false starts.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Broken {
+pub(crate) struct SyntaxError {
     pub(super) halt: Halt,
     pub(super) at: usize,
     pub(super) depth_limit: usize,
 }
 
-impl Broken {
+impl SyntaxError {
     pub fn too_blank(at: usize) -> Self {
         Self { halt: Halt::TooBlank, at, depth_limit: 0 }
     }
@@ -23,7 +23,7 @@ impl Broken {
     #[cold]
     pub fn defect(self, text: &str) -> Defect {
         let (code, problem, offset) = match self.halt {
-            Halt::Starved => ("invalid_json", "the text ends before the JSON does".into(), text.len()),
+            Halt::EndOfText => ("invalid_json", "the text ends before the JSON does".into(), text.len()),
             Halt::Expected(expected) => ("invalid_json", format!("expected {expected}"), self.at),
             Halt::TooDeep => ("too_deep", format!("nested over {} deep", self.depth_limit), self.at),
             Halt::TooBlank => ("invalid_json", format!("over {MAX_BLANK_RUN} characters of white space"), self.at),

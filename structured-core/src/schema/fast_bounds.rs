@@ -6,7 +6,7 @@ use crate::json::{JsonType, Num};
 /// Inclusive ranges, each empty where a closer look is always needed.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-pub(crate) struct Glance {
+pub(crate) struct FastBounds {
     ints: (i64, i64),
     floats: (f64, f64),
     string_bytes: (usize, usize),
@@ -14,10 +14,10 @@ pub(crate) struct Glance {
     pub boolean: bool,
 }
 
-impl Glance {
+impl FastBounds {
     pub(super) fn new(graph: &Graph, id: NodeId) -> Self {
         let kind = |json| graph.kind(graph.route(id, json));
-        let mut glance = Self {
+        let mut bounds = Self {
             ints: (1, 0),
             floats: (1.0, 0.0),
             string_bytes: (1, 0),
@@ -25,23 +25,23 @@ impl Glance {
             boolean: matches!(kind(JsonType::Boolean), Kind::Boolean | Kind::Any),
         };
         match kind(JsonType::String) {
-            Kind::Any => glance.string_bytes = (0, usize::MAX),
-            Kind::Text(text) => glance.admit_strings(text),
+            Kind::Any => bounds.string_bytes = (0, usize::MAX),
+            Kind::Text(text) => bounds.admit_strings(text),
             _ => {}
         }
         match kind(JsonType::Number) {
             Kind::Any => {
-                glance.ints = (i64::MIN, i64::MAX);
-                glance.floats = (f64::MIN, f64::MAX);
+                bounds.ints = (i64::MIN, i64::MAX);
+                bounds.floats = (f64::MIN, f64::MAX);
             }
-            Kind::Number(number) => glance.admit_numbers(number),
+            Kind::Number(number) => bounds.admit_numbers(number),
             _ => {}
         }
-        glance
+        bounds
     }
 
     fn admit_strings(&mut self, text: &Text) {
-        let Text { length, patterns, format, trim, is_own_grammar: _ } = text;
+        let Text { length, patterns, format, trim, is_checked_by_serde: _ } = text;
         if patterns.is_empty() && format.is_none() && !trim {
             // A character takes one to four bytes.
             self.string_bytes = (length.min.saturating_mul(4).saturating_sub(3), length.max);
@@ -50,8 +50,8 @@ impl Glance {
 
     fn admit_numbers(&mut self, number: &Number) {
         // No float is admitted for an integer, so its digits do not matter here.
-        let Number { precision, needs_plain_digits: _, is_own_range: _, is_single, min, max, multiples } = number;
-        let may_round_onto_bound = *is_single && min.iter().chain(max).any(|bound| bound.exclusive);
+        let Number { precision, needs_plain_digits: _, is_checked_by_serde: _, is_f32, min, max, multiples } = number;
+        let may_round_onto_bound = *is_f32 && min.iter().chain(max).any(|bound| bound.exclusive);
         if may_round_onto_bound || !multiples.is_empty() {
             return;
         }

@@ -10,21 +10,21 @@ use crate::reader::inspect::{Fit, Inspector};
 use crate::schema::{Array, Field, Graph, Kind, NodeId, Object, Selector};
 
 /// Up to this many fields, trying each one's probe beats reading the key and looking it up.
-const MAX_PROBED_FIELDS: usize = 12;
+const MAX_GUESSED_FIELDS: usize = 12;
 
 impl Scan<'_> {
     #[inline(always)]
     pub(super) fn check_scalar(&mut self, token: Token) {
-        let glance = self.graph.glance(self.machine.expected);
+        let bounds = self.graph.fast_bounds(self.machine.expected);
         let fits = match token.tag {
-            Tag::Int => glance.int(token.data as i64),
-            Tag::Float => glance.float(f64::from_bits(token.data)),
-            Tag::Null => glance.null,
-            Tag::False | Tag::True => glance.boolean,
+            Tag::Int => bounds.int(token.data as i64),
+            Tag::Float => bounds.float(f64::from_bits(token.data)),
+            Tag::Null => bounds.null,
+            Tag::False | Tag::True => bounds.boolean,
             _ => false,
         };
         if !fits {
-            self.machine.doubt_last(self.graph, self.text);
+            self.machine.ask_inspector_about_last(self.graph, self.text);
         }
     }
 
@@ -34,7 +34,7 @@ impl Scan<'_> {
         if self.machine.deferred == 1 && self.machine.frame.count == 1 {
             self.machine.follow_tag(self.graph, self.text);
             self.fields = self.machine.frame.fields(self.graph);
-        } else if !self.graph.glance(self.machine.expected).string(bytes) {
+        } else if !self.graph.fast_bounds(self.machine.expected).string(bytes) {
             self.machine.check_string_closely(self.graph, self.text);
         }
     }
@@ -42,29 +42,29 @@ impl Scan<'_> {
 
 impl Machine {
     #[cold]
-    fn violate(&mut self) {
-        (self.is_violated, self.needs_review, self.doubted_at) = (true, true, self.tape.tokens.len());
+    fn mark_invalid(&mut self) {
+        (self.is_invalid, self.needs_review, self.last_unsettled) = (true, true, self.tape.tokens.len());
     }
 
     /// Asks the inspector about the value at `index`.
     #[inline(never)]
-    fn doubt(&mut self, graph: &Graph, text: &str, node: NodeId, index: usize) {
+    fn ask_inspector(&mut self, graph: &Graph, text: &str, node: NodeId, index: usize) {
         let fit = match self.deferred {
             1.. => return,
             // The review will come to it anyway.
-            0 if self.is_violated || (self.needs_review && !self.options.watch) => Fit::OnceNormalised,
-            0 => Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.effort),
+            0 if self.is_invalid || (self.needs_review && !self.options.early_abort) => Fit::OnceNormalised,
+            0 => Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.steps_used),
         };
         match fit {
             Fit::Yes => {}
-            Fit::OnceNormalised => (self.needs_review, self.doubted_at) = (true, self.tape.tokens.len()),
-            Fit::No => self.violate(),
+            Fit::OnceNormalised => (self.needs_review, self.last_unsettled) = (true, self.tape.tokens.len()),
+            Fit::No => self.mark_invalid(),
         }
     }
 
     #[inline(never)]
-    fn doubt_last(&mut self, graph: &Graph, text: &str) {
-        self.doubt(graph, text, self.expected, self.tape.tokens.len() - 1);
+    fn ask_inspector_about_last(&mut self, graph: &Graph, text: &str) {
+        self.ask_inspector(graph, text, self.expected, self.tape.tokens.len() - 1);
     }
 
     #[inline(never)]
@@ -74,7 +74,7 @@ impl Machine {
             Kind::Text(rule) if rule.accepts_quickly(string) => {}
             Kind::Enum(choices) if choices.has_string(string) => {}
             Kind::Union(union) if union.lists(string) => {}
-            _ => self.doubt_last(graph, text),
+            _ => self.ask_inspector_about_last(graph, text),
         }
     }
 
@@ -89,23 +89,23 @@ impl Machine {
             _ => (false, true),
         };
         self.tape.tokens.push(Token { progress: if is_free_text { Progress::Open } else { Progress::Held }, ..token });
-        if is_doubtful && self.options.watch && bytes >= self.string.look_again_at {
+        if is_doubtful && self.options.early_abort && bytes >= self.string.next_check_at {
             // A look costs the string's length, so looks get rarer as it grows.
-            self.string.look_again_at = bytes + bytes / 16 + 1;
-            self.doubt_last(graph, text);
+            self.string.next_check_at = bytes + bytes / 16 + 1;
+            self.ask_inspector_about_last(graph, text);
         }
         is_free_text
     }
 
     /// Gives the frame that has just opened its node. Returns its fields.
     #[inline(always)]
-    pub(super) fn guide_frame<'g>(&mut self, graph: &'g Graph) -> &'g [Field] {
+    pub(super) fn enter_container<'g>(&mut self, graph: &'g Graph) -> &'g [Field] {
         self.frame.node =
             graph.route(self.expected, if self.frame.closer == b'}' { JsonType::Object } else { JsonType::Array });
         match graph.kind(self.frame.node) {
             Kind::Object(object) if object.patterns.is_empty() => return &object.fields,
             Kind::Array(_) | Kind::Any => return &[],
-            Kind::Never => self.violate(),
+            Kind::Never => self.mark_invalid(),
             _ => {}
         }
         self.frame.is_deferred = true;
@@ -130,10 +130,10 @@ impl Machine {
     #[inline(always)]
     pub(super) fn guess_key(&mut self, fields: &[Field], rest: &[u8]) -> Option<usize> {
         let head = u128::from_le_bytes(*rest.first_chunk()?);
-        let is_match = |field: &Field| field.probe.matches(&field.name, head, rest);
+        let is_match = |field: &Field| field.matcher.matches(&field.name, head, rest);
         let mut position = self.frame.next_field as usize;
         if !fields.get(position).is_some_and(is_match) {
-            position = fields.iter().take(MAX_PROBED_FIELDS).position(is_match)?;
+            position = fields.iter().take(MAX_GUESSED_FIELDS).position(is_match)?;
             self.frame.jump_to(position, fields);
         }
         let field = fields.get(position)?;
@@ -145,7 +145,7 @@ impl Machine {
     #[inline(always)]
     fn take_field(&mut self, position: usize, field: &Field) {
         if self.frame.seen & field.bit != 0 {
-            self.violate();
+            self.mark_invalid();
         }
         self.frame.seen |= field.bit;
         self.frame.next_field = position as u32 + 1;
@@ -176,7 +176,7 @@ impl Machine {
         } else {
             (self.expected, self.frame.may_repeat) = (object.extra, true);
             if object.extra == NodeId::NEVER {
-                self.violate();
+                self.mark_invalid();
             }
         }
         &object.fields
@@ -194,7 +194,7 @@ impl Machine {
             self.deferred -= 1;
             object.position(tag).into_iter().for_each(|position| self.take_field(position, &object.fields[position]));
         } else if !selector.branches.contains_key(name) {
-            self.violate();
+            self.mark_invalid();
         }
     }
 
@@ -211,32 +211,32 @@ impl Machine {
                 fields: _,
                 patterns: _,
                 extra: _,
-                expects_only_named_keys: _,
+                is_implicitly_closed: _,
                 keys,
                 size,
                 dependencies,
-                stays_whole,
+                distinct,
                 lookup,
             }) => {
                 frame.required as usize == lookup.required
                     && size.contains(count)
                     && *keys == NodeId::ANY
                     && dependencies.is_empty()
-                    && stays_whole.is_none()
+                    && distinct.is_none()
                     && !(frame.may_repeat && has_repeats(view))
             }
             // The items were checked as they came.
-            Kind::Array(Array { prefix: _, items: _, length, unique, stays_whole }) => {
-                length.contains(count) && stays_whole.is_none() && !(*unique && has_repeats(view))
+            Kind::Array(Array { prefix: _, items: _, length, unique, distinct }) => {
+                length.contains(count) && distinct.is_none() && !(*unique && has_repeats(view))
             }
             _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
         };
         let index = frame.token as usize;
         if !fits {
-            self.doubt(graph, text, frame.node, index);
+            self.ask_inspector(graph, text, frame.node, index);
         }
         if let Some(token) = self.tape.tokens.get_mut(index) {
-            token.is_vouched = self.deferred == 0 && self.doubted_at <= index;
+            token.is_checked = self.deferred == 0 && self.last_unsettled <= index;
         }
     }
 }

@@ -32,24 +32,24 @@ pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, Token
         }
         Data::Struct(fields) => {
             let style = if container.inner().is_some() { Style::Newtype } else { fields.style };
-            let twin = Twin::new(&container.fields(), style, true, marker);
-            let (declared, build) = (&twin.declared, twin.build(quote!(__Draft)));
-            let body = if twin.is_named { quote!(#where_clause #declared) } else { quote!(#declared #where_clause;) };
+            let mirror = Mirror::new(&container.fields(), style, true, marker);
+            let (declared, build) = (&mirror.declared, mirror.build(quote!(__Unfinished)));
+            let body = if mirror.is_named { quote!(#where_clause #declared) } else { quote!(#declared #where_clause;) };
             (
-                quote!(struct __Draft #impl_generics #body),
+                quote!(struct __Unfinished #impl_generics #body),
                 quote!(::core::option::Option::Some(#build)),
-                vec![twin.debug(quote!(Self), &ident.to_string())],
+                vec![mirror.debug(quote!(Self), &ident.to_string())],
             )
         }
         Data::Enum(_) => {
-            let twin = |variant: &crate::model::Variant| {
-                Twin::new(&variant.fields.read().collect::<Vec<_>>(), variant.fields.style, false, None)
+            let mirror = |variant: &crate::model::Variant| {
+                Mirror::new(&variant.fields.read().collect::<Vec<_>>(), variant.fields.style, false, None)
             };
-            let (idents, twins): (Vec<_>, Vec<_>) =
-                container.variants().map(|variant| (&variant.serde.ident, twin(variant))).unzip();
+            let (idents, mirrors): (Vec<_>, Vec<_>) =
+                container.variants().map(|variant| (&variant.serde.ident, mirror(variant))).unzip();
             let (declared, names) =
-                (twins.iter().map(|twin| &twin.declared), container.variants().map(|variant| variant.name()));
-            let builds = twins.iter().zip(&idents).map(|(twin, ident)| twin.build(quote!(__Draft::#ident)));
+                (mirrors.iter().map(|mirror| &mirror.declared), container.variants().map(|variant| variant.name()));
+            let builds = mirrors.iter().zip(&idents).map(|(mirror, ident)| mirror.build(quote!(__Unfinished::#ident)));
             let marker = marker.map(|marker| quote!(#[doc(hidden)] __Marker(#marker)));
             let tagging = tagging(container.serde.attrs.tag());
             let build = quote! {
@@ -59,12 +59,12 @@ pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, Token
                     _ => ::core::option::Option::None,
                 }
             };
-            let arms = twins
+            let arms = mirrors
                 .iter()
                 .zip(&idents)
-                .map(|(twin, ident)| twin.debug(quote!(Self::#ident), &ident.to_string()))
+                .map(|(mirror, ident)| mirror.debug(quote!(Self::#ident), &ident.to_string()))
                 .collect();
-            (quote!(enum __Draft #impl_generics #where_clause { #(#idents #declared,)* #marker }), build, arms)
+            (quote!(enum __Unfinished #impl_generics #where_clause { #(#idents #declared,)* #marker }), build, arms)
         }
     };
     let items = quote! {
@@ -72,7 +72,7 @@ pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, Token
         #[allow(non_camel_case_types, non_snake_case)]
         #vis #definition
 
-        impl #impl_generics ::core::fmt::Debug for __Draft #type_generics #where_clause {
+        impl #impl_generics ::core::fmt::Debug for __Unfinished #type_generics #where_clause {
             fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 match self {
                     #(#arms)*
@@ -81,21 +81,21 @@ pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, Token
             }
         }
     };
-    (items, members(quote!(__Draft #type_generics), build))
+    (items, members(quote!(__Unfinished #type_generics), build))
 }
 
-fn members(draft: TokenStream, build: TokenStream) -> TokenStream {
+fn members(unfinished: TokenStream, build: TokenStream) -> TokenStream {
     quote! {
-        type Draft = #draft;
+        type Unfinished = #unfinished;
 
-        fn draft(__partial: ::structured_core::Partial<'_>) -> ::core::option::Option<<Self as __private::Shape>::Draft> {
+        fn unfinished(__partial: ::structured_core::Partial<'_>) -> ::core::option::Option<<Self as __private::Shape>::Unfinished> {
             #build
         }
     }
 }
 
 /// The fields of the twin, or of one of its variants.
-struct Twin {
+struct Mirror {
     is_named: bool,
     /// With its braces or parentheses.
     declared: TokenStream,
@@ -104,7 +104,7 @@ struct Twin {
     marker: Option<Member>,
 }
 
-impl Twin {
+impl Mirror {
     fn new(fields: &[&Field], style: Style, has_visibility: bool, marker: Option<TokenStream>) -> Self {
         let is_named = matches!(style, Style::Struct);
         let (mut declared, mut values) = (Vec::new(), Vec::new());
@@ -121,8 +121,11 @@ impl Twin {
             };
             let (vis, label) =
                 (has_visibility.then_some(&field.serde.original.vis), is_named.then(|| quote!(#member:)));
-            declared.push(quote_spanned!(ty.span()=> #vis #label ::core::option::Option<#shape::Draft>));
-            values.push((if is_named { member.clone() } else { index.into() }, quote!(#part.and_then(#shape::draft))));
+            declared.push(quote_spanned!(ty.span()=> #vis #label ::core::option::Option<#shape::Unfinished>));
+            values.push((
+                if is_named { member.clone() } else { index.into() },
+                quote!(#part.and_then(#shape::unfinished)),
+            ));
         }
         let label = is_named.then(|| quote!(__marker:));
         declared.extend(marker.as_ref().map(|marker| quote!(#label #marker)));

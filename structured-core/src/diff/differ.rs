@@ -23,23 +23,23 @@ const MAX_PATH: usize = 40;
 pub(super) type Pair = [NodeId; 2];
 
 /// A path, as the position of its last step.
-pub(super) type Place = usize;
+pub(super) type PathId = usize;
 
-pub(super) struct Walk<'a> {
+pub(super) struct Differ<'a> {
     pub graphs: [&'a Graph; 2],
     /// Each node's digest, which is a hint at what to pair it with.
     pub digests: [HashMap<NodeId, u64>; 2],
     /// The fingerprints are equal, so nothing is in doubt.
     is_same: bool,
     /// Each step of a path, with the place that it starts from.
-    steps: Vec<(Place, String)>,
-    queue: VecDeque<(Pair, Place)>,
+    steps: Vec<(PathId, String)>,
+    queue: VecDeque<(Pair, PathId)>,
     /// The containers that have been compared, or are being so. That is what ends a recursion.
     pub compared: HashSet<Pair>,
     changes: Vec<Change>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Differ<'a> {
     pub fn new(old: &'a Contract, new: &'a Contract) -> Self {
         let graphs = [old.graph(), new.graph()];
         Self {
@@ -56,8 +56,8 @@ impl<'a> Walk<'a> {
     /// It takes at most `budget` steps. Two recursive contracts can pair each node of one with each node of the other.
     pub fn run(mut self, budget: usize) -> Vec<Change> {
         let finished = work::within(budget, || {
-            while let Some((pair, place)) = self.queue.pop_front().filter(|_| !self.is_exhausted()) {
-                self.compare(pair, place);
+            while let Some((pair, at)) = self.queue.pop_front().filter(|_| !self.is_exhausted()) {
+                self.compare(pair, at);
             }
         });
         let is_cut = (finished.is_none() || self.is_exhausted()) && !self.is_same;
@@ -74,41 +74,40 @@ impl<'a> Walk<'a> {
     }
 
     /// The place one `step` further than `place`.
-    pub fn step(&mut self, place: Place, step: impl Into<String>) -> Place {
+    pub fn step(&mut self, at: PathId, step: impl Into<String>) -> PathId {
         work::spend(10);
-        self.steps.push((place, step.into()));
+        self.steps.push((at, step.into()));
         self.steps.len() - 1
     }
 
-    pub fn key(&mut self, place: Place, key: &str) -> Place {
+    pub fn key(&mut self, at: PathId, key: &str) -> PathId {
         let key = Path(vec![Segment::Key(shorten(key, 200).into())]).to_string();
-        self.step(place, if key.starts_with('[') { key } else { format!(".{key}") })
+        self.step(at, if key.starts_with('[') { key } else { format!(".{key}") })
     }
 
     /// Compares `pair` in due course.
-    pub fn visit(&mut self, pair: Pair, place: Place) {
+    pub fn visit(&mut self, pair: Pair, at: PathId) {
         work::spend(10);
-        self.queue.push_back((pair, place));
+        self.queue.push_back((pair, at));
     }
 
-    pub fn report(&mut self, place: Place, message: impl Into<String>, breaks: Breaks) {
+    pub fn report(&mut self, at: PathId, message: impl Into<String>, breaks: Breaks) {
         // A comparison that was cut short may have come to the wrong answer.
         if !self.is_exhausted() {
-            self.changes.push(self.change(place, message.into(), breaks));
+            self.changes.push(self.change(at, message.into(), breaks));
         }
     }
 
     /// Reports what may or may not differ.
-    pub fn doubt(&mut self, place: Place, message: impl Into<String>, breaks: Breaks) {
+    pub fn report_uncertain(&mut self, at: PathId, message: impl Into<String>, breaks: Breaks) {
         if !self.is_same {
-            self.report(place, message, breaks.perhaps());
+            self.report(at, message, breaks.uncertain());
         }
     }
 
-    fn change(&self, place: Place, message: String, breaks: Breaks) -> Change {
-        let places =
-            std::iter::successors(Some(place), |place| Some(self.steps[*place].0)).take_while(|place| *place > 0);
-        let mut steps: Vec<&str> = places.take(MAX_PATH + 1).map(|place| &*self.steps[place].1).collect();
+    fn change(&self, at: PathId, message: String, breaks: Breaks) -> Change {
+        let places = std::iter::successors(Some(at), |at| Some(self.steps[*at].0)).take_while(|at| *at > 0);
+        let mut steps: Vec<&str> = places.take(MAX_PATH + 1).map(|at| &*self.steps[at].1).collect();
         steps.iter_mut().skip(MAX_PATH).for_each(|step| *step = "…");
         let path: String = steps.into_iter().rev().collect();
         let path = match path.strip_prefix('.') {
@@ -125,27 +124,27 @@ impl<'a> Walk<'a> {
         Change { path, message, breaks_stored_data: stored_data, breaks_old_clients: old_clients, uncertain }
     }
 
-    fn compare(&mut self, pair: Pair, place: Place) {
-        let reaches = [0, 1].map(|side| Reach::new(self.graphs[side], pair[side]));
-        work::spend(reaches.iter().map(|reach| reach.nodes.len()).sum::<usize>());
-        self.annotations(pair, place);
-        self.outside_checks(&reaches, place);
-        self.exclusivity(pair, &reaches, place);
+    fn compare(&mut self, pair: Pair, at: PathId) {
+        let alternatives = [0, 1].map(|side| Alternatives::new(self.graphs[side], pair[side]));
+        work::spend(alternatives.iter().map(|each| each.nodes.len()).sum::<usize>());
+        self.annotations(pair, at);
+        self.outside_checks(&alternatives, at);
+        self.exclusivity(pair, &alternatives, at);
 
-        let is_any =
-            [0, 1].map(|side| reaches[side].nodes.iter().any(|id| matches!(self.graphs[side].kind(*id), Kind::Any)));
+        let is_any = [0, 1]
+            .map(|side| alternatives[side].nodes.iter().any(|id| matches!(self.graphs[side].kind(*id), Kind::Any)));
         let is_never = [0, 1].map(|side| JsonType::ALL.iter().all(|json| !self.graphs[side].allows(pair[side], *json)));
         match (is_any, is_never) {
             ([true, true], _) | (_, [true, true]) => {}
-            ([true, _], _) => self.report(place, "no longer allows any value", Breaks::wider(Side::Old)),
-            ([_, true], _) => self.report(place, "now allows any value", Breaks::wider(Side::New)),
-            (_, [_, true]) => self.report(place, "is no longer allowed", Breaks::wider(Side::Old)),
-            (_, [true, _]) => self.report(place, "is now allowed", Breaks::wider(Side::New)),
-            _ => self.variants(reaches.map(|reach| reach.nodes), place),
+            ([true, _], _) => self.report(at, "no longer allows any value", Breaks::wider(Side::Old)),
+            ([_, true], _) => self.report(at, "now allows any value", Breaks::wider(Side::New)),
+            (_, [_, true]) => self.report(at, "is no longer allowed", Breaks::wider(Side::Old)),
+            (_, [true, _]) => self.report(at, "is now allowed", Breaks::wider(Side::New)),
+            _ => self.variants(alternatives.map(|each| each.nodes), at),
         }
     }
 
-    fn annotations(&mut self, pair: Pair, place: Place) {
+    fn annotations(&mut self, pair: Pair, at: PathId) {
         let notes = [0, 1].map(|side| {
             let graph = self.graphs[side];
             graph.aliases(pair[side]).map(|id| graph.notes(id)).collect::<Vec<_>>()
@@ -155,25 +154,25 @@ impl<'a> Walk<'a> {
             .map(|all| all.iter().map(|notes| &notes.description).filter(|text| !text.is_empty()).collect::<Vec<_>>());
         work::spend(notes.iter().flatten().map(|notes| notes.weight() / 16).sum());
         if old != new {
-            self.report(place, "the description changed", Breaks::NOBODY);
+            self.report(at, "the description changed", Breaks::NOBODY);
         }
         let [old, new] = notes.each_ref().map(|all| all.iter().find_map(|notes| notes.default.as_ref()));
         if old != new {
             let [old, new] = [old, new].map(|default| default.map_or("none".into(), |value| value.to_string()));
-            self.report(place, format!("the default was {old}, and is now {new}"), Breaks::NOBODY);
+            self.report(at, format!("the default was {old}, and is now {new}"), Breaks::NOBODY);
         }
     }
 
     /// Business rules and delegated keywords. Each only ever refuses, but there is no telling what.
-    fn outside_checks(&mut self, reaches: &[Reach<'a>; 2], place: Place) {
+    fn outside_checks(&mut self, alternatives: &[Alternatives<'a>; 2], at: PathId) {
         for side in Side::BOTH {
-            let [own, other] = side.order(reaches.each_ref());
+            let [own, other] = side.own_first(alternatives.each_ref());
             let verb = if side == Side::Old { "was removed" } else { "was added" };
             let known: HashSet<_> = other.notes().flat_map(|notes| &notes.rules).collect();
             for rule in own.notes().flat_map(|notes| &notes.rules).filter(|rule| !known.contains(rule)) {
                 // No client runs a rule.
-                let breaks = if side == Side::New { Breaks::narrower(side).perhaps() } else { Breaks::NOBODY };
-                self.report(place, format!("the rule `{rule}` {verb}"), breaks);
+                let breaks = if side == Side::New { Breaks::narrower(side).uncertain() } else { Breaks::NOBODY };
+                self.report(at, format!("the rule `{rule}` {verb}"), breaks);
             }
 
             work::spend(own.keywords().map(|(_, value)| 1 + value.to_string().len() / 4).sum::<usize>());
@@ -183,33 +182,35 @@ impl<'a> Walk<'a> {
             for (keyword, _) in own.keywords() {
                 match known.contains(keyword) {
                     _ if is_kept || self.is_exhausted() => break,
-                    true => self.doubt(place, format!("what `{keyword}` allows may have changed"), Breaks::UNKNOWN),
-                    false => self.doubt(place, format!("`{keyword}` {verb}"), Breaks::narrower(side)),
+                    true => {
+                        self.report_uncertain(at, format!("what `{keyword}` allows may have changed"), Breaks::UNKNOWN)
+                    }
+                    false => self.report_uncertain(at, format!("`{keyword}` {verb}"), Breaks::narrower(side)),
                 }
             }
         }
     }
 
     /// Where exactly one branch must fit, even a branch that allows more can make a value invalid.
-    fn exclusivity(&mut self, pair: Pair, reaches: &[Reach<'a>; 2], place: Place) {
-        let [old, new] = reaches.each_ref().map(Reach::may_be_ambiguous);
+    fn exclusivity(&mut self, pair: Pair, alternatives: &[Alternatives<'a>; 2], at: PathId) {
+        let [old, new] = alternatives.each_ref().map(Alternatives::may_be_ambiguous);
         if (old || new) && !self.is_same {
             work::spend((0..2).map(|side| self.graphs[side].nodes.reachable(pair[side]).len()).sum::<usize>());
             let [before, after] = [0, 1].map(|side| digest(self.graphs[side], pair[side], Detail::Shape));
             if before != after {
-                self.doubt(place, "a `oneOf` whose branches may overlap changed", Breaks::when(new, old));
+                self.report_uncertain(at, "a `oneOf` whose branches may overlap changed", Breaks::when(new, old));
             }
         }
     }
 }
 
 /// A node, with the branches and targets that it leads to without going deeper into the value.
-struct Reach<'a> {
+struct Alternatives<'a> {
     graph: &'a Graph,
     nodes: Vec<NodeId>,
 }
 
-impl<'a> Reach<'a> {
+impl<'a> Alternatives<'a> {
     fn new(graph: &'a Graph, id: NodeId) -> Self {
         let (mut nodes, mut seen, mut stack) = (Vec::new(), HashSet::default(), vec![id]);
         while let Some(id) = stack.pop() {
