@@ -96,7 +96,8 @@ impl Error {
 
     /// `message` must be safe for any log.
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (issues, offsets) = (Vec::new(), Vec::new());
+        let issues = Vec::new();
+        let offsets = Vec::new();
         let report = Report::default();
         Self(Box::new(Details { kind, message: message.into(), issues, offsets, provider: None, report }))
     }
@@ -114,7 +115,8 @@ impl Error {
     }
 
     pub(crate) fn with_defects(mut self, defects: Vec<Defect>) -> Self {
-        (self.0.issues, self.0.offsets) = defects.into_iter().map(|defect| (defect.issue, defect.offset)).unzip();
+        self.0.offsets = defects.iter().map(|defect| defect.offset).collect();
+        self.0.issues = defects.into_iter().map(|defect| defect.issue).collect();
         self
     }
 

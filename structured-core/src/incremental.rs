@@ -79,7 +79,9 @@ impl<T, C: ?Sized> Reader<T, C> {
             pipeline.source = options.is_reply.then_some(ReplySource::Unknown);
             pipeline.interrupt = old.interrupt.clone();
             pipeline.push(old.text());
-            old.failure().into_iter().for_each(|defect| pipeline.fail(defect.clone()));
+            if let Some(defect) = old.failure() {
+                pipeline.fail(defect.clone());
+            }
             pipeline
         });
         Self { pipeline, options, ..self }
@@ -166,7 +168,8 @@ fn push_split(pipeline: &mut Pipeline, carry: &mut Vec<u8>, bytes: &[u8]) {
     }
     carry.extend_from_slice(bytes);
     let Some(chunk) = carry.utf8_chunks().next() else { return };
-    let (valid, rest) = (chunk.valid(), chunk.valid().len());
+    let valid = chunk.valid();
+    let rest = chunk.valid().len();
     pipeline.push(valid);
     carry.drain(..rest);
     if std::str::from_utf8(carry).is_err_and(|error| error.error_len().is_some()) {

@@ -45,7 +45,7 @@ pub fn example(value: impl serde::Serialize) -> Value {
     serde_json::to_value(value).unwrap_or_default()
 }
 
-/// A leaf's draft.
+/// The value of a leaf, once all of it has arrived.
 pub fn finished<T: serde::de::DeserializeOwned + 'static>(partial: Partial<'_>) -> Option<T> {
     partial.finished()
 }
@@ -116,7 +116,7 @@ impl<T, C: ?Sized> RulesProbe<T, C> {
 }
 
 impl<T: Rules<C>, C: ?Sized> RulesProbe<T, C> {
-    /// They do.
+    /// True, since `T` has rules for `C`.
     pub fn has_rules(&self) -> bool {
         true
     }
@@ -149,7 +149,7 @@ pub trait Fallback {
         None
     }
 
-    /// They do not.
+    /// False, since `T` has no rules for `C`.
     fn has_rules(&self) -> bool {
         false
     }

@@ -70,9 +70,10 @@ pub(crate) fn load<T: Versioned<C> + Serialize, C: ?Sized>(text: &str, context: 
         return Ok(Loaded { value: check(&json, context)?, migrated_from: None });
     }
     let Some(migrated) = T::migrate(version, &json, context) else {
-        let (code, problem) = match version > T::VERSION {
-            true => ("newer_version", "is newer than"),
-            false => ("unknown_version", "has no migration to"),
+        let (code, problem) = if version > T::VERSION {
+            ("newer_version", "is newer than")
+        } else {
+            ("unknown_version", "has no migration to")
         };
         let message = format!("version {version} {problem} this program's version {}", T::VERSION);
         return Err(refusal(Stage::Schema, code, Path(vec!["schemaVersion".into()]), message));

@@ -14,7 +14,12 @@ use serde_json::Value;
 /// What any job may take, however small its input.
 pub(crate) const BASE: usize = 4_000_000;
 pub(crate) const BYTES_PER_STEP: usize = 16;
-/// How often the [`Interrupt`] is looked at.
+/// What writing out a node takes, apart from what is in it.
+pub(crate) const WRITE_NODE: usize = 30;
+/// What copying a node and going over it a few times takes, and the same for each field of an object.
+pub(crate) const REWRITE_NODE: usize = 120;
+pub(crate) const REWRITE_FIELD: usize = 60;
+/// How often the [`Interrupt`] is checked.
 const STEPS_BETWEEN_CHECKS: u64 = 1 << 14;
 
 thread_local! {

@@ -32,13 +32,18 @@ pub fn container(errors: &Ctxt, container: &Container) {
     }
     match &container.data {
         Data::Struct(all) => fields(errors, container, all, container.attrs.has("open")),
-        Data::Enum(variants) => variants.iter().for_each(|each| variant(errors, container, each)),
+        Data::Enum(variants) => {
+            for each in variants {
+                variant(errors, container, each);
+            }
+        }
     }
-    let has_named_fields = match &container.data {
-        _ if container.source().is_some() || container.inner().is_some() => false,
-        Data::Struct(fields) => matches!(fields.style, Style::Struct),
-        Data::Enum(_) => container.variants().any(|variant| matches!(variant.fields.style, Style::Struct)),
-    };
+    let has_own_json = container.source().is_none() && container.inner().is_none();
+    let has_named_fields = has_own_json
+        && match &container.data {
+            Data::Struct(fields) => matches!(fields.style, Style::Struct),
+            Data::Enum(_) => container.variants().any(|variant| matches!(variant.fields.style, Style::Struct)),
+        };
     open(errors, container, &container.attrs, has_named_fields);
 }
 
@@ -56,7 +61,10 @@ fn variant(errors: &Ctxt, container: &Container, variant: &Variant) {
         matches!(variant.fields.style, Style::Struct) && container.source().is_none(),
     );
     if variant.serde.attrs.skip_deserializing() {
-        return variant.fields.all.iter().for_each(|field| unread(errors, field));
+        for field in &variant.fields.all {
+            unread(errors, field);
+        }
+        return;
     }
     let is_taken = |name: &str| name != variant.name() && container.variants().any(|other| other.name() == name);
     if let Some(alias) = variant.serde.attrs.aliases().iter().find(|alias| is_taken(&alias.value)) {
@@ -79,7 +87,9 @@ fn fields(errors: &Ctxt, container: &Container, fields: &Fields, is_open: bool) 
         let is_ignored = container.inner().is_some_and(|inner| !std::ptr::eq(inner, field));
         if container.source().is_some() {
             let why = "has no effect, since serde reads another type in this one's place; move it to that type";
-            field.attrs.names.iter().for_each(|name| errors.error_spanned_by(name, format!("`{name}` {why}")));
+            for name in &field.attrs.names {
+                errors.error_spanned_by(name, format!("`{name}` {why}"));
+            }
         } else if field.serde.attrs.skip_deserializing() || is_ignored {
             unread(errors, field);
         } else {
@@ -91,7 +101,8 @@ fn fields(errors: &Ctxt, container: &Container, fields: &Fields, is_open: bool) 
 }
 
 fn field(errors: &Ctxt, field: &Field, has_key: bool, is_open: bool) {
-    let (attrs, serde) = (&field.attrs, &field.serde.attrs);
+    let attrs = &field.attrs;
+    let serde = &field.serde.attrs;
     values(errors, attrs);
     misplaced(errors, attrs, &["open", "context", "version", "previous"], "belongs on the struct or enum");
     if !has_key {
@@ -149,7 +160,9 @@ fn values(errors: &Ctxt, attrs: &Attrs) {
         errors,
         attrs.names.iter().filter(|name| !["rule", "example", "pattern"].iter().any(|many| *name == many)),
     );
-    attrs.constraints.iter().for_each(|each| constraint(errors, each));
+    for each in &attrs.constraints {
+        constraint(errors, each);
+    }
 }
 
 fn repeated<'a>(errors: &Ctxt, names: impl Iterator<Item = &'a Ident>) {

@@ -101,8 +101,10 @@ impl<'a> Container<'a> {
 
     /// Every field that is part of the contract.
     pub fn fields(&self) -> Vec<&Field<'a>> {
+        if self.source().is_some() {
+            return Vec::new();
+        }
         match &self.data {
-            _ if self.source().is_some() => Vec::new(),
             Data::Struct(_) if self.inner().is_some() => self.inner().into_iter().collect(),
             Data::Struct(fields) => fields.read().collect(),
             Data::Enum(_) => self.variants().flat_map(|variant| variant.fields.read()).collect(),

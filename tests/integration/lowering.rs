@@ -336,3 +336,18 @@ fn real_schemas_lower_and_their_instances_come_back() {
     let [schemas, instances, expressible] = counts["openai"];
     assert!(schemas * 10 >= cases.len() * 9 && expressible * 10 >= instances * 9);
 }
+
+#[test]
+fn a_reply_that_takes_too_long_to_raise_is_refused_and_never_left_in_wire_form() {
+    let branch = |index| {
+        let key = format!("k{index}");
+        json!({ "type": "object", "properties": { &key: {} }, "required": [key] })
+    };
+    let branches: Vec<_> = (0..2000).map(branch).collect();
+    let contract = Contract::from_schema(json!({ "type": "array", "items": { "anyOf": branches } })).unwrap();
+    let lowered = contract.lower(&Dialect::OPENAI).unwrap();
+    let decode = |items| lowered.decode(&json!({ "value": vec![json!({ "k0": "1" }); items] }).to_string());
+    assert_eq!(decode(2).unwrap(), json!([{ "k0": 1 }, { "k0": 1 }]));
+    let error = decode(4000).map(|value| value[3999].clone()).unwrap_err();
+    assert_eq!(error.issues()[0].code, "too_complex");
+}

@@ -19,7 +19,7 @@ use crate::rules::{Rules, Scope};
 use crate::schema::{Array, DistinctCheck, Enum, Kind, Length, NodeId, Object, Pattern, Presence, Text};
 use crate::shape::{Builder, Family, Quirk, Shape};
 
-/// The items of a list so far, or the entries of a map. Not a `Vec`, so that a draft never has a checked value's type.
+/// The items of a list so far, or the entries of a map. Not a `Vec`, so that unfinished data never has a checked value's type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Items<T>(Vec<T>);
 
@@ -61,7 +61,9 @@ macro_rules! holders {
         impl<T: Rules<C>, C: ?Sized> Rules<C> for $type {
             fn check(&self, context: Option<&C>, scope: &mut Scope) {
                 let $this = self;
-                $inner.into_iter().for_each(|inner: &T| inner.check(context, scope));
+                if let Some(inner) = $inner {
+                    T::check(inner, context, scope);
+                }
             }
         }
 
@@ -166,7 +168,8 @@ macro_rules! maps {
             type Unfinished = Items<(String, V::Unfinished)>;
 
             fn node(builder: &mut Builder) -> NodeId {
-                let (key, value) = (K::node(builder), V::node(builder));
+let key = K::node(builder);
+let value = V::node(builder);
                 let mut map = Object::new(Vec::new(), value);
                 map.keys = builder.as_key(key);
                 map.distinct = unless_plain::<K>(|view| keeps_all(view, <$keys>::len));

@@ -6,7 +6,7 @@ mod scalars;
 
 pub use collections::Items;
 
-/// Makes `$type` a leaf: it has no rules, and its draft is the finished value.
+/// Makes `$type` a leaf: it has no rules, and its unfinished form is the finished value.
 macro_rules! leaf {
     ($type:ty, $family:ident, |$builder:ident| $kind:expr $(, key: $key:expr)?) => {
         impl $crate::shape::Shape for $type {

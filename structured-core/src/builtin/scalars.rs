@@ -56,7 +56,7 @@ leaf!(IpAddr, Text, |builder| formatted("ip"), key: ToString::to_string);
 leaf!(Ipv4Addr, Text, |builder| formatted("ipv4"), key: ToString::to_string);
 leaf!(Ipv6Addr, Text, |builder| formatted("ipv6"), key: ToString::to_string);
 
-/// Like a leaf, but its draft grows as the text arrives.
+/// Like a leaf, but its unfinished form grows as the text arrives.
 macro_rules! growing {
     ($($type:ty: $family:ident, $kind:expr, $unfinished:ty = |$partial:ident| $read:expr, |$this:ident| $key:expr;)*) => {$(
         impl Shape for $type {

@@ -145,7 +145,8 @@ impl<'a, T, E> Call<'a, T, E> {
         max_retries(retries: u32) => max_retries = retries;
         /// The wait before the first retry, which then doubles, with jitter. Half a second by default.
         backoff(first_wait: Duration) => backoff = first_wait;
-        /// The ceiling on requests of any kind, over all providers. By default each provider's attempts, and 9 more.
+        /// The ceiling on requests of any kind, over all providers. By default, for each provider the largest of its
+        /// attempts, its retries and 3, and then 9 more.
         max_calls(calls: u32) => max_calls = Some(calls);
         /// No further request is sent once this many tokens are spent. Unreported tokens are estimated.
         max_total_tokens(tokens: u64) => max_total_tokens = Some(tokens);
@@ -244,7 +245,7 @@ impl<'a, T, E> Call<'a, T, E> {
 }
 
 impl<'a, T: Send + 'a, E: Ending<T> + 'a> Call<'a, T, E> {
-    /// Runs the call and tells of the value as it arrives.
+    /// Runs the call and shows the value as it arrives.
     pub fn stream(self) -> Stream<'a, T, E> {
         let (run, ending) = self.start(true);
         Stream::new(run, ending)
@@ -262,7 +263,8 @@ impl<'a, T: Send + 'a, E: Ending<T> + 'a> Call<'a, T, E> {
     where
         E::Output: Send,
     {
-        let (subscriber, span) = (tracing::dispatcher::get_default(Clone::clone), tracing::Span::current());
+        let subscriber = tracing::dispatcher::get_default(Clone::clone);
+        let span = tracing::Span::current();
         let run = move || {
             tracing::dispatcher::with_default(&subscriber, || {
                 span.in_scope(|| futures_lite::future::block_on(self.into_future()))

@@ -224,7 +224,9 @@ impl<'a> Policy<'a> {
             self.provider_state.retries = 0;
         }
         if sent.is_some() && !matches!(end, AttemptEnd::Failed(_) | AttemptEnd::TimedOut) {
-            self.throttle().into_iter().for_each(|(throttle, profile)| throttle.replied(profile));
+            if let Some((throttle, profile)) = self.throttle() {
+                throttle.replied(profile);
+            }
         }
         let wait = match end {
             AttemptEnd::Accepted => return Ok(Duration::ZERO),
@@ -357,7 +359,8 @@ impl<'a> Policy<'a> {
             return Err(error);
         }
         self.providers.pop();
-        (self.provider_state, self.failure) = (ProviderState::default(), Some(error));
+        self.provider_state = ProviderState::default();
+        self.failure = Some(error);
         Ok(Duration::ZERO)
     }
 
@@ -373,7 +376,8 @@ impl<'a> Policy<'a> {
             AttemptEnd::Truncated => (AttemptOutcome::Truncated, Vec::new()),
             AttemptEnd::TimedOut => (AttemptOutcome::TimedOut, Vec::new()),
             AttemptEnd::Failed(error) => {
-                (attempt.error, usage) = (Some(error.clone()), error.usage);
+                attempt.error = Some(error.clone());
+                usage = error.usage;
                 (AttemptOutcome::Failed, Vec::new())
             }
         };
@@ -381,18 +385,23 @@ impl<'a> Policy<'a> {
         let estimate = if was_turned_away { 0 } else { (prompt_bytes + raw.len()).div_ceil(BYTES_PER_TOKEN) as u64 };
         self.tokens = self.tokens.saturating_add(usage.map_or(estimate, |usage| usage.total_tokens()));
         attempt.stage = attempt.issues.first().map(|issue| issue.stage);
-        (attempt.usage, attempt.usage_complete, attempt.elapsed) =
-            (usage.unwrap_or_default(), usage.is_some(), started.elapsed());
-        (attempt.extracted, attempt.aborted) = (extracted, aborted);
+        attempt.usage = usage.unwrap_or_default();
+        attempt.usage_complete = usage.is_some();
+        attempt.elapsed = started.elapsed();
+        attempt.extracted = extracted;
+        attempt.aborted = aborted;
         if attempt.outcome == AttemptOutcome::Denied {
             // The earlier attempts are about the same data, so they may not be seen either.
             for earlier in &mut self.report.attempts {
                 (earlier.raw, earlier.issues) = Default::default();
                 earlier.trimmed.clear();
-                earlier.error.iter_mut().for_each(|error| error.detail = None);
+                if let Some(error) = &mut earlier.error {
+                    error.detail = None;
+                }
             }
         } else {
-            (attempt.raw, attempt.trimmed) = (raw, trimmed);
+            attempt.raw = raw;
+            attempt.trimmed = trimmed;
         }
         trace::end_attempt(&span, &attempt, &metadata, &self.settings);
         self.report.attempts.push(attempt);

@@ -181,9 +181,12 @@ impl<'a, T> Run<'a, T> {
         self.pipeline = Some(pipeline);
         self.discarded = 0;
         let silence = Silence::new(request.heartbeat.clone(), self.ends_at);
-        let chunks = self.policy.attempt_span().in_scope(|| match self.is_streaming {
-            true => provider.stream(request),
-            false => Box::pin(stream::once_future(provider.send(request)).map(|reply| reply.map(Chunk::End))),
+        let chunks = self.policy.attempt_span().in_scope(|| {
+            if self.is_streaming {
+                provider.stream(request)
+            } else {
+                Box::pin(stream::once_future(provider.send(request)).map(|reply| reply.map(Chunk::End)))
+            }
         });
         self.enter(Phase::Receiving(chunks, silence))
     }
@@ -207,7 +210,8 @@ impl<'a, T> Run<'a, T> {
         self.received = Received { usage, turn, metadata, ..Received::default() };
         self.phase = Phase::Reading(stop);
         let pipeline = self.pipeline.as_mut()?;
-        let (is_continued, has_more) = (text.starts_with(pipeline.text()), text.len() > pipeline.text().len());
+        let is_continued = text.starts_with(pipeline.text());
+        let has_more = text.len() > pipeline.text().len();
         if !is_continued {
             self.pipeline = self.policy.pipeline(false);
             self.discarded = 0;
@@ -240,7 +244,8 @@ impl<'a, T> Run<'a, T> {
                 if value.is_err() && pipeline.interrupt.is_triggered() {
                     return self.settle(AttemptEnd::TimedOut);
                 }
-                (self.received.extracted, self.received.trimmed) = (pipeline.was_extracted(), pipeline.trimmed());
+                self.received.extracted = pipeline.was_extracted();
+                self.received.trimmed = pipeline.trimmed();
                 value
             }
         };
@@ -274,14 +279,16 @@ impl<'a, T> Run<'a, T> {
         if defects.first()?.issue.stage == Stage::Authorization {
             return self.settle(AttemptEnd::Denied(defects));
         }
-        self.pipeline.iter().for_each(|pipeline| pipeline.locate(&mut defects));
+        if let Some(pipeline) = &self.pipeline {
+            pipeline.locate(&mut defects);
+        }
         self.settle(AttemptEnd::Invalid(defects))
     }
 
     fn settle(&mut self, end: AttemptEnd) -> Option<Signal<T>> {
         // Leaving the phase drops the provider's stream, and with it the connection.
-        let (phase, mut received) =
-            (std::mem::replace(&mut self.phase, Phase::Over), std::mem::take(&mut self.received));
+        let phase = std::mem::replace(&mut self.phase, Phase::Over);
+        let mut received = std::mem::take(&mut self.received);
         let is_accepted = matches!(end, AttemptEnd::Accepted);
         received.raw = match &self.pipeline {
             // A stream may still have items to deliver from it.

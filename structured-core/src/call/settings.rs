@@ -78,16 +78,16 @@ impl Settings {
     }
 
     pub fn check(&self) -> Result<(), Error> {
-        let problem = match self.temperature {
-            _ if self.messages.is_empty() => "there are no messages to send",
-            _ if self.max_attempts == 0 || self.max_calls == Some(0) => {
-                "`max_attempts` and `max_calls` must be at least 1"
-            }
-            _ if self.max_output_tokens == Some(0) => "`max_output_tokens` must be at least 1",
-            Some(temperature) if !(0.0..f64::INFINITY).contains(&temperature) => {
-                "`temperature` must be a number of 0 or more"
-            }
-            _ => return Ok(()),
+        let problem = if self.messages.is_empty() {
+            "there are no messages to send"
+        } else if self.max_attempts == 0 || self.max_calls == Some(0) {
+            "`max_attempts` and `max_calls` must be at least 1"
+        } else if self.max_output_tokens == Some(0) {
+            "`max_output_tokens` must be at least 1"
+        } else if self.temperature.is_some_and(|temperature| !(0.0..f64::INFINITY).contains(&temperature)) {
+            "`temperature` must be a number of 0 or more"
+        } else {
+            return Ok(());
         };
         Err(Error::new(ErrorKind::Configuration, problem))
     }

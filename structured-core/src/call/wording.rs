@@ -39,10 +39,11 @@ pub(super) fn instruct(
     }
     let (system, rest) = messages.split_at(messages.iter().take_while(|message| message.role == Role::System).count());
     let mut conversation = system.to_vec();
-    match conversation.last_mut() {
-        _ if paragraphs.is_empty() => {}
-        Some(last) => last.content.extend(["\n\n", &paragraphs.join("\n\n")]),
-        None => conversation.push(Message::system(paragraphs.join("\n\n"))),
+    if !paragraphs.is_empty() {
+        match conversation.last_mut() {
+            Some(last) => last.content.extend(["\n\n", &paragraphs.join("\n\n")]),
+            None => conversation.push(Message::system(paragraphs.join("\n\n"))),
+        }
     }
     if mode != Mode::Tool {
         conversation.extend(

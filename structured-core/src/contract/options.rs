@@ -25,7 +25,7 @@ pub struct SchemaOptions {
 }
 
 impl SchemaOptions {
-    /// Lets through what looks like a slip, such as `maxlength`. It then checks nothing, as JSON Schema says. This is
+    /// Lets through what looks like a mistake, such as `maxlength`. It then checks nothing, as JSON Schema says. This is
     /// for someone else's schema, which you cannot correct.
     pub fn allow_unknown_keywords(mut self, allow: bool) -> Self {
         self.allows_unknown_keywords = allow;

@@ -70,7 +70,8 @@ impl Differ<'_> {
         let mut message = format!("{verb} {} field", if field.is_required() { "a required" } else { "an optional" });
         let undeclared: Vec<_> = other.undeclared(&field.name).collect();
         let [graph, _] = side.own_first(self.graphs);
-        let (mut narrower, mut wider) = (field.is_required(), false);
+        let mut narrower = field.is_required();
+        let mut wider = false;
         match undeclared[..] {
             [NodeId::NEVER] => wider = field.node != NodeId::NEVER,
             [NodeId::ANY] if !matches!(graph.kind(graph.resolve(field.node)), Kind::Any) => {
@@ -83,7 +84,11 @@ impl Differ<'_> {
                 }
                 narrower = true;
             }
-            _ => undeclared.into_iter().for_each(|node| self.visit(side.own_first([field.node, node]), at)),
+            _ => {
+                for node in undeclared {
+                    self.visit(side.own_first([field.node, node]), at);
+                }
+            }
         }
         let [stored_data, old_clients] = side.own_first([wider, narrower]);
         self.report(at, message, Breaks::when(stored_data, old_clients));
@@ -98,7 +103,9 @@ impl Differ<'_> {
             patterns
         });
         if before.iter().map(|(source, _)| source).eq(after.iter().map(|(source, _)| source)) {
-            before.iter().zip(&after).for_each(|((_, old), (_, new))| self.visit([*old, *new], any_key));
+            for ((_, old), (_, new)) in before.iter().zip(&after) {
+                self.visit([*old, *new], any_key);
+            }
         } else {
             self.report(at, "the patterns of its keys changed", Breaks::UNKNOWN);
         }

@@ -22,16 +22,16 @@ const MAX_PATH: usize = 40;
 /// An old node and a new one.
 pub(super) type Pair = [NodeId; 2];
 
-/// A path, as the position of its last step.
+/// A path, as the index of its last step in `Differ::steps`.
 pub(super) type PathId = usize;
 
 pub(super) struct Differ<'a> {
     pub graphs: [&'a Graph; 2],
     /// Each node's digest, which is a hint at what to pair it with.
     pub digests: [HashMap<NodeId, u64>; 2],
-    /// The fingerprints are equal, so nothing is in doubt.
+    /// The fingerprints are equal, so no change is uncertain.
     is_same: bool,
-    /// Each step of a path, with the place that it starts from.
+    /// Each step of a path, with the path that it continues.
     steps: Vec<(PathId, String)>,
     queue: VecDeque<(Pair, PathId)>,
     /// The containers that have been compared, or are being so. That is what ends a recursion.
@@ -73,7 +73,7 @@ impl<'a> Differ<'a> {
         work::is_exhausted() || self.changes.len() >= MAX_CHANGES
     }
 
-    /// The place one `step` further than `place`.
+    /// The path `at`, with one more `step`.
     pub fn step(&mut self, at: PathId, step: impl Into<String>) -> PathId {
         work::spend(10);
         self.steps.push((at, step.into()));
@@ -85,7 +85,7 @@ impl<'a> Differ<'a> {
         self.step(at, if key.starts_with('[') { key } else { format!(".{key}") })
     }
 
-    /// Compares `pair` in due course.
+    /// Queues `pair` to be compared.
     pub fn visit(&mut self, pair: Pair, at: PathId) {
         work::spend(10);
         self.queue.push_back((pair, at));
@@ -108,7 +108,9 @@ impl<'a> Differ<'a> {
     fn change(&self, at: PathId, message: String, breaks: Breaks) -> Change {
         let places = std::iter::successors(Some(at), |at| Some(self.steps[*at].0)).take_while(|at| *at > 0);
         let mut steps: Vec<&str> = places.take(MAX_PATH + 1).map(|at| &*self.steps[at].1).collect();
-        steps.iter_mut().skip(MAX_PATH).for_each(|step| *step = "…");
+        for step in steps.iter_mut().skip(MAX_PATH) {
+            *step = "…";
+        }
         let path: String = steps.into_iter().rev().collect();
         let path = match path.strip_prefix('.') {
             Some(path) => path.into(),
@@ -163,7 +165,7 @@ impl<'a> Differ<'a> {
         }
     }
 
-    /// Business rules and delegated keywords. Each only ever refuses, but there is no telling what.
+    /// Business rules and delegated keywords. Each can only refuse values, but we cannot tell which.
     fn outside_checks(&mut self, alternatives: &[Alternatives<'a>; 2], at: PathId) {
         for side in Side::BOTH {
             let [own, other] = side.own_first(alternatives.each_ref());
@@ -180,12 +182,13 @@ impl<'a> Differ<'a> {
                 own.keywords_are_certain() && other.keywords_are_certain() && own.keywords().eq(other.keywords());
             let known: HashSet<_> = other.keywords().map(|(keyword, _)| keyword).collect();
             for (keyword, _) in own.keywords() {
-                match known.contains(keyword) {
-                    _ if is_kept || self.is_exhausted() => break,
-                    true => {
-                        self.report_uncertain(at, format!("what `{keyword}` allows may have changed"), Breaks::UNKNOWN)
-                    }
-                    false => self.report_uncertain(at, format!("`{keyword}` {verb}"), Breaks::narrower(side)),
+                if is_kept || self.is_exhausted() {
+                    break;
+                }
+                if known.contains(keyword) {
+                    self.report_uncertain(at, format!("what `{keyword}` allows may have changed"), Breaks::UNKNOWN);
+                } else {
+                    self.report_uncertain(at, format!("`{keyword}` {verb}"), Breaks::narrower(side));
                 }
             }
         }
@@ -212,7 +215,9 @@ struct Alternatives<'a> {
 
 impl<'a> Alternatives<'a> {
     fn new(graph: &'a Graph, id: NodeId) -> Self {
-        let (mut nodes, mut seen, mut stack) = (Vec::new(), HashSet::default(), vec![id]);
+        let mut nodes = Vec::new();
+        let mut seen = HashSet::default();
+        let mut stack = vec![id];
         while let Some(id) = stack.pop() {
             if seen.insert(id) {
                 nodes.push(id);

@@ -79,7 +79,7 @@ enum Side {
 impl Side {
     const BOTH: [Self; 2] = [Self::Old, Self::New];
 
-    /// Its own of an old and a new thing, and then the other's.
+    /// Reorders an `[old, new]` pair, so that this side's half comes first.
     fn own_first<T>(self, [old, new]: [T; 2]) -> [T; 2] {
         if self == Self::Old { [old, new] } else { [new, old] }
     }

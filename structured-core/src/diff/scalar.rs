@@ -19,7 +19,8 @@ impl Differ<'_> {
         for side in Side::BOTH {
             let [own, other] = side.own_first(kinds.each_ref());
             let known: HashSet<_> = other.iter().flat_map(|kind| listed(kind)).map(Identity::of_value).collect();
-            let (mut lost, mut is_certain) = (Vec::new(), true);
+            let mut lost = Vec::new();
+            let mut is_certain = true;
             for value in own.iter().flat_map(|kind| listed(kind)) {
                 work::spend(1 + value.as_str().map_or(0, |text| text.len() / 64));
                 if known.contains(&Identity::of_value(value)) || self.is_exhausted() {

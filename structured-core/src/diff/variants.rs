@@ -35,10 +35,13 @@ impl Differ<'_> {
                 self.leaves(pair, at);
             }
             for side in Side::BOTH {
-                let ([graph, _], [own, _]) = (side.own_first(self.graphs), side.own_first(unpaired.each_ref()));
-                let ([_, allowed], [_, others]) =
-                    (side.own_first(allowed.each_ref()), side.own_first(leaves.each_ref()));
-                let (verb, breaks, type_) = (side.allows(), Breaks::wider(side), json.name());
+                let [graph, _] = side.own_first(self.graphs);
+                let [own, _] = side.own_first(unpaired.each_ref());
+                let [_, allowed] = side.own_first(allowed.each_ref());
+                let [_, others] = side.own_first(leaves.each_ref());
+                let verb = side.allows();
+                let breaks = Breaks::wider(side);
+                let type_ = json.name();
                 for id in own {
                     match name(graph, *id) {
                         Some(name) => self.report(at, format!("{verb} the variant {name}"), breaks),
@@ -54,7 +57,8 @@ impl Differ<'_> {
         }
     }
 
-    /// Pairs by the best clue first, and gives what is left of each side. Any pairing would be sound.
+    /// Pairs by digest, then by tag, then by type name, and gives what is left of each side. A poor pairing only
+    /// reports more changes, never fewer.
     fn pair(
         &self,
         mut leaves: [Vec<NodeId>; 2],
@@ -74,9 +78,8 @@ impl Differ<'_> {
         match [0, 1].map(|side| self.graphs[side].kind(pair[side])) {
             [Kind::Number(old), Kind::Number(new)] => self.numbers([old, new], at),
             [Kind::Text(old), Kind::Text(new)] => self.texts([old, new], at),
-            _ if !self.compared.insert(pair) => {}
-            [Kind::Array(old), Kind::Array(new)] => self.arrays([old, new], at),
-            [Kind::Object(old), Kind::Object(new)] => self.objects([old, new], at),
+            [Kind::Array(old), Kind::Array(new)] if self.compared.insert(pair) => self.arrays([old, new], at),
+            [Kind::Object(old), Kind::Object(new)] if self.compared.insert(pair) => self.objects([old, new], at),
             _ => {}
         }
     }

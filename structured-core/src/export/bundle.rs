@@ -56,7 +56,8 @@ impl Bundle {
 
     /// The recursive definitions, and all that they lead to.
     pub fn within_recursive(&self) -> HashSet<NodeId> {
-        let (mut found, mut stack) = (self.recursive.clone(), Vec::from_iter(self.recursive.iter().copied()));
+        let mut found = self.recursive.clone();
+        let mut stack = Vec::from_iter(self.recursive.iter().copied());
         while let Some(id) = stack.pop() {
             stack.extend(self.graph.kind(id).children().into_iter().filter(|child| found.insert(*child)));
         }
@@ -64,7 +65,8 @@ impl Bundle {
     }
 
     fn sort(&mut self) {
-        let (mut open, mut closed) = (HashSet::default(), HashSet::default());
+        let mut open = HashSet::default();
+        let mut closed = HashSet::default();
         let mut steps = vec![(self.graph.root, false)];
         while let Some((id, is_leaving)) = steps.pop() {
             if is_leaving {
@@ -120,7 +122,8 @@ impl Merger {
 
     /// Adds `root` and what it leads to, apart from the types that are here already.
     fn copy(&mut self, graph: &Graph, root: NodeId) -> NodeId {
-        let (mut new_ids, mut copies) = (HashMap::default(), Vec::new());
+        let mut new_ids = HashMap::default();
+        let mut copies = Vec::new();
         for id in graph.nodes.reachable(root) {
             let is_shareable = !self.is_alone && graph.notes(id).name.is_some();
             let key = is_shareable.then(|| digest(graph, id, Detail::Everything));
@@ -137,7 +140,9 @@ impl Merger {
         for copy in copies {
             let node = &mut self.nodes[copy];
             node.notes.name = node.notes.name.as_deref().map(syntax::type_name);
-            node.kind.children_mut().into_iter().for_each(|child| *child = new_ids[child]);
+            for child in node.kind.children_mut() {
+                *child = new_ids[child];
+            }
         }
         new_ids[&root]
     }

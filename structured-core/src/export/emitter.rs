@@ -1,4 +1,4 @@
-//! What the printers share: where they are, what to say in comments, what they leave out, and when to give up.
+//! What the export targets share: where they are, what to say in comments, what they leave out, and when to give up.
 
 use foldhash::HashSet;
 
@@ -19,7 +19,7 @@ const OMITTED: &str = "Only checked by the server";
 
 pub(super) struct Emitter<'a> {
     pub bundle: &'a Bundle,
-    /// The definition's name, and the steps from there to the node in hand.
+    /// The definition's name, and the steps from there to the current node.
     path: Vec<String>,
     /// The lines of the comment on the nearest definition, field or variant.
     comment: Vec<String>,
@@ -31,7 +31,7 @@ pub(super) struct Emitter<'a> {
     spent: usize,
 }
 
-/// A printer of TypeScript.
+/// An export target: the code that it writes for each node.
 pub(super) trait Target<'a>: Sized {
     type Code;
 
@@ -69,7 +69,7 @@ pub(super) trait Target<'a>: Sized {
         self.commented(|printer| printer.child(&step(name), id))
     }
 
-    /// The code for the keys of a map. Their description is not the map's, so only what is omitted is remarked.
+    /// The code for the keys of a map. Their description is not the map's, so only their omissions go into the comment.
     fn keys(&mut self, id: NodeId) -> Self::Code {
         let (comment, code) = self.commented(|printer| printer.child("{key}", id));
         self.emitter().comment.extend(comment.into_iter().filter(|line| line.starts_with(OMITTED)));
@@ -97,10 +97,11 @@ pub(super) trait Target<'a>: Sized {
         })
     }
 
-    /// Runs `print`, and gives what was remarked meanwhile.
+    /// Runs `print`, and gives the comment lines that it added.
     fn commented<T>(&mut self, print: impl FnOnce(&mut Self) -> T) -> (Vec<String>, T) {
         let emitter = self.emitter();
-        let (comment, tags) = (std::mem::take(&mut emitter.comment), std::mem::take(&mut emitter.tags));
+        let comment = std::mem::take(&mut emitter.comment);
+        let tags = std::mem::take(&mut emitter.tags);
         emitter.comments += 1;
         let code = print(self);
         let emitter = self.emitter();
@@ -114,8 +115,16 @@ pub(super) trait Target<'a>: Sized {
 
 impl<'a> Emitter<'a> {
     pub fn new(bundle: &'a Bundle) -> Self {
-        let (path, comment, tags, omissions, omitted) = Default::default();
-        Self { bundle, path, comment, tags, omissions, omitted, comments: 0, spent: 0 }
+        Self {
+            bundle,
+            path: Vec::new(),
+            comment: Vec::new(),
+            tags: Vec::new(),
+            omissions: Vec::new(),
+            omitted: HashSet::default(),
+            comments: 0,
+            spent: 0,
+        }
     }
 
     /// Counts `bytes` of output, and the indentation that goes with them.
@@ -135,7 +144,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Adds a sentence about the node in hand, which may be an item of what the comment is on.
+    /// Adds a sentence about the current node, which may be an item of what the comment is on.
     pub fn remark_on_value(&mut self, phrase: &str) {
         if phrase.is_empty() {
             return;
@@ -147,11 +156,13 @@ impl<'a> Emitter<'a> {
             _ => String::new(),
         };
         let mut sentence = subject + phrase;
-        sentence.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        if let Some(first) = sentence.get_mut(..1) {
+            first.make_ascii_uppercase();
+        }
         self.remark(&sentence);
     }
 
-    /// Whether the node in hand is all that its definition holds.
+    /// Whether the current node is all that its definition holds.
     pub fn is_at_definition(&self) -> bool {
         self.path.len() == 1 && self.comments == 1
     }
@@ -187,8 +198,12 @@ impl<'a> Emitter<'a> {
     fn note(&mut self, notes: &Notes) {
         self.spend(0);
         self.remark(&notes.description.text().unwrap_or_default());
-        omitted(notes).for_each(|check| self.omit(check));
-        notes.output_differences.iter().for_each(|difference| self.omit_output(difference));
+        for check in omitted(notes) {
+            self.omit(check);
+        }
+        for difference in &notes.output_differences {
+            self.omit_output(difference);
+        }
         let default = notes.default.iter().map(|value| ("default", value));
         for (tag, value) in default.chain(notes.examples.iter().take(3).map(|value| ("example", value))) {
             let value = value.to_string();
@@ -200,7 +215,9 @@ impl<'a> Emitter<'a> {
     /// A constant with the version and the fingerprint of each contract.
     pub fn stamps(&self) -> impl Iterator<Item = String> {
         self.bundle.roots.iter().map(|(id, contract)| {
-            let (name, version, fingerprint) = (self.bundle.name(*id), contract.version(), contract.fingerprint());
+            let name = self.bundle.name(*id);
+            let version = contract.version();
+            let fingerprint = contract.fingerprint();
             format!("export const {name}Contract = {{ version: {version}, fingerprint: \"{fingerprint}\" }} as const;")
         })
     }

@@ -28,7 +28,8 @@ impl Export {
     /// As for [`typescript`](Self::typescript). Also [`ErrorKind::Configuration`] if the folder cannot be written,
     /// or has a file of one of these names that is not an export. Nothing is overwritten then.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<Omission>, Error> {
-        let (folder, (files, omissions)) = (folder.as_ref(), self.files()?);
+        let folder = folder.as_ref();
+        let (files, omissions) = self.files()?;
         let stale = stale(folder, files)?;
         fs::create_dir_all(folder).map_err(|cause| failure(folder, cause))?;
         for (name, text) in stale {

@@ -32,7 +32,7 @@ pub(super) fn document(bundle: &Bundle) -> Result<Exported, Error> {
     Ok(Exported { text, omissions })
 }
 
-/// Walks the bundle as the other printers do, which also refuses one that is too large before it is built.
+/// Walks the bundle as the other targets do, which also refuses one that is too large before it is built.
 fn omissions(bundle: &Bundle) -> Result<Vec<Omission>, Error> {
     let mut finder = OmissionFinder(Emitter::new(bundle));
     for id in &bundle.order {
@@ -54,17 +54,37 @@ impl<'a> emitter::Target<'a> for OmissionFinder<'a> {
 
     fn plain(&mut self, id: NodeId) {
         let kind = self.0.bundle.graph.kind(id);
-        kind.constraints().iter().for_each(|constraint| self.0.spend(constraint.value.to_string().len()));
+        for constraint in kind.constraints() {
+            self.0.spend(constraint.value.to_string().len());
+        }
         match kind {
             Kind::Text(text) if text.trim => self.0.omit("trimming".into()),
-            Kind::Enum(choices) => choices.values.iter().for_each(|value| self.0.spend(value.to_string().len())),
-            Kind::Array(_) => kind.children().into_iter().for_each(|item| self.child("[]", item)),
-            Kind::Object(object) => {
-                object.fields.iter().for_each(|field| drop(self.field(&field.name, field.node)));
-                object.patterns.iter().for_each(|(pattern, _)| self.0.spend(pattern.source().len()));
-                kind.children().into_iter().skip(object.fields.len()).for_each(|other| self.child(".*", other));
+            Kind::Enum(choices) => {
+                for value in choices.values.iter() {
+                    self.0.spend(value.to_string().len());
+                }
             }
-            _ => kind.children().into_iter().for_each(|branch| self.node(branch)),
+            Kind::Array(_) => {
+                for item in kind.children() {
+                    self.child("[]", item);
+                }
+            }
+            Kind::Object(object) => {
+                for field in &object.fields {
+                    self.field(&field.name, field.node);
+                }
+                for (pattern, _) in &object.patterns {
+                    self.0.spend(pattern.source().len());
+                }
+                for other in kind.children().into_iter().skip(object.fields.len()) {
+                    self.child(".*", other);
+                }
+            }
+            _ => {
+                for branch in kind.children() {
+                    self.node(branch);
+                }
+            }
         }
     }
 }

@@ -17,7 +17,6 @@ use crate::contract::Contract;
 use crate::error::Error;
 use crate::schema::Cost;
 use crate::shape::Shape;
-use crate::work;
 use bundle::Bundle;
 
 /// One or more contracts, to be written out for a frontend. What they share is defined once.
@@ -108,12 +107,8 @@ impl Export {
 
     fn print(&self, printer: fn(&Bundle) -> Result<Exported, Error>) -> Result<Exported, Error> {
         let contracts = self.roots.iter().filter_map(|root| root.contract.as_ref().ok());
-        if contracts.clone().any(|contract| !contract.0.schema.cost.is_writable) {
-            return Err(Error::contract(Cost::OVER_BUDGET));
-        }
-        let budget = contracts.map(|contract| contract.0.schema.cost.budget).sum::<usize>().max(work::BASE);
-        let printed = work::within(budget, || printer(&Bundle::new(&self.roots)?));
-        printed.unwrap_or_else(|| Err(Error::contract(Cost::OVER_BUDGET)))
+        let costs = contracts.map(|contract| contract.0.schema.cost);
+        Cost::write(costs, || printer(&Bundle::new(&self.roots)?)).map_err(Error::contract)?
     }
 }
 
@@ -133,7 +128,7 @@ impl fmt::Display for Exported {
     }
 }
 
-/// Where an export and the server part ways: a check that only the server makes, or JSON that the server writes and
+/// Where an export and the server differ: a check that only the server makes, or JSON that the server writes and
 /// the export does not describe.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]

@@ -11,7 +11,8 @@ const SCRIPTS: &str = "Arabic Cyrillic Devanagari Greek Han Hangul Hebrew Hiraga
 /// `None` if JavaScript may refuse `source`, or read it in another way.
 pub(super) fn literal(source: &str) -> Option<String> {
     let mut body = String::new();
-    let (mut chars, mut in_class) = (source.chars(), false);
+    let mut chars = source.chars();
+    let mut in_class = false;
     while let Some(c) = chars.next() {
         let rest = chars.as_str();
         match c {

@@ -100,9 +100,10 @@ pub(super) fn list(items: &[String]) -> String {
 
 /// `function(a, b)`, or an argument on each line.
 pub(super) fn call(function: &str, arguments: &[String]) -> String {
-    match fits_a_line(arguments) {
-        true => format!("{function}({})", arguments.join(", ")),
-        false => format!("{function}(\n{})", lines(arguments, ',')),
+    if fits_a_line(arguments) {
+        format!("{function}({})", arguments.join(", "))
+    } else {
+        format!("{function}(\n{})", lines(arguments, ','))
     }
 }
 

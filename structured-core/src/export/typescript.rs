@@ -20,7 +20,7 @@ pub(super) struct TypeScript<'a> {
     pub emitter: Emitter<'a>,
     /// What follows an optional type. Zod's own types allow `undefined` there, so those that annotate it must too.
     pub or_undefined: &'static str,
-    /// How many pairs of braces are around the type in hand.
+    /// How many pairs of braces are around the current type.
     depth: usize,
 }
 
@@ -39,17 +39,17 @@ impl Type {
         let is_bare = self.0.iter().all(|(comment, _)| comment.is_empty());
         let texts: Vec<_> = self.0.iter().map(|(_, text)| text.clone()).collect();
         let is_one_block = matches!(&texts[..], [_]) || matches!(&texts[..], [_, null] if null == "null");
-        match texts.len() {
-            0 => "never".into(),
-            _ if is_bare && (is_one_block || syntax::fits_a_line(&texts)) => texts.join(" | "),
-            _ => {
-                let line = |(comment, text): &(Vec<String>, String)| {
-                    let alternative = syntax::documented(comment, &format!("| {}", text.replace('\n', "\n  ")));
-                    format!("\n{}", syntax::indent(&alternative))
-                };
-                self.0.iter().map(line).collect()
-            }
+        if texts.is_empty() {
+            return "never".into();
         }
+        if is_bare && (is_one_block || syntax::fits_a_line(&texts)) {
+            return texts.join(" | ");
+        }
+        let line = |(comment, text): &(Vec<String>, String)| {
+            let alternative = syntax::documented(comment, &format!("| {}", text.replace('\n', "\n  ")));
+            format!("\n{}", syntax::indent(&alternative))
+        };
+        self.0.iter().map(line).collect()
     }
 
     /// `prefix` and then the type.
@@ -96,7 +96,9 @@ impl<'a> Target<'a> for TypeScript<'a> {
             Kind::Enum(choices) => {
                 // A JSON value is spelt like the type that has only that value.
                 let literals: Vec<_> = choices.values.iter().map(|value| (Vec::new(), syntax::json(value))).collect();
-                literals.iter().for_each(|(_, literal)| self.emitter.spend(literal.len()));
+                for (_, literal) in &literals {
+                    self.emitter.spend(literal.len());
+                }
                 Type(literals)
             }
             Kind::Array(array) => self.array(array).into(),
@@ -115,12 +117,14 @@ impl<'a> TypeScript<'a> {
     pub fn declaration(&mut self, id: NodeId) -> String {
         let bundle = self.emitter.bundle;
         let (comment, body) = self.definition(id);
-        let (name, target) = (bundle.name(id), bundle.definitions.at_definition(&bundle.graph, id).1);
+        let name = bundle.name(id);
+        let target = bundle.definitions.at_definition(&bundle.graph, id).1;
         let is_interface = (target == id || !bundle.is_definition(target))
             && matches!(bundle.graph.kind(target), Kind::Object(object) if !object.fields.is_empty());
-        let code = match is_interface {
-            true => body.after(&format!("export interface {name}")),
-            false => body.after(&format!("export type {name} =")) + ";",
+        let code = if is_interface {
+            body.after(&format!("export interface {name}"))
+        } else {
+            body.after(&format!("export type {name} =")) + ";"
         };
         syntax::documented(&comment, &code)
     }
@@ -167,7 +171,7 @@ impl<'a> TypeScript<'a> {
         syntax::list(&items)
     }
 
-    /// Whether the type in hand may lead back to its own alias with no braces in between.
+    /// Whether the current type may lead back to its own alias with no braces in between.
     fn may_be_circular(&self) -> bool {
         self.depth == 0 && !self.emitter.bundle.recursive.is_empty()
     }
@@ -186,9 +190,10 @@ impl<'a> TypeScript<'a> {
         for field in &object.fields {
             let (comment, type_) = self.field(&field.name, field.node);
             let key = syntax::key(&field.name);
-            let member = match field.is_required() {
-                true => type_.after(&format!("{key}:")),
-                false => self.optional(type_).after(&format!("{key}?:")),
+            let member = if field.is_required() {
+                type_.after(&format!("{key}:"))
+            } else {
+                self.optional(type_).after(&format!("{key}?:"))
             };
             members.push(syntax::documented(&comment, &member));
         }
@@ -222,7 +227,10 @@ impl<'a> TypeScript<'a> {
     /// What the keys that are not declared hold.
     fn others(&mut self, object: &Object) -> Type {
         // Under a pattern that Zod leaves out, any value passes, and the type must hold what Zod gives.
-        object.patterns.iter().for_each(|(pattern, _)| self.emitter.spend(pattern.source().len()));
+
+        for (pattern, _) in &object.patterns {
+            self.emitter.spend(pattern.source().len());
+        }
         let is_lenient = !self.or_undefined.is_empty()
             && object.patterns.iter().any(|(pattern, _)| regex::literal(pattern.source()).is_none());
         let nodes =

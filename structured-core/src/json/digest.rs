@@ -39,7 +39,9 @@ pub(crate) fn bytes(bytes: &[u8]) -> u64 {
 
 pub(crate) fn list(parts: impl IntoIterator<Item = u64>) -> u64 {
     let mut hasher = FnvHasher::default();
-    parts.into_iter().for_each(|part| hasher.write(&part.to_le_bytes()));
+    for part in parts {
+        hasher.write(&part.to_le_bytes());
+    }
     hasher.finish()
 }
 

@@ -76,9 +76,14 @@ pub(crate) fn unescape(bytes: &[u8], decoded: &mut String) -> Result<usize, Halt
     /// What follows the backslash, and what it stands for. A table spares a branch that cannot be predicted.
     const ESCAPES: [u8; 256] = {
         let mut all = [0; 256];
-        (all[b'"' as usize], all[b'\\' as usize], all[b'/' as usize]) = (b'"', b'\\', b'/');
-        (all[b'n' as usize], all[b't' as usize], all[b'r' as usize]) = (b'\n', b'\t', b'\r');
-        (all[b'b' as usize], all[b'f' as usize]) = (0x08, 0x0c);
+        all[b'"' as usize] = b'"';
+        all[b'\\' as usize] = b'\\';
+        all[b'/' as usize] = b'/';
+        all[b'n' as usize] = b'\n';
+        all[b't' as usize] = b'\t';
+        all[b'r' as usize] = b'\r';
+        all[b'b' as usize] = 0x08;
+        all[b'f' as usize] = 0x0c;
         all
     };
     let letter = *bytes.get(1).ok_or(Halt::EndOfText)?;
@@ -114,7 +119,8 @@ fn unicode_escape(bytes: &[u8]) -> Result<(char, usize), Halt> {
 fn hex(bytes: &[u8], start: usize) -> Result<u16, Halt> {
     /// Each byte's value as a digit, or -1, which spreads to the sign of the whole.
     const DIGITS: [i8; 256] = {
-        let (mut digits, mut byte) = ([-1; 256], 0);
+        let mut digits = [-1; 256];
+        let mut byte = 0;
         while byte < 256 {
             if let Some(digit) = (byte as u8 as char).to_digit(16) {
                 digits[byte] = digit as i8;

@@ -149,7 +149,8 @@ pub(super) fn number_literal(text: &str, start: usize) -> &str {
 
 /// Orders two JSON numbers by their exact values.
 pub(crate) fn compare_literals(a: &str, b: &str) -> Ordering {
-    let (a, b) = (Exact::of(a), Exact::of(b));
+    let a = Exact::of(a);
+    let b = Exact::of(b);
     let magnitudes = (a.point, &a.digits).cmp(&(b.point, &b.digits));
     a.sign.cmp(&b.sign).then(if a.sign < 0 { magnitudes.reverse() } else { magnitudes })
 }

@@ -264,7 +264,8 @@ impl<'a> View<'a> {
     /// The items of an array. Nothing for any other value.
     #[inline]
     pub fn items(self) -> impl Iterator<Item = View<'a>> {
-        let (mut next, end) = (self.index + 1, if self.token().tag == Tag::Array { self.end() } else { 0 });
+        let mut next = self.index + 1;
+        let end = if self.token().tag == Tag::Array { self.end() } else { 0 };
         std::iter::from_fn(move || {
             let item = (next < end).then(|| self.to(next))?;
             next = item.end();
@@ -275,7 +276,8 @@ impl<'a> View<'a> {
     /// The keys and values of an object. Nothing for any other value.
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (&'a str, View<'a>)> {
-        let (mut next, end) = (self.index + 1, if self.token().tag == Tag::Object { self.end() } else { 0 });
+        let mut next = self.index + 1;
+        let end = if self.token().tag == Tag::Object { self.end() } else { 0 };
         std::iter::from_fn(move || {
             let (key, value) = (next < end).then(|| (self.to(next), self.to(next + 1)))?;
             next = value.end();

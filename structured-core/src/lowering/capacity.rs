@@ -10,6 +10,16 @@ use crate::text::shorten;
 const MAX_INLINED_NODES: usize = 20_000;
 const MAX_INLINED_DEPTH: usize = 200;
 
+/// A node once it is written out without references.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    /// The deepest nesting of objects.
+    objects: usize,
+    /// The deepest nesting of any nodes.
+    depth: usize,
+    nodes: usize,
+}
+
 /// The limits that follow from the nodes alone. They have to hold before printing.
 pub(super) fn check_shape(graph: &Graph, dialect: &Dialect) -> Result<(), String> {
     let all_children = |id: NodeId| graph.kind(id).children();
@@ -34,17 +44,20 @@ pub(super) fn check_shape(graph: &Graph, dialect: &Dialect) -> Result<(), String
         return Err(format!("the key {:?} has a character that the provider refuses", shorten(key, 100)));
     }
 
-    let mut sizes = HashMap::<NodeId, (usize, usize, usize)>::default();
+    let mut sizes = HashMap::<NodeId, Size>::default();
     for &id in &order {
-        let below = all_children(id).into_iter().filter_map(|child| sizes.get(&child).copied());
-        let (objects, depth, nodes) =
-            below.fold((0, 0, 0_usize), |a, b| (a.0.max(b.0), a.1.max(b.1), a.2.saturating_add(b.2)));
-        sizes.insert(
-            id,
-            (objects + usize::from(matches!(graph.kind(id), Kind::Object(_))), depth + 1, nodes.saturating_add(1)),
-        );
+        let mut size = Size::default();
+        for child in all_children(id).iter().filter_map(|child| sizes.get(child)) {
+            size.objects = size.objects.max(child.objects);
+            size.depth = size.depth.max(child.depth);
+            size.nodes = size.nodes.saturating_add(child.nodes);
+        }
+        size.objects += usize::from(matches!(graph.kind(id), Kind::Object(_)));
+        size.depth += 1;
+        size.nodes = size.nodes.saturating_add(1);
+        sizes.insert(id, size);
     }
-    let (objects, depth, nodes) = sizes[&graph.root];
+    let Size { objects, depth, nodes } = sizes[&graph.root];
     within(objects, dialect.max_depth, "levels of nested objects")?;
     if !dialect.references {
         within(nodes, MAX_INLINED_NODES, "parts once its definitions are written out")?;
@@ -64,7 +77,8 @@ pub(super) fn keys(graph: &Graph) -> impl Iterator<Item = &str> {
 
 /// The nodes under `roots`, children first, and whether any leads back to itself.
 fn post_order(roots: &[NodeId], children: impl Fn(NodeId) -> Vec<NodeId>) -> (Vec<NodeId>, bool) {
-    let (mut order, mut has_cycle) = (Vec::new(), false);
+    let mut order = Vec::new();
+    let mut has_cycle = false;
     let mut is_finished = HashMap::<NodeId, bool>::default();
     // Each node is on the stack twice: to enter it, and then to leave it.
     let mut stack: Vec<_> = roots.iter().map(|root| (*root, false)).collect();
@@ -145,6 +159,8 @@ impl Counts {
             self.add(child);
         }
         let single = ["items", "additionalProperties"].into_iter().filter_map(|keyword| schema.get(keyword));
-        list("anyOf").iter().chain(list("prefixItems")).chain(single).for_each(|child| self.add(child));
+        for child in list("anyOf").iter().chain(list("prefixItems")).chain(single) {
+            self.add(child);
+        }
     }
 }

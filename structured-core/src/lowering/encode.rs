@@ -49,7 +49,7 @@ impl Encoder<'_> {
     }
 
     fn fits(&mut self, graph: &Graph, node: NodeId, view: View<'_>) -> bool {
-        Inspector::fit(graph, node, view, &mut self.steps_used) != Fit::No
+        Inspector::fit(graph, node, view, &mut self.steps_used) != Some(Fit::No)
     }
 
     fn object(&mut self, object: &Object, view: View<'_>) -> Option<Value> {

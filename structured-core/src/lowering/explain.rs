@@ -45,7 +45,8 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
     let mut queue = VecDeque::from([(contract.root, String::new())]);
     let sent: HashSet<_> = wire.nodes.reachable(wire.root).into_iter().collect();
     while let Some((id, path)) = queue.pop_front() {
-        let (kind, lowered) = (contract.kind(id), wire.kind(id));
+        let kind = contract.kind(id);
+        let lowered = wire.kind(id);
         let place = if path.is_empty() { "$" } else { path.trim_start_matches('.') };
         let line = |keyword: &str, value: Value, by_provider: bool, is_checked: bool| Enforcement {
             path: place.into(),
@@ -103,8 +104,12 @@ pub(super) fn explain(contract: &Graph, wire: &Graph, dialect: &Dialect) -> Vec<
         if matches!((kind, lowered), (Kind::Object(_), Kind::Array(_))) {
             add("uniqueKeys", true.into(), false);
         }
-        contract.notes(id).delegated.iter().for_each(|(keyword, value)| add(keyword, Value::clone(value), false));
-        contract.notes(id).rules.iter().for_each(|rule| add("rule", rule.as_str().into(), false));
+        for (keyword, value) in &contract.notes(id).delegated {
+            add(keyword, Value::clone(value), false);
+        }
+        for rule in &contract.notes(id).rules {
+            add("rule", rule.as_str().into(), false);
+        }
 
         let steps: Vec<(NodeId, String)> = match kind {
             Kind::Object(object) => {

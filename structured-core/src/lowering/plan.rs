@@ -78,8 +78,10 @@ impl Plan {
         // Each step asks which JSON types a node allows after the steps before it.
         let graph = Graph::new(planner.nodes.clone(), root)?;
         for id in graph.nodes.reachable(root) {
+            if work::is_exhausted() {
+                return Err(Cost::OVER_BUDGET.into());
+            }
             match graph.kind(id) {
-                _ if work::is_exhausted() => return Err(Cost::OVER_BUDGET.into()),
                 Kind::Object(object) => planner.object(id, object.clone(), &graph),
                 Kind::Array(array) => planner.array(id, array.clone()),
                 _ => {}
@@ -166,8 +168,8 @@ impl Planner<'_> {
         }
     }
 
-    /// Removes the checks that only make sense in the contract's own form. Of what is said about keys, the part about
-    /// strings stays, unless it is a union.
+    /// Removes the checks that only make sense in the contract's own form. A constraint on keys stays if it is a
+    /// plain string type or an enum.
     fn leave_to_contract(&mut self, contract: &Graph) {
         for id in contract.nodes.reachable(contract.root) {
             if let Kind::Array(array) = &mut self.nodes[id].kind {
@@ -191,7 +193,7 @@ impl Planner<'_> {
     /// Drops what no value fits and what is only tolerated: no dialect has a way to say either.
     fn prune(&mut self, root: NodeId) {
         let order = self.nodes.reachable(root);
-        // Emptiness spreads upwards, so one pass from the leaves nearly always settles it.
+        // A node that nothing fits can make its parent so too. One pass from the leaves is nearly always enough.
         for _ in 0..8 {
             let mut is_settled = true;
             for &id in order.iter().rev().filter(|id| **id != NodeId::NEVER) {
@@ -227,12 +229,15 @@ impl Planner<'_> {
                 let end = array.prefix.iter().chain([&array.items]).position(|item| is_never(*item));
                 if let Some(end) = end {
                     array.prefix.truncate(end);
-                    (array.items, array.length.max) = (NodeId::NEVER, array.length.max.min(end));
+                    array.items = NodeId::NEVER;
+                    array.length.max = array.length.max.min(end);
                 }
                 array.length.min > array.length.max
             }
             Kind::Object(object) => {
-                object.fields.iter_mut().for_each(|field| or_never(&mut field.node));
+                for field in &mut object.fields {
+                    or_never(&mut field.node);
+                }
                 object.patterns.retain(|(_, node)| !is_never(*node));
                 or_never(&mut object.extra);
                 object.fields.iter().any(|field| field.is_required() && field.node == NodeId::NEVER)
@@ -250,13 +255,20 @@ impl Planner<'_> {
         for id in order.into_iter().filter(|id| *id != NodeId::ANY).chain([encoded]) {
             let node = &mut self.nodes[id];
             match &mut node.kind {
-                Kind::Ref(target) => swap(target),
-                Kind::Union(union) => union.branches.iter_mut().for_each(swap),
-                Kind::Array(array) => array.prefix.iter_mut().chain([&mut array.items]).for_each(swap),
+                kind @ (Kind::Ref(_) | Kind::Union(_) | Kind::Array(_)) => {
+                    for child in kind.children_mut() {
+                        swap(child);
+                    }
+                }
+
                 Kind::Object(object) => {
-                    object.fields.iter_mut().for_each(|field| swap(&mut field.node));
-                    object.patterns.iter_mut().for_each(|(_, node)| swap(node));
-                    // Beside declared keys, an open end is only tolerated.
+                    for field in &mut object.fields {
+                        swap(&mut field.node);
+                    }
+                    for (_, node) in &mut object.patterns {
+                        swap(node);
+                    }
+                    // Beside declared keys, other keys are accepted but never offered to the model.
                     if object.fields.iter().all(|field| field.node == NodeId::NEVER) && object.patterns.is_empty() {
                         swap(&mut object.extra);
                     }
@@ -269,7 +281,8 @@ impl Planner<'_> {
                         }
                         _ => "any JSON value, as JSON text in a string".into(),
                     });
-                    (node.kind, node.notes.default) = (Kind::Text(Text::default()), None);
+                    node.kind = Kind::Text(Text::default());
+                    node.notes.default = None;
                     self.set_form(id, Form::Encoded);
                 }
                 _ => {}
@@ -310,7 +323,9 @@ impl Planner<'_> {
     fn reshape(&mut self, id: NodeId, kind: Kind, form: Form) {
         let node = &mut self.nodes[id];
         // These are written in the contract's shape, which the model must not imitate.
-        (node.kind, node.notes.default, node.notes.examples) = (kind, None, Vec::new());
+        node.kind = kind;
+        node.notes.default = None;
+        node.notes.examples = Vec::new();
         self.set_form(id, form);
     }
 
@@ -347,7 +362,8 @@ impl Planner<'_> {
                 name.push('_');
             }
             object.fields.push(Field::new(name, rest, Presence::Optional));
-            (object.patterns, object.extra) = (Vec::new(), NodeId::NEVER);
+            object.patterns = Vec::new();
+            object.extra = NodeId::NEVER;
         }
         // The wire has other keys than the value, so what is said about its keys is left to the contract.
         self.nodes[id].notes.describe(&words(&graph.kind(id).constraints()));
@@ -368,7 +384,9 @@ impl Planner<'_> {
     /// Marks the optional fields that the model has to write, if only as null.
     fn choose_written_fields(&mut self, object: &mut Object, graph: &Graph) {
         if !self.dialect.optional_fields {
-            object.fields.iter_mut().for_each(|field| field.is_always_written = !field.is_required());
+            for field in &mut object.fields {
+                field.is_always_written = !field.is_required();
+            }
         } else if self.dialect.skips_optional_fields {
             let last_required = object.fields.iter().rposition(Field::is_required).unwrap_or(0);
             let at_risk = object.fields[..last_required].iter_mut();
@@ -427,7 +445,9 @@ impl Planner<'_> {
         let mut action = |name: &str| {
             vec![Field::new(ACTION, self.nodes.add(Kind::Enum(Enum::new(vec![name.into()]))), Presence::Required)]
         };
-        let (keep, clear, set) = (action("keep"), action("clear"), action("set"));
+        let keep = action("keep");
+        let clear = action("clear");
+        let set = action("set");
         let mut branches = vec![
             self.add(Kind::Object(Object::closed(keep)), Form::Absent, NodeId::NEVER),
             self.add(Kind::Object(Object::closed(clear)), Form::Cleared, NodeId::NULL),
@@ -449,8 +469,10 @@ impl Planner<'_> {
         let Kind::Union(union) = &self.nodes[id].kind else { return id };
         let branches: Vec<_> =
             union.branches.iter().copied().filter(|branch| !matches!(self.nodes[*branch].kind, Kind::Null)).collect();
+        if branches.len() == union.branches.len() {
+            return id;
+        }
         let kind = match branches[..] {
-            _ if branches.len() == union.branches.len() => return id,
             [] => return id,
             [only] => Kind::Ref(only),
             _ => Kind::union(branches),

@@ -6,7 +6,7 @@ use super::plan::{Form, KEY, Plan, VALUE, wrapped};
 use crate::issue::{Defect, MAX_ISSUES};
 use crate::json::{JsonType, Progress, Tag, Tape, Token, View};
 use crate::reader::{Fit, Inspector, Limits, Machine, ReadOptions, allowance};
-use crate::schema::{Finding, Kind, NodeId, Selector};
+use crate::schema::{Finding, Graph, Kind, NodeId, Selector};
 use crate::work;
 
 /// How far into an unfinished object a tag or a key is looked for. Looking costs its length at every pause.
@@ -15,7 +15,7 @@ const MAX_LOOK_AHEAD: usize = 32;
 pub(crate) struct Raiser {
     pub plan: Arc<Plan>,
     pub tape: Tape,
-    /// Strings that should have held JSON.
+    /// What could not be raised, such as a string that should have held JSON.
     pub findings: Vec<Finding>,
     /// How far each open wire container has been raised, outermost first.
     frames: Vec<Frame>,
@@ -49,13 +49,12 @@ enum Action {
 
 impl Raiser {
     pub fn new(plan: Arc<Plan>, limits: Limits) -> Self {
-        let (tape, findings, frames, containers) = Default::default();
         Self {
             plan,
-            tape,
-            findings,
-            frames,
-            containers,
+            tape: Tape::default(),
+            findings: Vec::new(),
+            frames: Vec::new(),
+            containers: Vec::new(),
             root: None,
             is_done: false,
             steps_used: 0,
@@ -76,20 +75,32 @@ impl Raiser {
 
     /// The node that `view` is a value of, past any unions. `None` while that cannot be told.
     fn choose(&mut self, plan: &Plan, node: NodeId, view: View<'_>) -> Option<NodeId> {
-        let (graph, json) = (&plan.graph, view.json_type()?);
+        let graph = &plan.graph;
+        let json = view.json_type()?;
         let node = graph.route(node, json);
         let Kind::Union(union) = graph.kind(node) else { return Some(node) };
         let selector = union.selector.as_ref().filter(|_| json == JsonType::Object);
-        let branches = match selector.map(|selector| selector.select_early(view)) {
-            Some(Some(&[branch])) => return Some(branch),
-            _ if !view.is_done() => return None,
-            // A constant is the same on the wire, and a reply that has used up its effort is too complex in any case.
-            _ if view.string().is_some_and(|text| union.lists(text)) || self.steps_used > allowance(view) => {
-                return Some(NodeId::ANY);
-            }
-            Some(branches) => branches.unwrap_or_default(),
-            None => &union.branches,
-        };
+        let selected = selector.map(|selector| selector.select_early(view));
+        if let Some(Some(&[branch])) = selected {
+            return Some(branch);
+        }
+        if !view.is_done() {
+            return None;
+        }
+        // A constant is the same on the wire.
+        if view.string().is_some_and(|text| union.lists(text)) {
+            return Some(NodeId::ANY);
+        }
+        let branches = selected.map_or(&union.branches[..], Option::unwrap_or_default);
+        let leaf = self.best_fit(graph, branches, view, json);
+        Some(leaf.unwrap_or_else(|| self.give_up(view)))
+    }
+
+    /// The node under `branches` that `view` was written for, or `ANY` if it fits none. `None` if that takes too long.
+    fn best_fit(&mut self, graph: &Graph, branches: &[NodeId], view: View<'_>, json: JsonType) -> Option<NodeId> {
+        if self.steps_used > allowance(view) {
+            return None;
+        }
         // Reading tolerates a missing or an extra key, but a model that follows the wire schema writes just the keys of
         // its branch. So the best match has exactly these, and the next best declares them all.
         let rank = |leaf: &NodeId| match graph.kind(*leaf) {
@@ -100,13 +111,21 @@ impl Raiser {
         };
         let mut leaves: Vec<_> = graph.leaves(branches.to_vec(), json).collect();
         leaves.sort_by_cached_key(rank);
-        let mut candidates = leaves.iter().copied();
         self.steps_used += leaves.len();
-        Some(
-            candidates
-                .find(|leaf| Inspector::fit(graph, *leaf, view, &mut self.steps_used) != Fit::No)
-                .unwrap_or(NodeId::ANY),
-        )
+        for leaf in leaves {
+            if Inspector::fit(graph, leaf, view, &mut self.steps_used)? != Fit::No {
+                return Some(leaf);
+            }
+        }
+        Some(NodeId::ANY)
+    }
+
+    /// Refuses the reply, since `view` would stay in wire form. Gives a node with which to pass over it.
+    fn give_up(&mut self, view: View<'_>) -> NodeId {
+        if self.findings.is_empty() {
+            self.findings.push(Finding::too_complex(view));
+        }
+        NodeId::ANY
     }
 
     /// Goes on with `view`, and says whether it is finished.
@@ -122,7 +141,8 @@ impl Raiser {
     }
 
     fn container(&mut self, plan: &Plan, node: NodeId, view: View<'_>, depth: usize) -> bool {
-        let (form, tag) = (plan.form(node), view.token().tag);
+        let form = plan.form(node);
+        let tag = view.token().tag;
         if form == Form::Numbered {
             return view.is_done() && self.tuple(plan, node, view, depth);
         }
@@ -133,7 +153,9 @@ impl Raiser {
         };
         if self.frames.len() == depth {
             self.frames.push(Frame { next: view.index + 1, child: None, is_filled: false });
-            own_tag.into_iter().for_each(|tag| self.open(tag, view));
+            if let Some(tag) = own_tag {
+                self.open(tag, view);
+            }
         }
         while self.frames[depth].next < view.end() {
             let child = view.to(self.frames[depth].next + usize::from(tag == Tag::Object));
@@ -150,7 +172,8 @@ impl Raiser {
                     }
                 }
             }
-            (self.frames[depth].next, self.frames[depth].child) = (child.end(), None);
+            self.frames[depth].next = child.end();
+            self.frames[depth].child = None;
         }
         if !view.is_done() {
             return false;
@@ -178,7 +201,9 @@ impl Raiser {
         let key = child.key().string().filter(|_| parent.token().tag == Tag::Object);
         let declared = match (plan.graph.kind(node), key) {
             (Kind::Object(object), Some(key)) => object.field(key).map(|field| field.node).or_else(|| {
-                work::within_shared(allowance(child), &mut self.steps_used, || object.undeclared(key).next())?
+                let node =
+                    work::within_shared(allowance(child), &mut self.steps_used, || object.undeclared(key).next());
+                node.unwrap_or_else(|| Some(self.give_up(child)))
             }),
             (Kind::Array(array), _) if array.prefix.is_empty() => Some(array.items),
             (Kind::Array(array), _) => Some(array.item(self.count())),
@@ -295,7 +320,9 @@ impl Raiser {
 
     fn close(&mut self) {
         let count = self.count();
-        self.containers.pop().into_iter().for_each(|index| self.tape.close(index, count));
+        if let Some(index) = self.containers.pop() {
+            self.tape.close(index, count);
+        }
     }
 
     fn is_in_object(&self) -> bool {

@@ -16,7 +16,8 @@ impl Planner<'_> {
     /// `graph` is the wire graph so far.
     pub(super) fn separate_branches(&mut self, graph: &Graph) -> Result<(), String> {
         let order = graph.nodes.reachable(graph.root);
-        let (rewritten, mut compared) = (self.rewritten(graph, &order), 0);
+        let rewritten = self.rewritten(graph, &order);
+        let mut compared = 0;
         for id in order {
             let Kind::Union(union) = graph.kind(id) else { continue };
             self.put_tag_first(union);
@@ -50,7 +51,9 @@ impl Planner<'_> {
     fn rewritten(&self, graph: &Graph, order: &[NodeId]) -> HashSet<NodeId> {
         let mut parents = HashMap::<NodeId, Vec<NodeId>>::default();
         for &id in order {
-            graph.kind(id).children().into_iter().for_each(|child| parents.entry(child).or_default().push(id));
+            for child in graph.kind(id).children() {
+                parents.entry(child).or_default().push(id);
+            }
         }
         let mut queue: Vec<_> = order.iter().copied().filter(|id| self.form(*id) != Form::Same).collect();
         let mut rewritten = HashSet::default();
@@ -98,7 +101,9 @@ impl Planner<'_> {
             } else if is_confusable {
                 positions.push(position);
             } else {
-                leaves.into_iter().for_each(|(look, leaf)| earlier.entry(look).or_default().push(leaf));
+                for (look, leaf) in leaves {
+                    earlier.entry(look).or_default().push(leaf);
+                }
             }
         }
         Ok(positions)

@@ -44,8 +44,8 @@ impl Pipeline {
     pub fn new(schema: Arc<Schema>, plan: Option<Arc<Plan>>, options: ReadOptions) -> Self {
         let mut machine = Machine::new(options);
         machine.start(plan.as_ref().map_or(&schema.graph, |plan| &plan.graph).root, 0);
-        let (extractor, raiser) =
-            (options.is_reply.then(|| Extractor::new(options)), plan.map(|plan| Raiser::new(plan, options.limits)));
+        let extractor = options.is_reply.then(|| Extractor::new(options));
+        let raiser = plan.map(|plan| Raiser::new(plan, options.limits));
         Self {
             schema,
             options,
@@ -234,7 +234,7 @@ impl Pipeline {
         locate::defects(&self.schema.graph, findings, self.value(), self.wire().map(|(_, view)| view))
     }
 
-    /// Finds, in the text, issues that were found on the finished value.
+    /// Gives each issue of a later stage its offset in the text, and its path on the wire.
     pub fn locate(&self, defects: &mut [Defect]) {
         let step = |view: Option<_>, segment: &Segment| match segment {
             Segment::Field(key) => View::get(view?, key),

@@ -5,7 +5,7 @@ use crate::json::Tape;
 use crate::reader::{inspect_and_normalise, metered};
 use crate::schema::{Finding, Schema};
 
-/// Settles what the machine left in doubt, on a finished tape in the contract's own form.
+/// Decides what the machine left for review, on a finished tape in the contract's own form.
 pub(super) fn review(
     schema: &Schema,
     text: &str,

@@ -30,7 +30,7 @@ pub(crate) fn from_json<T: DeserializeOwned + 'static>(schema: &Schema, text: &s
     result
 }
 
-/// All of that which does not depend on the type.
+/// The part of [`from_json`] that does not depend on the type, so that it is compiled once.
 fn check(schema: &Schema, text: &str) -> Result<Box<Machine>, Error> {
     Limits::default().check_size(text.len()).map_err(|defect| Error::invalid(vec![defect]))?;
     let spare = SPARE.try_with(Cell::take).ok().flatten();
@@ -61,7 +61,7 @@ fn invalid(schema: &Schema, findings: Vec<Finding>, root: View<'_>) -> Error {
     Error::invalid(locate::defects(&schema.graph, findings, root, None))
 }
 
-/// The same after extraction.
+/// [`from_json`], for JSON that has prose or reasoning around it.
 pub(crate) fn from_reply<T: DeserializeOwned + 'static>(schema: &Arc<Schema>, text: &str) -> Result<T, Error> {
     let mut pipeline =
         Pipeline::new(Arc::clone(schema), None, ReadOptions { is_reply: true, ..ReadOptions::default() });

@@ -25,21 +25,29 @@ pub(crate) fn deserialize<T: DeserializeOwned + 'static>(view: View<'_>) -> Resu
     }
     T::deserialize(&mut TapeDeserializer { text: view.text, tape: view.tape, next: view.index }).map_err(
         |DeError(error)| {
-            let offset = error.1.unwrap_or(view.offset());
-            Box::new(Finding { offset, key: None, caret: offset, code: "invalid_value", message: error.0 })
+            let offset = error.offset.unwrap_or(view.offset());
+            Box::new(Finding { offset, key: None, caret: offset, code: "invalid_value", message: error.message })
         },
     )
 }
 
-/// A type's own message, and the offset of the innermost value that it came through.
+/// Boxed, so that a `Result` of it stays small.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", .0.0)]
-struct DeError(Box<(String, Option<usize>)>);
+#[error("{}", .0.message)]
+struct DeError(Box<Cause>);
+
+#[derive(Debug)]
+struct Cause {
+    /// The type's own message.
+    message: String,
+    /// The offset of the innermost value that it came through.
+    offset: Option<usize>,
+}
 
 impl de::Error for DeError {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new((shorten(&message.to_string(), 300).into(), None)))
+        Self(Box::new(Cause { message: shorten(&message.to_string(), 300).into(), offset: None }))
     }
 }
 
@@ -68,10 +76,10 @@ impl<'de> TapeDeserializer<'de> {
         self.tape.string(self.text, token)
     }
 
-    /// Adds the place of the token at `index` to a refusal that has none.
+    /// Adds the place of the token at `index` to an error that has none.
     #[cold]
     fn locate(&self, mut error: DeError, index: usize) -> DeError {
-        error.0.1.get_or_insert(self.tape.root(self.text).to(index).offset());
+        error.0.offset.get_or_insert(self.tape.root(self.text).to(index).offset());
         error
     }
 
@@ -102,7 +110,8 @@ macro_rules! expect {
     ($($method:ident)+: $tags:pat => |$source:ident, $token:ident, $visitor:ident| $visit:expr) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, $visitor: V) -> Result<V::Value, DeError> {
-            let ($token, $source) = (self.peek(), self);
+let $token = self.peek();
+let $source = self;
             if !matches!($token.tag, $tags) {
                 return $source.deserialize_any($visitor);
             }

@@ -35,7 +35,7 @@ enum Phase {
     Answer {
         start: usize,
     },
-    /// The spare machine is reading anything else.
+    /// The spare machine is reading JSON that is not the answer, though it may be a second one.
     Other {
         start: usize,
         may_be_answer: bool,
@@ -49,7 +49,7 @@ enum Phase {
     },
 }
 
-/// Why the text since the last reasoning has no answer. It is worded only if it stands, since that takes a scan.
+/// Why the text since the last reasoning has no answer. Its message takes a scan, so it is made only when needed.
 #[derive(Clone, Copy, Debug)]
 enum Flaw {
     Syntax(SyntaxError),
@@ -298,7 +298,7 @@ impl Extractor {
             _ => {}
         }
         // After the answer, a bare `{}` that fits could be the real one, with an example before it.
-        let is_fitting = || Inspector::fit(graph, graph.root, self.spare.tape.root(text), &mut 0) != Fit::No;
+        let is_fitting = || Inspector::fit(graph, graph.root, self.spare.tape.root(text), &mut 0) != Some(Fit::No);
         let is_candidate = is_candidate(&self.spare) || (may_be_answer && self.spare.is_done() && is_fitting());
         let is_different =
             || result.is_err() || Identity::of(answer.tape.root(text)) != Identity::of(self.spare.tape.root(text));

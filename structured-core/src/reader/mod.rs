@@ -1,7 +1,7 @@
-//! From text to a checked value.
+//! The parts that take text to a checked value.
 //!
-//! The [`machine`] reads the text once, accepts what plainly fits and writes a tape. The
-//! [`inspect`]or goes over whatever is left in doubt, and [`de`] builds the Rust value from the tape.
+//! The [`machine`] reads the text once, accepts what clearly fits and writes a tape. The
+//! [`inspect`]or goes over whatever is left, and [`de`] builds the Rust value from the tape.
 
 mod de;
 mod extract;

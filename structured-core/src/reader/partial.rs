@@ -104,8 +104,10 @@ impl<'a, T> Partial<'a, T> {
             self.view.token().is_container() && !self.view.is_done() && last.token().progress == Progress::Open;
         let string = if is_in_open_container { last } else { self.view };
         let text = string.string().filter(|_| string.is_visible()).unwrap_or_default();
+        if string.index >= self.since.tokens {
+            return text;
+        }
         match self.since.open_string {
-            _ if string.index >= self.since.tokens => text,
             Some(known) if string.index + 1 == self.since.tokens => text.get(known..).unwrap_or_default(),
             _ => "",
         }

@@ -92,7 +92,8 @@ fn letters(text: &str) -> Vec<Letter> {
     let mut letters = Vec::<Letter>::new();
     let mut hyphen = Hyphen::Absent;
     for (offset, character) in text.char_indices().filter(|(_, character)| !is_invisible(*character)) {
-        let (before, after) = (&text[..offset], &text[offset + character.len_utf8()..]);
+        let before = &text[..offset];
+        let after = &text[offset + character.len_utf8()..];
         if character.is_whitespace() {
             if !before.ends_with(char::is_whitespace) && is_inside_number(before, after.trim_start()) {
                 letters.push(Letter { value: ' ', offset, hyphen: Hyphen::Absent });

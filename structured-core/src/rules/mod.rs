@@ -72,7 +72,9 @@ impl Scope {
             check(self);
         }
         if self.0.len() > known {
-            self.0.iter_mut().skip(known).for_each(|violation| change(&mut violation.path));
+            for violation in self.0.iter_mut().skip(known) {
+                change(&mut violation.path);
+            }
         }
     }
 
@@ -149,7 +151,9 @@ impl<T: Borrow<U> + ?Sized, U: ?Sized> Subject<U, ()> for T {
 
 impl<T: Subject<U, M>, U: ?Sized, M> Subject<U, (M,)> for Option<T> {
     fn each(&self, scope: &mut Scope, visit: &dyn Fn(&U, &mut Scope)) {
-        self.iter().for_each(|value| value.each(scope, visit));
+        if let Some(value) = self {
+            value.each(scope, visit);
+        }
     }
 }
 

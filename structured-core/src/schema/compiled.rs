@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 
 use super::import::Delegate;
 use super::{Audience, Cost, Definitions, Graph, Printer, fingerprint, identifier, prompt, stamp};
-use crate::work;
 
 pub(crate) const DRAFT_2020_12: &str = "https://json-schema.org/draft/2020-12/schema";
 
@@ -75,8 +74,7 @@ impl Schema {
 
     /// Runs a job that writes the contract out.
     pub fn within_budget<T>(&self, job: impl FnOnce() -> T) -> Result<T, String> {
-        let Cost { budget, is_writable, .. } = self.cost;
-        is_writable.then(|| work::within(budget, job)).flatten().ok_or_else(|| Cost::OVER_BUDGET.into())
+        Cost::write([self.cost], job)
     }
 }
 

@@ -115,12 +115,14 @@ pub(crate) fn words(constraints: &[Constraint]) -> String {
         };
         let text = value.as_str().unwrap_or_default();
         phrases.push(match *keyword {
-            _ if keyword.starts_with("min") => match rest.next_if(|next| next.keyword.starts_with("max")) {
-                Some(max) if max.value == *value => format!("exactly {value}{}", unit(value)),
-                Some(max) => format!("{value} to {}{}", max.value, unit(&max.value)),
-                None => format!("at least {value}{}", unit(value)),
-            },
-            _ if keyword.starts_with("max") => format!("at most {value}{}", unit(value)),
+            "minimum" | "minLength" | "minItems" | "minProperties" => {
+                match rest.next_if(|next| next.keyword.starts_with("max")) {
+                    Some(max) if max.value == *value => format!("exactly {value}{}", unit(value)),
+                    Some(max) => format!("{value} to {}{}", max.value, unit(&max.value)),
+                    None => format!("at least {value}{}", unit(value)),
+                }
+            }
+            "maximum" | "maxLength" | "maxItems" | "maxProperties" => format!("at most {value}{}", unit(value)),
             "exclusiveMinimum" => format!("above {value}"),
             "exclusiveMaximum" => format!("below {value}"),
             "multipleOf" => format!("a multiple of {value}"),

@@ -22,6 +22,12 @@ impl Cost {
         Self { budget: Self::budget(size), is_writable: true, bytes: size * work::BYTES_PER_STEP }
     }
 
+    /// Runs a job that writes out the schemas that have these `costs`, within their budgets together.
+    pub fn write<T>(costs: impl IntoIterator<Item = Self>, job: impl FnOnce() -> T) -> Result<T, String> {
+        let budget: Option<usize> = costs.into_iter().map(|cost| cost.is_writable.then_some(cost.budget)).sum();
+        budget.and_then(|budget| work::within(budget.max(work::BASE), job)).ok_or_else(|| Self::OVER_BUDGET.into())
+    }
+
     /// Linear in the `size` of what the author wrote, in steps.
     pub fn budget(size: usize) -> usize {
         work::BASE + 2 * size

@@ -83,7 +83,7 @@ impl Definitions {
         self.gather(graph, id, true)
     }
 
-    /// Every printer comes through here for each node that it writes, so this is where they all pay. Once the meter has
+    /// Every printer comes through here for each node that it writes, so this is where the work is metered. Once the meter has
     /// run out, every node looks empty.
     fn gather(&self, graph: &Graph, start: NodeId, is_body: bool) -> (Notes, NodeId) {
         if work::is_exhausted() {
@@ -94,7 +94,7 @@ impl Definitions {
         for id in graph.aliases(start) {
             last = id;
             if self.names.contains_key(&id) && !(is_body && id == start) {
-                work::spend(30);
+                work::spend(work::WRITE_NODE);
                 break;
             }
             let own = graph.notes(id);

@@ -271,7 +271,8 @@ fn has_inner_assertion(pattern: &str) -> bool {
 /// Whether a simple grammar compiler reads the pattern as we do. A wildcard is out too: it would let a quote through.
 fn is_plain_pattern(pattern: &str) -> bool {
     let Some(body) = pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$')) else { return false };
-    let (mut depth, mut in_class) = (0_i32, false);
+    let mut depth = 0_i32;
+    let mut in_class = false;
     let mut rest = body;
     while let Some(next) = rest.chars().next() {
         rest = &rest[next.len_utf8()..];

@@ -3,7 +3,7 @@
 use super::{Graph, Kind, NodeId, Number, Precision, Text};
 use crate::json::{JsonType, Num};
 
-/// Inclusive ranges, each empty where a closer look is always needed.
+/// Inclusive ranges, each empty where the node itself always has to be checked.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
 pub(crate) struct FastBounds {

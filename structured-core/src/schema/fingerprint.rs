@@ -39,7 +39,7 @@ pub(crate) fn digest(graph: &Graph, root: NodeId, detail: Detail) -> u64 {
 
 /// The digest of each node that `root` leads to, in one pass.
 ///
-/// While a node is open, its entry is the digest of the way to it. That is what a cycle back to it adds.
+/// While a node is open, its entry is the digest of the route to it, which stands in for it in a cycle.
 pub(crate) fn digests(graph: &Graph, root: NodeId, detail: Detail) -> HashMap<NodeId, u64> {
     enum Visit {
         Open(NodeId, u64),

@@ -123,14 +123,19 @@ fn ipv6() -> String {
         _ => format!("(?:(?:{group}:){{0,{}}}{group})?", count - 1),
     };
     let heads: Vec<_> = (0..=5).map(|before| format!("{}::(?:{group}:){{{}}}", up_to(before), 5 - before)).collect();
-    let (heads, last_two) = (heads.join("|"), format!("(?:{group}:{group}|{})", ipv4()));
+    let heads = heads.join("|");
+    let last_two = format!("(?:{group}:{group}|{})", ipv4());
     format!("(?:(?:(?:{group}:){{6}}|{heads}){last_two}|{}::{group}|{}::)", up_to(6), up_to(7))
 }
 
 /// RFC 3986, with a scheme.
 fn uri() -> String {
     let with = |extra: &str| format!(r"(?:[\w.~!$&'()*+,;={extra}-]|%{HEX}{{2}})");
-    let (name, user, segment, path, query) = (with(""), with(":"), with(":@"), with(":@/"), with(":@/?"));
+    let name = with("");
+    let user = with(":");
+    let segment = with(":@");
+    let path = with(":@/");
+    let query = with(":@/?");
     let host = format!(r"(?:\[(?:{}|[Vv]{HEX}+\.[\w.~!$&'()*+,;=:-]+)\]|{name}*)", ipv6());
     let rest = format!(r"//(?:{user}*@)?{host}(?::\d*)?(?:/{path}*)?|/?(?:{segment}{path}*)?");
     format!(r"[A-Za-z][0-9A-Za-z+.-]*:(?:{rest})(?:\?{query}*)?(?:#{query}*)?")

@@ -46,7 +46,8 @@ impl Nodes {
 
     /// Each node that `root` leads to, nearest first.
     pub fn reachable(&self, root: NodeId) -> Vec<NodeId> {
-        let (mut order, mut seen) = (vec![root], HashSet::from_iter([root]));
+        let mut order = vec![root];
+        let mut seen = HashSet::from_iter([root]);
         let mut next = 0;
         while let Some(&id) = order.get(next) {
             order.extend(self[id].kind.children().into_iter().filter(|child| seen.insert(*child)));
@@ -103,9 +104,11 @@ impl Graph {
         for id in (0..graph.nodes.len() as u32).map(NodeId) {
             graph.fast_bounds.push(FastBounds::new(&graph, id));
             let Kind::Union(union) = graph.kind(id) else { continue };
-            let (selector, constants) = (graph.selector(union), graph.constants(union));
+            let selector = graph.selector(union);
+            let constants = graph.constants(union);
             if let Kind::Union(union) = &mut graph.nodes[id].kind {
-                (union.selector, union.constants) = (selector, constants);
+                union.selector = selector;
+                union.constants = constants;
             }
             if work::is_exhausted() {
                 return Err(Cost::OVER_BUDGET.into());
@@ -152,8 +155,10 @@ impl Graph {
         std::iter::from_fn(move || {
             loop {
                 let node = self.route(nodes.pop()?, json);
+                if !seen.insert(node) {
+                    continue;
+                }
                 match self.kind(node) {
-                    _ if !seen.insert(node) => {}
                     Kind::Union(union) => nodes.extend(union.branches.iter().rev()),
                     Kind::Never => {}
                     _ => return Some(node),
@@ -178,7 +183,7 @@ impl Graph {
     /// The steps that copying the nodes and going over them a few times takes, as lowering and exporting do.
     pub fn rewriting_steps(&self) -> usize {
         let fields = |node: &Node| if let Kind::Object(object) = &node.kind { object.fields.len() } else { 0 };
-        self.nodes.0.iter().map(|node| 120 + 60 * fields(node)).sum()
+        self.nodes.0.iter().map(|node| work::REWRITE_NODE + work::REWRITE_FIELD * fields(node)).sum()
     }
 
     pub fn declares(&self, key: &str) -> bool {
@@ -191,8 +196,10 @@ impl Graph {
             let routed = union.branches.iter().map(|branch| self.route(*branch, json));
             let leaves: Vec<_> = routed.filter(|id| *id != NodeId::NEVER).collect();
             let mut seen = HashSet::default();
+            if leaves.len() <= 1 {
+                return true;
+            }
             match &union.selector {
-                _ if leaves.len() <= 1 => true,
                 Some(selector) if json == JsonType::Object => selector.branches.values().all(|named| named.len() == 1),
                 _ => leaves.iter().all(|leaf| match self.kind(*leaf) {
                     // Very many unions can share one long list.
@@ -210,7 +217,8 @@ impl Graph {
         if union.branches.len() < MIN_CONSTANTS {
             return None;
         }
-        let (mut values, mut others) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut others = Vec::new();
         for &branch in &union.branches {
             match self.kind(self.resolve(branch)) {
                 kind @ Kind::Enum(choices) if choices.values.len() <= 20 && kind.weight() <= MAX_CONSTANT_WEIGHT => {

@@ -61,19 +61,20 @@ impl Kind {
         let patterns = |patterns: &mut dyn Iterator<Item = &Pattern>| {
             patterns.map(|pattern| 20 + work::of_text(pattern.source())).sum()
         };
-        30 + match self {
-            Self::Number(number) => 20 * number.multiples.len(),
-            Self::Text(text) => patterns(&mut text.patterns.iter()),
-            Self::Enum(choices) => choices.values.iter().map(work::of_value).sum(),
-            Self::Object(object) => {
-                let needs = object.dependencies.iter().flat_map(|(key, needs)| needs.iter().chain([key]));
-                let keys = object.fields.iter().map(|field| &field.name).chain(needs);
-                // A key may stand under `properties`, `required` and `propertyOrdering`.
-                let keys: usize = keys.map(|key| 15 + 2 * work::of_text(key)).sum();
-                keys + patterns(&mut object.patterns.iter().map(|(pattern, _)| pattern))
+        work::WRITE_NODE
+            + match self {
+                Self::Number(number) => 20 * number.multiples.len(),
+                Self::Text(text) => patterns(&mut text.patterns.iter()),
+                Self::Enum(choices) => choices.values.iter().map(work::of_value).sum(),
+                Self::Object(object) => {
+                    let needs = object.dependencies.iter().flat_map(|(key, needs)| needs.iter().chain([key]));
+                    let keys = object.fields.iter().map(|field| &field.name).chain(needs);
+                    // A key may stand under `properties`, `required` and `propertyOrdering`.
+                    let keys: usize = keys.map(|key| 15 + 2 * work::of_text(key)).sum();
+                    keys + patterns(&mut object.patterns.iter().map(|(pattern, _)| pattern))
+                }
+                _ => 0,
             }
-            _ => 0,
-        }
     }
 
     /// The nodes that this one points to.
@@ -157,7 +158,7 @@ pub(crate) struct Text {
     pub format: Option<&'static StringFormat>,
     /// White space is removed from both ends before any check.
     pub trim: bool,
-    /// The constraints are just those of its Rust type, so serde checks them too.
+    /// Its constraints are just those of its Rust type, such as `IpAddr`.
     pub is_checked_by_serde: bool,
 }
 
@@ -255,7 +256,7 @@ pub(crate) struct Constants {
 }
 
 impl Union {
-    /// Whether `text` plainly fits, as one of many constants.
+    /// Whether `text` is one of many constants, and no other branch needs to be tried.
     #[inline]
     pub fn lists(&self, text: &str) -> bool {
         let Self { branches: _, tolerated: _, exclusive, selector: _, constants } = self;

@@ -100,7 +100,9 @@ impl Description {
     }
 
     pub fn extend(&mut self, other: &Self) {
-        other.0.iter().cloned().for_each(|text| self.add(text));
+        for text in other.0.iter().cloned() {
+            self.add(text);
+        }
     }
 
     pub fn is_empty(&self) -> bool {

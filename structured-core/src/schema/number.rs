@@ -29,7 +29,7 @@ pub(crate) struct Number {
     pub precision: Precision,
     /// `1.0` is not an integer, as in draft 4.
     pub needs_plain_digits: bool,
-    /// The bounds are just those of its Rust type, so serde checks them too.
+    /// Its bounds are just those of its Rust type, such as `u8`.
     pub is_checked_by_serde: bool,
     /// It is rounded to an `f32`, which must keep to an exclusive bound as well.
     pub is_f32: bool,

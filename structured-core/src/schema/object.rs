@@ -114,7 +114,7 @@ pub(crate) struct Field {
     /// Other keys that serde would read it from. The contract does not allow them.
     pub aliases: &'static [&'static str],
     pub matcher: KeyMatcher,
-    /// Its place in a set of fields, if it is among the first 64 of its object.
+    /// Its bit in a set of fields, if it is among the first 64 of its object.
     pub bit: u64,
 }
 
@@ -142,12 +142,14 @@ impl KeyMatcher {
 
     fn new(name: &str) -> Self {
         if name.len() > 1000 || name.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
-            // It is too long to compare on a guess, or would be escaped in JSON. So this probe never matches.
+            // It is too long to compare on a guess, or would be escaped in JSON. So this never matches.
             return Self { head: 1, mask: 0 };
         }
-        let (mut head, mut mask) = ([0; Self::WIDTH], [0; Self::WIDTH]);
+        let mut head = [0; Self::WIDTH];
+        let mut mask = [0; Self::WIDTH];
         for (at, byte) in name.bytes().chain(*b"\":").take(Self::WIDTH).enumerate() {
-            (head[at], mask[at]) = (byte, 0xff);
+            head[at] = byte;
+            mask[at] = 0xff;
         }
         Self { head: u128::from_le_bytes(head), mask: u128::from_le_bytes(mask) }
     }

@@ -25,7 +25,7 @@ const FULL_CACHE_BYTES: usize = 2 << 20;
 /// Building a state takes longer than its size alone would say.
 const STATE_BYTES_PER_STEP: usize = 8;
 
-/// The states of the patterns that were matched slowly of late. They are bounded for the whole process.
+/// The DFA states of the patterns that most recently needed many. They are bounded for the whole process.
 static LARGE_CACHES: Mutex<VecDeque<(Weak<Engine>, Cache)>> = Mutex::new(VecDeque::new());
 const MAX_LARGE_CACHES: usize = 12;
 
@@ -33,7 +33,7 @@ const MAX_LARGE_CACHES: usize = 12;
 #[derive(Clone)]
 pub(crate) struct Pattern(Arc<Engine>);
 
-/// The DFA is used by hand, since the engine that hides it cannot say how much work it does.
+/// We drive the lazy DFA ourselves, since the higher-level `Regex` cannot say how much work it does.
 struct Engine {
     source: String,
     /// Most patterns are a row of character classes, which needs no engine for ASCII text.
@@ -75,10 +75,17 @@ impl Pattern {
             None => PatternError::Invalid,
         })?;
         let bounded = dfa(nfa, cache_bytes, Some(0)).ok_or(PatternError::Invalid)?;
-        let (sequence, template) = (Sequence::compile(&translated), bounded.clone());
+        let sequence = Sequence::compile(&translated);
+        let template = bounded.clone();
         let caches = Pool::new(Box::new(move || template.create_cache()) as Box<_>);
-        let (has_given_up, unbounded) = Default::default();
-        Ok(Self(Arc::new(Engine { source: source.into(), sequence, bounded, caches, has_given_up, unbounded })))
+        Ok(Self(Arc::new(Engine {
+            source: source.into(),
+            sequence,
+            bounded,
+            caches,
+            has_given_up: AtomicBool::new(false),
+            unbounded: OnceLock::new(),
+        })))
     }
 
     pub fn source(&self) -> &str {

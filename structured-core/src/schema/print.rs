@@ -150,7 +150,8 @@ impl<'a> Printer<'a> {
 
         let mut in_words = Vec::new();
         for constraint in kind.constraints() {
-            let (keyword, is_repeat) = (constraint.keyword, schema.contains_key(constraint.keyword));
+            let keyword = constraint.keyword;
+            let is_repeat = schema.contains_key(constraint.keyword);
             match self.audience {
                 Audience::Export if is_repeat => also(&mut schema, keyword, constraint.value),
                 Audience::Provider(_) if constraint.is_type_limit() => {}
@@ -189,21 +190,27 @@ impl<'a> Printer<'a> {
         let mut groups = Vec::new();
         for json in JsonType::ALL {
             let values: Vec<_> = choices.values.iter().filter(|value| JsonType::of(value) == json).collect();
+            if values.is_empty() {
+                continue;
+            }
             let is_integers = values.iter().all(|value| value.is_i64() || value.is_u64());
             let mut group =
                 Keywords::from_iter([("type".into(), if is_integers { "integer" } else { json.name() }.into())]);
-            match values[..] {
-                [] => continue,
-                _ if json == JsonType::Null => {}
-                _ if json == JsonType::String && !self.audience.takes_values(&choices.values) => {
-                    notes.describe(&format!("one of {}", json!(values)))
-                }
-                [value] if self.audience.takes("const") => drop(group.insert("const".into(), value.clone())),
+            let takes_const = self.audience.takes("const");
+            let can_list = match json {
+                JsonType::String => self.audience.takes_values(&choices.values),
+                JsonType::Number => true,
                 // A dialect with no `const` has enums of strings and numbers only.
-                _ if !matches!(json, JsonType::String | JsonType::Number) && !self.audience.takes("const") => {
-                    notes.describe(&format!("one of {}", json!(values)))
-                }
-                _ => drop(group.insert("enum".into(), json!(values))),
+                _ => takes_const,
+            };
+            if json == JsonType::Null {
+                // The type says it all.
+            } else if !can_list {
+                notes.describe(&format!("one of {}", json!(values)));
+            } else if takes_const && let [value] = values[..] {
+                group.insert("const".into(), value.clone());
+            } else {
+                group.insert("enum".into(), json!(values));
             }
             groups.push(group);
         }
@@ -240,10 +247,13 @@ impl<'a> Printer<'a> {
                 object.patterns.iter().map(|(pattern, node)| (pattern.source(), self.schema(*node))).collect(),
             );
         }
-        match object.extra {
-            _ if is_closed => set("additionalProperties", false.into()),
-            NodeId::ANY => {}
-            extra => set("additionalProperties", self.schema(extra)),
+        if is_closed {
+            set("additionalProperties", false.into())
+        } else {
+            match object.extra {
+                NodeId::ANY => {}
+                extra => set("additionalProperties", self.schema(extra)),
+            }
         }
         match object.keys {
             NodeId::ANY => {}

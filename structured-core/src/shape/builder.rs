@@ -142,7 +142,9 @@ impl Builder {
     fn enumeration(&mut self, variants: Vec<Variant>) -> NodeId {
         let is_untagged = variants.iter().any(|variant| variant.tagging == Tagging::Untagged);
         let is_loose = variants.iter().any(|variant| variant.has_other_names);
-        let (mut names, mut meanings, mut branches) = (Vec::<Value>::new(), Vec::new(), Vec::new());
+        let mut names = Vec::<Value>::new();
+        let mut meanings = Vec::new();
+        let mut branches = Vec::new();
         for Variant { name, tagging, declaration, .. } in variants {
             let is_unit = matches!(declaration.body, Body::Unit);
             let content = self.declaration(declaration);
@@ -160,7 +162,9 @@ impl Builder {
             branches.insert(0, ("the unit variants", units));
         }
         if is_untagged {
-            branches.iter().for_each(|(_, id)| self.note_enclosure(Enclosure::Buffered, *id));
+            for (_, id) in &branches {
+                self.note_enclosure(Enclosure::Buffered, *id);
+            }
             let node = self.building.last().copied().unwrap_or(NodeId::NEVER);
             self.hazards.untagged.push(Untagged { name: self.current_name(), node, variants: branches.clone() });
         }

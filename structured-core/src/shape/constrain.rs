@@ -58,14 +58,19 @@ impl Builder {
                 }
             }
             (Kind::Array(list), Attr::Each(attrs)) => {
-                attrs.iter().for_each(|attr| list.items = self.constrain(list.items, attr))
+                for attr in attrs {
+                    list.items = self.constrain(list.items, attr);
+                }
             }
             (Kind::Object(map), Attr::Each(attrs)) => {
-                attrs.iter().for_each(|attr| map.extra = self.constrain(map.extra, attr))
+                for attr in attrs {
+                    map.extra = self.constrain(map.extra, attr);
+                }
             }
             (kind, attr) => narrow(kind, attr).unwrap_or_else(|problem| self.problem(problem)),
         }
-        (self.nodes[id].kind, self.nodes[id].notes.default) = (kind, default);
+        self.nodes[id].kind = kind;
+        self.nodes[id].notes.default = default;
         id
     }
 }

@@ -44,12 +44,14 @@ impl Builder {
     }
 
     fn skipped_check(&mut self, conversion: &Conversion) -> Option<String> {
-        let (mut walked, mut unwalked) = (Vec::new(), Vec::new());
+        let mut walked = Vec::new();
+        let mut unwalked = Vec::new();
         for kept in &conversion.kept {
             for node in kept.nodes.iter().flatten() {
                 let root = node(self);
                 self.build_waiting();
-                if kept.runs_rules { &mut walked } else { &mut unwalked }.extend(self.nodes.reachable(root));
+                let list = if kept.runs_rules { &mut walked } else { &mut unwalked };
+                list.extend(self.nodes.reachable(root));
             }
         }
         let read = self.nodes.reachable(conversion.read);

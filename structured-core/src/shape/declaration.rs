@@ -124,6 +124,6 @@ pub enum Attr {
     },
     /// How serde writes it otherwise than it reads it.
     WrittenDifferently(&'static str),
-    /// The type's `Deserialize`, where its bounds are plain to see.
+    /// The type's `Deserialize`, if the derive can see that it has one.
     Deserialize(Option<Deserialize>),
 }

@@ -18,7 +18,7 @@ pub(crate) fn run_deserialize<T: DeserializeOwned>(name: Option<&str>) -> Result
     T::deserialize(TypeSpy(name)).map(drop)
 }
 
-/// Why no value that fits `node` would deserialise, if that is so.
+/// The problem, if `deserialize` would refuse the values that fit `node`.
 pub(super) fn mismatch(graph: &Graph, node: NodeId, deserialize: Deserialize) -> Option<String> {
     const FIX: &str = "say what JSON it reads with #[structured(as = Type)], or derive serde's own `Deserialize`";
     let Err(Requested(Some(json))) = deserialize(None) else { return None };

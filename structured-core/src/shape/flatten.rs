@@ -28,7 +28,8 @@ impl Builder {
     pub(super) fn structure(&mut self, members: Vec<Member>, open: bool) -> NodeId {
         let mut alternatives = vec![Object::new(Vec::new(), if open { NodeId::ANY } else { NodeId::NEVER }).into()];
         let mut notes = Notes::default();
-        let (mut forbidden, mut has_map) = (Vec::new(), false);
+        let mut forbidden = Vec::new();
+        let mut has_map = false;
         for member in members {
             let field = match member {
                 Member::Field { name, aliases, presence, slot } => {
@@ -56,10 +57,14 @@ impl Builder {
                     continue;
                 }
             };
-            alternatives.iter_mut().for_each(|Alternative { object, .. }| self.add_field(object, field.clone()));
+            for Alternative { object, .. } in &mut alternatives {
+                self.add_field(object, field.clone());
+            }
         }
         for Alternative { object, .. } in &mut alternatives {
-            forbidden.iter().for_each(|alias| self.add_field(object, alias.clone()));
+            for alias in &forbidden {
+                self.add_field(object, alias.clone());
+            }
         }
         self.any_of(alternatives, notes)
     }
@@ -119,7 +124,9 @@ impl Builder {
                             .into_iter()
                             .map(|key| Field::new(key.clone(), NodeId::NEVER, Presence::Optional))
                             .collect();
-                        none.iter_mut().for_each(|none| none.object.fields.clone_from(&forbidden));
+                        for none in none.iter_mut() {
+                            none.object.fields.clone_from(&forbidden);
+                        }
                         all.concat()
                     }
                     _ => all.concat(),
@@ -157,7 +164,9 @@ impl Builder {
                     "a flattened map takes plain string keys and no `length`; give the map a field of its own",
                 );
             }
-            fields.into_iter().for_each(|field| self.add_field(&mut object, field));
+            for field in fields {
+                self.add_field(&mut object, field);
+            }
             object.dependencies.extend(dependencies);
             object.patterns.extend(patterns);
             if extra != NodeId::NEVER && matches!(object.extra, NodeId::NEVER | NodeId::ANY) {

@@ -18,7 +18,7 @@ pub(crate) enum Quirk {
     Loose,
 }
 
-/// A place that some nodes must not be under.
+/// A construct that some nodes must not be inside.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Enclosure {
     Buffered,

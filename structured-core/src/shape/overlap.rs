@@ -59,7 +59,8 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn of(&mut self, earlier: NodeId, later: NodeId) -> Overlap {
-        let (earlier, later) = (self.graph.resolve(earlier), self.graph.resolve(later));
+        let earlier = self.graph.resolve(earlier);
+        let later = self.graph.resolve(later);
         // The same type reads its own values rightly, and a cycle adds nothing new.
         if earlier == later || !self.visiting.insert((earlier, later)) {
             return if earlier == NodeId::NEVER { Overlap::None } else { Overlap::Harmless };

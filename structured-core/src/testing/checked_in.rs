@@ -52,7 +52,9 @@ pub fn assert_versioned<T: Shape>(folder: impl AsRef<Path>) {
 }
 
 fn compare_with_record(contract: &Contract, folder: &Path) -> Result<(), String> {
-    let (name, version, schema) = (contract.name(), contract.version(), contract.schema());
+    let name = contract.name();
+    let version = contract.version();
+    let schema = contract.schema();
     let path = folder.join(format!("{name}.v{version}.json"));
     let unusable = |cause: &dyn std::fmt::Display| format!("{}: {cause}", path.display());
     let text = match fs::read_to_string(&path) {

@@ -90,7 +90,8 @@ impl Scripted {
     /// Acts as a provider with this dialect and every mode. Replies are then in wire form.
     #[must_use]
     pub fn dialect(mut self, dialect: Dialect) -> Self {
-        (self.profile.dialect, self.profile.shows_schema) = (dialect, true);
+        self.profile.dialect = dialect;
+        self.profile.shows_schema = true;
         self.profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
         self
     }
@@ -147,7 +148,8 @@ impl Provider for Scripted {
 
     fn stream(&self, request: Request) -> ChunkStream<'_> {
         let answer = self.answer(request);
-        let (text, mut sent) = (answer.as_ref().map(|reply| reply.text.clone()).unwrap_or_default(), 0_usize);
+        let text = answer.as_ref().map(|reply| reply.text.clone()).unwrap_or_default();
+        let mut sent = 0_usize;
         let pieces = std::iter::from_fn(move || {
             let piece = &text[sent..text.ceil_char_boundary(sent.saturating_add(self.chunk_bytes))];
             sent += piece.len();

@@ -6,7 +6,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use crate::model::{Constraint, ConstraintKind, Container};
 
 pub fn all(container: &Container) -> Vec<TokenStream> {
-    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let ident = &container.serde.ident;
+    let (_, type_generics, _) = container.serde.generics.split_for_impl();
     let mut assertions = on(&quote!(#ident #type_generics), "FAMILY", &container.attrs.constraints);
     assertions.extend(super::version::assertions(container));
     for field in container.fields() {
@@ -37,8 +38,8 @@ fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<Token
             _ => (&["Text"], "a string; use `each(...)` for a list's items"),
         };
         let message = format!("`{name}` needs {needs}");
-        let (constant, families) =
-            (format_ident!("{constant}"), families.iter().map(|family| format_ident!("{family}")));
+        let constant = format_ident!("{constant}");
+        let families = families.iter().map(|family| format_ident!("{family}"));
         assertions.push(quote_spanned! {name.span()=>
             match <#ty as __private::Shape>::#constant {
                 #(__private::Family::#families)|* => {}

@@ -10,7 +10,8 @@ use crate::model::{Container, Field};
 pub fn attr(container: &Container, fields: &[&Field], needs_trim: bool) -> TokenStream {
     let context = container.attrs.context.as_ref().map_or(quote!(__private::AnyContext), |context| quote!(#context));
     let kept = fields.iter().map(|field| {
-        let (ty, mut parts) = (field.serde.ty, Vec::new());
+        let ty = field.serde.ty;
+        let mut parts = Vec::new();
         collect_parts(ty, &mut parts);
         quote! {
             __private::KeptType {

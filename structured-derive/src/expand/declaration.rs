@@ -48,8 +48,10 @@ pub fn family(container: &Container) -> TokenStream {
 }
 
 pub fn key(container: &Container) -> TokenStream {
+    if container.source().is_some() {
+        return quote!();
+    }
     let body = match container.inner().filter(|inner| inner.is_direct()) {
-        _ if container.source().is_some() => return quote!(),
         Some(Field { serde, .. }) => {
             let member = &serde.member;
             quote!(__private::Shape::key(&self.#member))
@@ -85,7 +87,8 @@ fn variant(container: &Container, variant: &Variant) -> TokenStream {
     let tagging = tagging(if variant.serde.attrs.untagged() { &TagType::None } else { container.serde.attrs.tag() });
     let body = body(container, &variant.fields, container.attrs.has("open") || variant.attrs.has("open"));
     let has_other_names = variant.serde.attrs.other() || variant.serde.attrs.aliases().len() > 1;
-    let (name, attrs) = (variant.name(), attrs(&variant.attrs));
+    let name = variant.name();
+    let attrs = attrs(&variant.attrs);
     quote! {
         __private::Variant {
             name: #name,
@@ -125,18 +128,22 @@ fn member(container: &Container, field: &Field) -> TokenStream {
         let slot = slot(container, field, None);
         return quote!(__private::Member::Flatten(#slot));
     }
-    let (name, ty) = (field.name(), field.serde.ty);
+    let name = field.name();
+    let ty = field.serde.ty;
     let aliases = serde.aliases().iter().map(|alias| &alias.value).filter(|alias| *alias != name);
     let default = default(container, field);
     let is_option = matches!(serde_derive_internals::ungroup(ty), syn::Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "Option"));
     let has_default = !serde.default().is_none() || !container.serde.attrs.default().is_none();
     let described = field.described();
-    let mut presence = match serde.deserialize_with() {
-        _ if field.is_direct() => quote_spanned!(ty.span()=> <#ty as __private::Shape>::PRESENCE),
-        // A function of its own decides what null gives, and serde then takes no missing `Option` for `None`.
-        Some(_) if has_default => quote!(__private::unlike_null(<#described as __private::Shape>::PRESENCE)),
-        None if is_option => quote!(__private::Presence::Nullish),
-        _ => quote!(__private::Presence::Required),
+    let mut presence = if field.is_direct() {
+        quote_spanned!(ty.span()=> <#ty as __private::Shape>::PRESENCE)
+    } else {
+        match serde.deserialize_with() {
+            // A function of its own decides what null gives, and serde then takes no missing `Option` for `None`.
+            Some(_) if has_default => quote!(__private::unlike_null(<#described as __private::Shape>::PRESENCE)),
+            None if is_option => quote!(__private::Presence::Nullish),
+            _ => quote!(__private::Presence::Required),
+        }
     };
     if has_default {
         let is_null = match (serde.default(), &default) {
@@ -153,11 +160,14 @@ fn member(container: &Container, field: &Field) -> TokenStream {
     quote!(__private::Member::Field { name: #name, aliases: &[#(#aliases),*], presence: #presence, slot: #slot })
 }
 
-/// The field's default as an `Option<Value>`, where serde's bounds and the JSON form are plain to see.
+/// The field's default as an `Option<Value>`, unless the type is generic or serde converts the field.
 fn default(container: &Container, field: &Field) -> Option<TokenStream> {
-    let (ty, member) = (field.serde.ty, &field.serde.member);
+    let ty = field.serde.ty;
+    let member = &field.serde.member;
+    if !container.serde.generics.params.is_empty() || !field.is_direct() {
+        return None;
+    }
     let value = match (field.serde.attrs.default(), container.serde.attrs.default()) {
-        _ if !container.serde.generics.params.is_empty() || !field.is_direct() => return None,
         (Default::Default, _) => quote!(<#ty as ::core::default::Default>::default()),
         (Default::Path(function), _) => quote!(#function()),
         (Default::None, Default::Default) => quote!(<Self as ::core::default::Default>::default().#member),
@@ -169,9 +179,10 @@ fn default(container: &Container, field: &Field) -> Option<TokenStream> {
 
 fn slot(container: &Container, field: &Field, default: Option<TokenStream>) -> TokenStream {
     let ty = field.described();
-    let node = match field.attrs.has("opaque") {
-        true => quote_spanned!(ty.span()=> __private::opaque::<#ty>),
-        false => quote_spanned!(ty.span()=> <#ty as __private::Shape>::node),
+    let node = if field.attrs.has("opaque") {
+        quote_spanned!(ty.span()=> __private::opaque::<#ty>)
+    } else {
+        quote_spanned!(ty.span()=> <#ty as __private::Shape>::node)
     };
     let kept = (!field.is_direct()).then(|| conversion::attr(container, &[field], !field.attrs.has("trim")));
     let converted = field.attrs.stand_in.as_ref().map(|_| quote!(__private::Attr::Converted));
@@ -214,7 +225,8 @@ fn constraint(Constraint { kind, .. }: &Constraint) -> Vec<TokenStream> {
         }
         ConstraintKind::Range(bounds) => {
             let end = |(bound, value): &(syn::Ident, Expr)| {
-                let (bound, value) = (bound.to_string(), number(value));
+                let bound = bound.to_string();
+                let value = number(value);
                 let exclusive = bound.starts_with("exclusive");
                 if bound.ends_with("min") { quote!(Min(#value, #exclusive)) } else { quote!(Max(#value, #exclusive)) }
             };

@@ -36,8 +36,9 @@ pub fn container(container: &Container) -> TokenStream {
         // These can only be decided for each instantiation.
         (quote!(), quote!(#(const { #assertions };)*), quote!())
     };
-    let (family, declaration, key) =
-        (declaration::family(container), declaration::container(container), declaration::key(container));
+    let family = declaration::family(container);
+    let key = declaration::key(container);
+    let declaration = declaration::container(container);
     let (unfinished_items, unfinished_members) = unfinished::expand(container, &generics);
     let rules = rules::expand(container);
     let (version, versioned) = version::expand(container);
@@ -100,8 +101,8 @@ pub fn stub(input: &DeriveInput, context: Option<&Type>) -> TokenStream {
         .push(parse_quote!(for<'__a> Self: __private::serde::de::DeserializeOwned + 'static));
     let mut rules_generics = generics.clone();
     rules_generics.params.push(parse_quote!(__Context: ?Sized));
-    let ((impl_generics, type_generics, where_clause), (rules_generics, ..)) =
-        (generics.split_for_impl(), rules_generics.split_for_impl());
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+    let (rules_generics, ..) = rules_generics.split_for_impl();
     scoped(quote! {
         impl #impl_generics __private::Shape for #ident #type_generics #where_clause {
             type Unfinished = ();
@@ -127,7 +128,7 @@ fn scoped(items: TokenStream) -> TokenStream {
     quote! {
         #[allow(unused_parens, unused_imports, unused_variables, dead_code, deprecated, unreachable_patterns, private_interfaces, clippy::all, clippy::pedantic)]
         const _: () = {
-            use ::structured_core::__private::{self, Lacking as _};
+            use ::structured_core::__private::{self, Fallback as _};
             #items
         };
     }
@@ -175,7 +176,9 @@ fn parts(container: &Container, opaque: bool) -> Vec<TokenStream> {
     let fields = container.fields().into_iter().filter(|field| field.attrs.has("opaque") == opaque);
     let types = fields.map(|field| field.described()).chain(container.source().filter(|_| !opaque));
     let mut found = Vec::new();
-    types.for_each(|ty| find_parts(ty.to_token_stream(), container.serde.generics, &mut found));
+    for ty in types {
+        find_parts(ty.to_token_stream(), container.serde.generics, &mut found);
+    }
     found
 }
 

@@ -19,7 +19,8 @@ pub fn differences(container: &Container) -> Vec<TokenStream> {
         (None, Data::Struct(fields)) => all.extend(in_fields(fields)),
         (None, Data::Enum(variants)) => {
             for variant in variants.iter().filter(|variant| !variant.serde.attrs.skip_serializing()) {
-                let (name, written) = (variant.name(), &variant.serde.attrs.name().serialize_name().value);
+                let name = variant.name();
+                let written = &variant.serde.attrs.name().serialize_name().value;
                 if variant.serde.attrs.skip_deserializing() {
                     all.push(format!("the server also writes the variant `{written}`"));
                 } else if written != name && !variant.serde.attrs.untagged() {
@@ -38,7 +39,8 @@ fn in_fields(fields: &Fields) -> impl Iterator<Item = String> {
 
 fn in_field(field: &Field) -> Option<String> {
     let serde = &field.serde.attrs;
-    let (name, written) = (field.name(), &serde.name().serialize_name().value);
+    let name = field.name();
+    let written = &serde.name().serialize_name().value;
     match (serde.skip_deserializing(), serde.skip_serializing()) {
         (true, true) => None,
         (true, false) => Some(format!("the server also writes the field `{written}`")),

@@ -21,7 +21,8 @@ pub fn context(container: &Container) -> (TokenStream, Generics) {
 }
 
 pub fn expand(container: &Container) -> TokenStream {
-    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let ident = &container.serde.ident;
+    let (_, type_generics, _) = container.serde.generics.split_for_impl();
     let (context, generics) = context(container);
     let (impl_generics, _, where_clause) = generics.split_for_impl();
 
@@ -63,11 +64,14 @@ pub fn expand(container: &Container) -> TokenStream {
 
 fn variant_arm(container: &Container, variant: &Variant) -> TokenStream {
     let ident = &variant.serde.ident;
-    let key = match container.serde.attrs.tag() {
-        _ if variant.serde.attrs.untagged() => None,
-        TagType::External => Some(variant.name()),
-        TagType::Adjacent { content, .. } => Some(&**content),
-        TagType::Internal { .. } | TagType::None => None,
+    let key = if variant.serde.attrs.untagged() {
+        None
+    } else {
+        match container.serde.attrs.tag() {
+            TagType::External => Some(variant.name()),
+            TagType::Adjacent { content, .. } => Some(&**content),
+            TagType::Internal { .. } | TagType::None => None,
+        }
     };
     arm(container, quote!(Self::#ident), &variant.fields.read().collect::<Vec<_>>(), variant.fields.style, key)
 }
@@ -78,7 +82,8 @@ fn arm(container: &Container, pattern: TokenStream, fields: &[&Field], style: St
     let members = fields.iter().map(|field| &field.serde.member);
     let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
     let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
-        let (ty, name) = (field.serde.ty, field.name());
+        let ty = field.serde.ty;
+        let name = field.name();
         let function = quote_spanned!(ty.span()=> <#ty as __private::Rules<#context>>::check);
         let nested = if field.is_direct() {
             quote!(#function(#binding, __context, __scope);)
@@ -108,7 +113,8 @@ fn converted_arm(container: &Container, pattern: TokenStream, fields: &Fields) -
 
 /// The rules of a field whose JSON has another form, if its type has any. No path leads into it.
 fn converted(container: &Container, field: &Field, binding: &Ident) -> TokenStream {
-    let (ty, (context, _)) = (field.serde.ty, context(container));
+    let ty = field.serde.ty;
+    let (context, _) = context(container);
     quote!(__scope.in_place(|__scope| __private::RulesProbe::<#ty, #context>::NEW.run_rules(#binding, __context, __scope));)
 }
 

@@ -1,4 +1,4 @@
-//! The type's twin for snapshots: the same shape, with every field optional.
+//! The type's mirror for snapshots: the same shape, with every field optional.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -10,30 +10,30 @@ use syn::{Generics, Member};
 use super::declaration::{is_plain_enum, tagging};
 use crate::model::{Container, Data, Field};
 
-/// The twin's definition, and the members of `Shape` that concern it.
+/// The mirror's definition, and the members of `Shape` that concern it.
 pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, TokenStream) {
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    let (vis, ident) = (&container.serde.original.vis, &container.serde.ident);
+    let vis = &container.serde.original.vis;
+    let ident = &container.serde.ident;
     let is_untagged = matches!(container.serde.attrs.tag(), TagType::None)
         || container.variants().any(|variant| variant.serde.attrs.untagged());
     let marker =
         (!generics.params.is_empty()).then(|| quote!(::core::marker::PhantomData<fn() -> #ident #type_generics>));
 
+    // Which type or variant it is can only be told at the end, so until then it is plain JSON.
+    if container.source().is_some() || is_untagged {
+        let build = quote!(::core::option::Option::Some(__partial.to_value()));
+        return (quote!(), members(quote!(__private::Value), build));
+    }
+    if is_plain_enum(container) && marker.is_none() {
+        return (quote!(), members(quote!(Self), quote!(__private::finished(__partial))));
+    }
     let (definition, build, arms) = match &container.data {
-        // Which type or variant it is can only be told at the end, so until then it is plain JSON.
-        _ if container.source().is_some() || is_untagged => {
-            return (
-                quote!(),
-                members(quote!(__private::Value), quote!(::core::option::Option::Some(__partial.to_value()))),
-            );
-        }
-        Data::Enum(_) if is_plain_enum(container) && marker.is_none() => {
-            return (quote!(), members(quote!(Self), quote!(__private::finished(__partial))));
-        }
         Data::Struct(fields) => {
             let style = if container.inner().is_some() { Style::Newtype } else { fields.style };
             let mirror = Mirror::new(&container.fields(), style, true, marker);
-            let (declared, build) = (&mirror.declared, mirror.build(quote!(__Unfinished)));
+            let declared = &mirror.declared;
+            let build = mirror.build(quote!(__Unfinished));
             let body = if mirror.is_named { quote!(#where_clause #declared) } else { quote!(#declared #where_clause;) };
             (
                 quote!(struct __Unfinished #impl_generics #body),
@@ -47,8 +47,8 @@ pub fn expand(container: &Container, generics: &Generics) -> (TokenStream, Token
             };
             let (idents, mirrors): (Vec<_>, Vec<_>) =
                 container.variants().map(|variant| (&variant.serde.ident, mirror(variant))).unzip();
-            let (declared, names) =
-                (mirrors.iter().map(|mirror| &mirror.declared), container.variants().map(|variant| variant.name()));
+            let declared = mirrors.iter().map(|mirror| &mirror.declared);
+            let names = container.variants().map(|variant| variant.name());
             let builds = mirrors.iter().zip(&idents).map(|(mirror, ident)| mirror.build(quote!(__Unfinished::#ident)));
             let marker = marker.map(|marker| quote!(#[doc(hidden)] __Marker(#marker)));
             let tagging = tagging(container.serde.attrs.tag());
@@ -94,7 +94,7 @@ fn members(unfinished: TokenStream, build: TokenStream) -> TokenStream {
     }
 }
 
-/// The fields of the twin, or of one of its variants.
+/// The fields of the mirror, or of one of its variants.
 struct Mirror {
     is_named: bool,
     /// With its braces or parentheses.
@@ -107,20 +107,24 @@ struct Mirror {
 impl Mirror {
     fn new(fields: &[&Field], style: Style, has_visibility: bool, marker: Option<TokenStream>) -> Self {
         let is_named = matches!(style, Style::Struct);
-        let (mut declared, mut values) = (Vec::new(), Vec::new());
+        let mut declared = Vec::new();
+        let mut values = Vec::new();
         for (index, field) in fields.iter().enumerate() {
-            let (ty, name, member) = (field.described(), field.name(), &field.serde.member);
-            let shape = match field.attrs.has("opaque") {
-                true => quote!(<__private::Value as __private::Shape>),
-                false => quote_spanned!(ty.span()=> <#ty as __private::Shape>),
+            let ty = field.described();
+            let name = field.name();
+            let member = &field.serde.member;
+            let shape = if field.attrs.has("opaque") {
+                quote!(<__private::Value as __private::Shape>)
+            } else {
+                quote_spanned!(ty.span()=> <#ty as __private::Shape>)
             };
             let part = match style {
                 Style::Struct if !field.serde.attrs.flatten() => quote!(__partial.get(#name)),
                 Style::Tuple => quote!(__partial.items().nth(#index)),
                 _ => quote!(::core::option::Option::Some(__partial)),
             };
-            let (vis, label) =
-                (has_visibility.then_some(&field.serde.original.vis), is_named.then(|| quote!(#member:)));
+            let vis = has_visibility.then_some(&field.serde.original.vis);
+            let label = is_named.then(|| quote!(#member:));
             declared.push(quote_spanned!(ty.span()=> #vis #label ::core::option::Option<#shape::Unfinished>));
             values.push((
                 if is_named { member.clone() } else { index.into() },
@@ -148,11 +152,10 @@ impl Mirror {
     fn debug(&self, path: TokenStream, name: &str) -> TokenStream {
         let members: Vec<_> = self.values.iter().map(|(member, _)| member).collect();
         let bindings: Vec<_> = (0..members.len()).map(|index| format_ident!("__field{index}")).collect();
-        let print = match self.is_named {
-            true => {
-                quote!(__f.debug_struct(#name) #(.field(::core::stringify!(#members), __private::Probe(#bindings).debug()))*)
-            }
-            false => quote!(__f.debug_tuple(#name) #(.field(__private::Probe(#bindings).debug()))*),
+        let print = if self.is_named {
+            quote!(__f.debug_struct(#name) #(.field(::core::stringify!(#members), __private::Probe(#bindings).debug()))*)
+        } else {
+            quote!(__f.debug_tuple(#name) #(.field(__private::Probe(#bindings).debug()))*)
         };
         quote!(#path { #(#members: #bindings,)* .. } => #print.finish(),)
     }

@@ -10,7 +10,8 @@ use crate::model::Container;
 /// The member of `Shape`, and the impl of `Versioned`.
 pub fn expand(container: &Container) -> (TokenStream, TokenStream) {
     let Some(version) = &container.attrs.version else { return Default::default() };
-    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let ident = &container.serde.ident;
+    let (_, type_generics, _) = container.serde.generics.split_for_impl();
     let (context, mut generics) = super::rules::context(container);
     if !container.serde.generics.params.is_empty() {
         let predicates = &mut generics.make_where_clause().predicates;
@@ -43,7 +44,8 @@ pub fn expand(container: &Container) -> (TokenStream, TokenStream) {
 
 pub fn assertions(container: &Container) -> Option<TokenStream> {
     let version = container.attrs.version.as_ref()?;
-    let (ident, (_, type_generics, _)) = (&container.serde.ident, container.serde.generics.split_for_impl());
+    let ident = &container.serde.ident;
+    let (_, type_generics, _) = container.serde.generics.split_for_impl();
     let (floor, message) = match &container.attrs.previous {
         Some(previous) => {
             (quote!(<#previous as __private::Shape>::VERSION), "`version` must be above that of `previous`; raise it")

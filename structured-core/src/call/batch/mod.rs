@@ -57,8 +57,13 @@ where
 {
     /// A batch of calls, each with an id of any type. A call's deadline runs from when the batch starts it.
     pub fn new(calls: impl IntoIterator<IntoIter = I>) -> Self {
-        let (in_flight, throttle, summary) = Default::default();
-        Self { calls: Some(calls.into_iter()), in_flight, concurrency: 8, throttle, summary }
+        Self {
+            calls: Some(calls.into_iter()),
+            in_flight: FuturesUnordered::new(),
+            concurrency: 8,
+            throttle: Arc::default(),
+            summary: Summary::default(),
+        }
     }
 
     /// The most calls in flight at once: 8 by default, and at least 1.

@@ -1,4 +1,4 @@
-//! The tally of a batch.
+//! The totals of a batch.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -47,12 +47,13 @@ impl Summary {
         let replies = report.attempts().iter().filter(|attempt| attempt.outcome != AttemptOutcome::Failed).count();
         let has_value = result.is_ok();
         let output = ending.end(result);
-        *match &output {
+        let count = match &output {
             Ok(_) if !has_value => &mut self.degraded,
             Ok(_) if replies > 1 => &mut self.repaired,
             Ok(_) => &mut self.valid,
             Err(error) => self.failed.entry(cause(error)).or_default(),
-        } += 1;
+        };
+        *count += 1;
         output
     }
 

@@ -41,7 +41,8 @@ pub struct Deltas {
 impl Deltas {
     /// The changes since the last call. `partial` is the whole value of a [`Progress`](crate::Event::Progress) event.
     pub fn update<T>(&mut self, partial: &Partial<'_, T>) -> Vec<Delta> {
-        let (root, mut deltas) = (partial.view, Vec::new());
+        let root = partial.view;
+        let mut deltas = Vec::new();
         if partial.since.generation != self.seen.generation {
             *self = Self::default();
         }
@@ -93,7 +94,8 @@ impl Deltas {
             });
             self.follow(child, position, depth + 1, steps, deltas);
             steps.pop();
-            (next, position) = (child.end() + usize::from(is_object), position + 1);
+            next = child.end() + usize::from(is_object);
+            position += 1;
         }
     }
 

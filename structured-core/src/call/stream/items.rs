@@ -44,7 +44,10 @@ impl<'a, I> ItemFeed<'a, I> {
     }
 
     pub fn restart(&mut self) {
-        (self.cursor, self.node, self.delivered, self.is_stuck) = (None, None, 0, false);
+        self.cursor = None;
+        self.node = None;
+        self.delivered = 0;
+        self.is_stuck = false;
         self.search_again_at = 0;
     }
 
@@ -59,7 +62,8 @@ impl<'a, I> ItemFeed<'a, I> {
 
     /// The next item, if it is ready. Once the whole value `is_accepted`, all are.
     pub fn next(&mut self, pipeline: &Pipeline, is_accepted: bool) -> Option<I> {
-        let (root, graph) = (pipeline.value(), &pipeline.schema().graph);
+        let root = pipeline.value();
+        let graph = &pipeline.schema().graph;
         if self.cursor.is_none() {
             // A search costs the number of keys before the list, so searches get rarer as the value grows.
             let size = root.tape.tokens.len();
@@ -83,7 +87,8 @@ impl<'a, I> ItemFeed<'a, I> {
         let value = if is_accepted { (self.build)(item) } else { self.check(graph, self.node?, item) };
         self.is_stuck = value.is_none();
         if value.is_some() {
-            (self.cursor, self.delivered) = (Some((list, item.end())), self.delivered + 1);
+            self.cursor = Some((list, item.end()));
+            self.delivered += 1;
         }
         value
     }
@@ -108,7 +113,8 @@ impl<'a, I> ItemFeed<'a, I> {
     }
 
     fn list_node(&self, graph: &Graph, root: View<'_>) -> Option<NodeId> {
-        let (mut node, mut view) = (graph.root, root);
+        let mut node = graph.root;
+        let mut view = root;
         for key in &self.keys {
             let object = match graph.kind(graph.route(node, JsonType::Object)) {
                 Kind::Union(union) => {
@@ -116,7 +122,8 @@ impl<'a, I> ItemFeed<'a, I> {
                 }
                 _ => graph.route(node, JsonType::Object),
             };
-            (node, view) = (member(graph, object, key)?, view.get(key)?);
+            node = member(graph, object, key)?;
+            view = view.get(key)?;
         }
         // A rule on the list's field may be about each item, and runs only on the whole value.
         let has_rules = graph.aliases(node).any(|id| !graph.notes(id).rules.is_empty());

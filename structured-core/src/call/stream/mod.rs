@@ -1,4 +1,4 @@
-//! A call that tells of its value as it arrives.
+//! A call that shows its value as it arrives.
 
 mod delta;
 mod items;
@@ -59,7 +59,7 @@ pub struct Stream<'a, T, E = Plain, I = Infallible> {
     run: Option<Run<'a, T>>,
     /// The call's result, held until the last items are out.
     result: Option<Result<(T, Report), Error>>,
-    /// Gone once the end has been told.
+    /// `None` once the last event has been given.
     ending: Option<E>,
     feed: Option<ItemFeed<'a, I>>,
 }
@@ -109,7 +109,9 @@ impl<T, E: Ending<T>, I> Stream<'_, T, E, I> {
                 Signal::Progress => {}
                 Signal::End(result) => self.result = Some(result),
                 Signal::Restart => {
-                    self.feed.iter_mut().for_each(ItemFeed::restart);
+                    if let Some(feed) = &mut self.feed {
+                        feed.restart();
+                    }
                     return Some(Event::Restart);
                 }
             }
@@ -119,7 +121,8 @@ impl<T, E: Ending<T>, I> Stream<'_, T, E, I> {
     }
 
     fn next_item(&mut self) -> Option<(usize, I)> {
-        let (feed, run) = (self.feed.as_mut()?, self.run.as_ref()?);
+        let feed = self.feed.as_mut()?;
+        let run = self.run.as_ref()?;
         let is_accepted = matches!(self.result, Some(Ok(_)));
         let pipeline = run.pipeline.as_ref().filter(|_| is_accepted || (self.result.is_none() && run.may_show()))?;
         Some((feed.delivered, feed.next(pipeline, is_accepted)?))

@@ -66,7 +66,7 @@ impl Pace {
         self.replies = 0;
     }
 
-    /// `stretch` is the time since the limit before this one.
+    /// The gap that should meet no limit. `stretch` is the time since the limit before this one.
     fn safe_gap(&mut self, stretch: Duration) -> Duration {
         let trust = if self.replies < VERY_FEW_REPLIES { 0.7 } else { 1.0 };
         self.best_rate = (self.best_rate * trust).max(f64::from(self.replies) / stretch.as_secs_f64());
@@ -97,7 +97,10 @@ mod tests {
 
     /// The replies that 8 callers get in a simulated minute. `admits` is asked about each request, at its second.
     fn replies_in_a_minute(latency_ms: u64, mut admits: impl FnMut(f64) -> bool) -> f64 {
-        let (start, mut pace, mut in_flight, mut replies) = (Instant::now(), Pace::default(), VecDeque::new(), 0);
+        let start = Instant::now();
+        let mut pace = Pace::default();
+        let mut in_flight = VecDeque::new();
+        let mut replies = 0;
         for now in (0..120_000).map(|tick| start + Duration::from_micros(500 * tick)) {
             while let Some((sent, is_admitted)) =
                 in_flight.pop_front_if(|(sent, _)| now - *sent >= Duration::from_millis(latency_ms))
@@ -122,9 +125,11 @@ mod tests {
         for (rate, burst, latency_ms) in
             [(50.0, 5.0, 1), (50.0, 5.0, 50), (50.0, 1.0, 5), (10.0, 5.0, 20), (200.0, 20.0, 5), (20.0, 20.0, 100)]
         {
-            let (mut tokens, mut then) = (burst, 0.0);
+            let mut tokens = burst;
+            let mut then = 0.0;
             let replies = replies_in_a_minute(latency_ms, |now| {
-                (tokens, then) = (f64::min(burst, tokens + (now - then) * rate), now);
+                tokens = f64::min(burst, tokens + (now - then) * rate);
+                then = now;
                 let is_admitted = tokens >= 1.0;
                 tokens -= f64::from(is_admitted);
                 is_admitted

@@ -27,7 +27,9 @@ impl Zod<'_> {
     }
 
     fn tuple(&mut self, array: &Array) -> String {
-        let (Length { min, max }, count, has_rest) = (array.length, array.prefix.len(), array.items != NodeId::NEVER);
+        let Length { min, max } = array.length;
+        let count = array.prefix.len();
+        let has_rest = array.items != NodeId::NEVER;
         let item = |(index, id): (usize, &NodeId)| {
             self.child(&format!("[{index}]"), *id) + if index < min { "" } else { ".optional()" }
         };
@@ -65,29 +67,32 @@ impl Zod<'_> {
             if self.emitter.is_at_definition() { syntax::block(&fields, ',') } else { syntax::braces(&fields, ',') };
 
         let mut rules = self.key_rules(object);
-        let code = match object.extra {
-            _ if object.is_closed() => format!("z.strictObject({shape})"),
-            _ if !object.patterns.is_empty() => {
-                let (patterns, others) = self.patterns(object);
-                if fields.is_empty() {
-                    let rules = (!rules.is_empty()).then(|| syntax::braces(&rules, ','));
-                    let arguments: Vec<_> = [patterns, others].into_iter().chain(rules).collect();
-                    return syntax::call(self.helper(Helper::Patterned), &arguments);
-                }
-                rules.extend([format!("patterns: {patterns}"), format!("others: {others}")]);
-                format!("z.looseObject({shape})")
+        let code = if object.is_closed() {
+            format!("z.strictObject({shape})")
+        } else if !object.patterns.is_empty() {
+            let (patterns, others) = self.patterns(object);
+            if fields.is_empty() {
+                let rules = (!rules.is_empty()).then(|| syntax::braces(&rules, ','));
+                let arguments: Vec<_> = [patterns, others].into_iter().chain(rules).collect();
+                return syntax::call(self.helper(Helper::Patterned), &arguments);
             }
-            extra if self.emitter.bundle.has_listed_keys(object) => {
-                format!("z.partialRecord({}, {})", self.keys(object.keys), self.child(".*", extra))
-            }
-            extra if fields.is_empty() => format!("z.record(z.string(), {})", self.child(".*", extra)),
-            NodeId::ANY => format!("z.looseObject({shape})"),
-            extra => format!("z.object({shape}).catchall({})", self.child(".*", extra)),
+            rules.extend([format!("patterns: {patterns}"), format!("others: {others}")]);
+            format!("z.looseObject({shape})")
+        } else if self.emitter.bundle.has_listed_keys(object) {
+            format!("z.partialRecord({}, {})", self.keys(object.keys), self.child(".*", object.extra))
+        } else if fields.is_empty() {
+            format!("z.record(z.string(), {})", self.child(".*", object.extra))
+        } else if object.extra == NodeId::ANY {
+            format!("z.looseObject({shape})")
+        } else {
+            format!("z.object({shape}).catchall({})", self.child(".*", object.extra))
         };
-        match &rules[..] {
-            _ if is_plain(object) => code,
-            [] => format!("{}({code})", self.helper(Helper::Exact)),
-            _ => syntax::call(self.helper(Helper::Exact), &[code, syntax::braces(&rules, ',')]),
+        if is_plain(object) {
+            code
+        } else if rules.is_empty() {
+            format!("{}({code})", self.helper(Helper::Exact))
+        } else {
+            syntax::call(self.helper(Helper::Exact), &[code, syntax::braces(&rules, ',')])
         }
     }
 
@@ -122,7 +127,9 @@ impl Zod<'_> {
         if !object.dependencies.is_empty() {
             let need = |(key, needs): &(Arc<str>, Vec<Arc<str>>)| {
                 let needs: Vec<_> = needs.iter().map(|needed| syntax::string(needed)).collect();
-                needs.iter().for_each(|needed| self.emitter.spend(needed.len()));
+                for needed in &needs {
+                    self.emitter.spend(needed.len());
+                }
                 format!("{}: {}", syntax::key(key), syntax::list(&needs))
             };
             let needs: Vec<_> = object.dependencies.iter().map(need).collect();
@@ -135,15 +142,17 @@ impl Zod<'_> {
         let graph = &self.emitter.bundle.graph;
         let is_xor = union.exclusive && !graph.is_disjoint(union);
         let tag = self.tag(union).filter(|_| !is_xor);
-        let (mut tagged, mut others, mut is_nullable) = (Vec::new(), Vec::new(), false);
+        let mut tagged = Vec::new();
+        let mut others = Vec::new();
+        let mut is_nullable = false;
         for &branch in &union.branches {
             let (comment, code) = self.branch(union, branch);
-            match &*code {
-                "z.null()" if comment.is_empty() && !is_xor => is_nullable = true,
-                _ if tag.is_some() && graph.allows(branch, JsonType::Object) => {
-                    tagged.push(syntax::documented(&comment, &code))
-                }
-                _ => others.push(syntax::documented(&comment, &code)),
+            if code == "z.null()" && comment.is_empty() && !is_xor {
+                is_nullable = true;
+            } else if tag.is_some() && graph.allows(branch, JsonType::Object) {
+                tagged.push(syntax::documented(&comment, &code));
+            } else {
+                others.push(syntax::documented(&comment, &code));
             }
         }
         if let Some(tag) = tag {
@@ -159,7 +168,8 @@ impl Zod<'_> {
 
     /// The key by which Zod can pick a branch. It must be able to look into each object.
     fn tag<'u>(&self, union: &'u Union) -> Option<&'u str> {
-        let (bundle, selector) = (self.emitter.bundle, union.selector.as_ref()?);
+        let bundle = self.emitter.bundle;
+        let selector = union.selector.as_ref()?;
         let is_visible = |branch: &NodeId| {
             bundle.graph.aliases(*branch).all(|id| !bundle.recursive.contains(&id))
                 && matches!(bundle.graph.kind(bundle.graph.resolve(*branch)), Kind::Object(object) if is_plain(object))

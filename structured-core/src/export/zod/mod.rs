@@ -21,8 +21,12 @@ const VERSION_GUARD: &str = r#"if (!z.string().length(1).safeParse("\u{1F600}").
 }"#;
 
 pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
-    let (formats, helpers, declared) = Default::default();
-    let mut schemas = Zod { emitter: Emitter::new(bundle), formats, helpers, declared };
+    let mut schemas = Zod {
+        emitter: Emitter::new(bundle),
+        formats: BTreeMap::new(),
+        helpers: HashSet::default(),
+        declared: HashSet::default(),
+    };
     let mut types = TypeScript::new(bundle);
     types.or_undefined = "undefined";
 
@@ -30,14 +34,16 @@ pub(super) fn module(bundle: &Bundle) -> Result<Exported, Error> {
     let spelt_out = bundle.within_recursive();
     let mut declarations = Vec::new();
     for &id in &bundle.order {
-        let (name, (comment, code)) = (bundle.name(id), schemas.definition(id));
+        let name = bundle.name(id);
+        let (comment, code) = schemas.definition(id);
         schemas.declared.insert(id);
         let annotation =
             if bundle.recursive.contains(&id) { format!(": z.ZodType<{name}, {name}>") } else { String::new() };
         let schema = syntax::documented(&comment, &format!("export const {name}Schema{annotation} = {code};"));
-        declarations.push(match spelt_out.contains(&id) {
-            true => format!("{schema}\n{}", types.declaration(id)),
-            false => format!("{schema}\nexport type {name} = z.infer<typeof {name}Schema>;"),
+        declarations.push(if spelt_out.contains(&id) {
+            format!("{schema}\n{}", types.declaration(id))
+        } else {
+            format!("{schema}\nexport type {name} = z.infer<typeof {name}Schema>;")
         });
     }
     types.emitter.into_omissions()?;
@@ -60,7 +66,7 @@ struct Zod<'a> {
     /// The code of each format that is used, by its key.
     formats: BTreeMap<String, String>,
     helpers: HashSet<Helper>,
-    /// The definitions that stand above the one in hand.
+    /// The definitions that stand above the current one.
     declared: HashSet<NodeId>,
 }
 

@@ -32,7 +32,9 @@ impl Zod<'_> {
                 [("int32", i32::MIN.into(), i32::MAX.into()), ("uint32", 0.into(), u32::MAX.into())]
             {
                 if is_at(min, low) && is_at(max, high) {
-                    (code, min, max) = (format!("z.{name}()"), None, None);
+                    code = format!("z.{name}()");
+                    min = None;
+                    max = None;
                 }
             }
             // `z.int()` refuses whatever lies beyond.
@@ -107,15 +109,17 @@ impl Zod<'_> {
         // JavaScript could not tell such a value from its neighbours.
         let values: Vec<_> = choices.values.iter().filter(|value| !has_unsafe_integer(value)).collect();
         let literals: Vec<_> = values.iter().map(|value| syntax::json(value)).collect();
-        match &literals[..] {
-            [] => "z.never()".into(),
-            _ if values.iter().any(|value| value.is_object() || value.is_array()) => {
-                let texts: Vec<_> = values.iter().map(|value| syntax::string(&value.to_string())).collect();
-                format!("{}<{}>({})", self.helper(Helper::Constant), literals.join(" | "), syntax::list(&texts))
-            }
-            [literal] => format!("z.literal({literal})"),
-            _ if values.iter().all(|value| value.is_string()) => format!("z.enum({})", syntax::list(&literals)),
-            _ => format!("z.literal({})", syntax::list(&literals)),
+        if literals.is_empty() {
+            "z.never()".into()
+        } else if values.iter().any(|value| value.is_object() || value.is_array()) {
+            let texts: Vec<_> = values.iter().map(|value| syntax::string(&value.to_string())).collect();
+            format!("{}<{}>({})", self.helper(Helper::Constant), literals.join(" | "), syntax::list(&texts))
+        } else if let [literal] = &literals[..] {
+            format!("z.literal({literal})")
+        } else if values.iter().all(|value| value.is_string()) {
+            format!("z.enum({})", syntax::list(&literals))
+        } else {
+            format!("z.literal({})", syntax::list(&literals))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Holds a value on a tape against a contract. This is where every issue of the schema stage comes from.
+//! Checks a value on a tape against a contract. This is where every issue of the schema stage comes from.
 //!
 //! The value may be unfinished. Then only what no further text could put right is an issue.
 
@@ -89,11 +89,9 @@ impl<'a> Inspector<'a> {
         Inspection { findings, ..inspector.inspection }
     }
 
-    /// Just the verdict. `effort` carries the steps taken from one question to the next.
-    pub fn fit(graph: &'a Graph, node: NodeId, view: View<'_>, steps_used: &mut usize) -> Fit {
-        let fit = work::within_shared(allowance(view), steps_used, || Self::new(graph, true).value(node, view));
-        // Undecided, so the full inspection has to say.
-        fit.unwrap_or(Fit::OnceNormalised)
+    /// Just the verdict, or `None` if that takes too long. `steps_used` carries the steps from one question to the next.
+    pub fn fit(graph: &'a Graph, node: NodeId, view: View<'_>, steps_used: &mut usize) -> Option<Fit> {
+        work::within_shared(allowance(view), steps_used, || Self::new(graph, true).value(node, view))
     }
 
     /// Whether there is no point in looking further, once `fit` is known.
@@ -119,9 +117,14 @@ impl<'a> Inspector<'a> {
         Fit::OnceNormalised
     }
 
+    /// The verdict on `view`, with nothing recorded.
     fn trial(&mut self, node: NodeId, view: View<'_>) -> Fit {
+        self.as_trial(|inspector| inspector.value(node, view))
+    }
+
+    fn as_trial(&mut self, check: impl FnOnce(&mut Self) -> Fit) -> Fit {
         let was_trial = std::mem::replace(&mut self.is_trial, true);
-        let fit = self.value(node, view);
+        let fit = check(self);
         self.is_trial = was_trial;
         fit
     }
@@ -150,7 +153,7 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// Even where anything goes, a key may not repeat and a number may not be rounded.
+    /// Even where any value is allowed, a key may not repeat and a number may not be rounded.
     fn any(&mut self, view: View<'_>) -> Fit {
         let mut fit = match view.token().tag {
             Tag::Object => self.keys_differ(view),
@@ -212,7 +215,7 @@ impl<'a> Inspector<'a> {
         self.distinct(distinct, view, fit, "duplicate_item")
     }
 
-    /// Adds to the `fit` of a set or a map that no two of its entries become one.
+    /// Checks that no two entries of a set or a map become one Rust value. `fit` is the verdict so far.
     fn distinct(&mut self, check: Option<DistinctCheck>, view: View<'_>, fit: Fit, code: &'static str) -> Fit {
         if fit == Fit::No || !view.is_done() || check.is_none_or(|check| check(view)) {
             return fit;
@@ -225,7 +228,9 @@ impl<'a> Inspector<'a> {
         let Object { fields, patterns, extra, is_implicitly_closed: _, keys, size, dependencies, distinct, lookup } =
             object;
         let mut fit = self.count(node, *size, view);
-        let (mut required, mut next, mut is_in_order) = (0, 0, true);
+        let mut required = 0;
+        let mut next = 0;
+        let mut is_in_order = true;
         for (key, value) in view.members() {
             if self.is_settled(fit) {
                 return fit;
@@ -246,7 +251,8 @@ impl<'a> Inspector<'a> {
                 let mut is_matched = false;
                 for (pattern, node) in patterns {
                     if pattern.is_match(key) {
-                        (fit, is_matched) = (fit.min(self.member(object, *node, view, value)), true);
+                        fit = fit.min(self.member(object, *node, view, value));
+                        is_matched = true;
                     }
                 }
                 if !is_matched {
@@ -280,7 +286,8 @@ impl<'a> Inspector<'a> {
         if is_short && self.is_trial {
             return Fit::No;
         }
-        let (graph, mut fit) = (self.graph, Fit::Yes);
+        let graph = self.graph;
+        let mut fit = Fit::Yes;
         let needs = object.dependencies.iter().flat_map(|(key, needs)| needs.iter().chain([key]));
         let keys = object.fields.iter().map(|field| &field.name).chain(needs);
         work::spend(view.count() + keys.map(|key| 1 + work::of_reading(key)).sum::<usize>());

@@ -48,9 +48,7 @@ impl Inspector<'_> {
     }
 
     fn is_listed(&mut self, values: &Enum, view: View<'_>) -> Fit {
-        let was_trial = std::mem::replace(&mut self.is_trial, true);
-        let fit = self.enum_value(values, view);
-        self.is_trial = was_trial;
+        let fit = self.as_trial(|inspector| inspector.enum_value(values, view));
         // Whether `1.0` becomes `1` is for its own branch to say.
         if view.token().tag == Tag::Float { fit.min(Fit::OnceNormalised) } else { fit }
     }
@@ -63,7 +61,8 @@ impl Inspector<'_> {
         }
         self.trials += 1;
         work::spend(branches.len() / 8);
-        let (graph, mut choice) = (self.graph, Choice::None);
+        let graph = self.graph;
+        let mut choice = Choice::None;
         for &branch in branches.iter().filter(|branch| graph.allows(**branch, json)) {
             choice = match (choice, self.trial(branch, view)) {
                 (choice, Fit::No) => choice,

@@ -1,7 +1,6 @@
-//! Holds each value against the contract in passing.
+//! Checks each value against the contract while it is read.
 //!
-//! This is only the quick yes. Whatever it cannot accept at a glance goes to the inspector, which alone
-//! decides and words the issues.
+//! This can only accept. Whatever it cannot accept quickly goes to the inspector, which decides and words the issues.
 
 use super::scan::Scan;
 use super::{Frame, Machine};
@@ -9,7 +8,7 @@ use crate::json::{JsonType, Progress, Tag, Token, View, repeated_items, repeated
 use crate::reader::inspect::{Fit, Inspector};
 use crate::schema::{Array, Field, Graph, Kind, NodeId, Object, Selector};
 
-/// Up to this many fields, trying each one's probe beats reading the key and looking it up.
+/// Up to this many fields, trying each one's matcher is faster than reading the key and looking it up.
 const MAX_GUESSED_FIELDS: usize = 12;
 
 impl Scan<'_> {
@@ -43,22 +42,29 @@ impl Scan<'_> {
 impl Machine {
     #[cold]
     fn mark_invalid(&mut self) {
-        (self.is_invalid, self.needs_review, self.last_unsettled) = (true, true, self.tape.tokens.len());
+        self.is_invalid = true;
+        self.leave_for_review();
+    }
+
+    fn leave_for_review(&mut self) {
+        self.needs_review = true;
+        self.last_unsettled = self.tape.tokens.len();
     }
 
     /// Asks the inspector about the value at `index`.
     #[inline(never)]
     fn ask_inspector(&mut self, graph: &Graph, text: &str, node: NodeId, index: usize) {
-        let fit = match self.deferred {
-            1.. => return,
-            // The review will come to it anyway.
-            0 if self.is_invalid || (self.needs_review && !self.options.early_abort) => Fit::OnceNormalised,
-            0 => Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.steps_used),
-        };
-        match fit {
-            Fit::Yes => {}
-            Fit::OnceNormalised => (self.needs_review, self.last_unsettled) = (true, self.tape.tokens.len()),
-            Fit::No => self.mark_invalid(),
+        if self.deferred > 0 {
+            return;
+        }
+        // The review will come to it anyway.
+        if self.is_invalid || (self.needs_review && !self.options.early_abort) {
+            return self.leave_for_review();
+        }
+        match Inspector::fit(graph, node, self.tape.root(text).to(index), &mut self.steps_used) {
+            Some(Fit::Yes) => {}
+            Some(Fit::OnceNormalised) | None => self.leave_for_review(),
+            Some(Fit::No) => self.mark_invalid(),
         }
     }
 
@@ -90,7 +96,7 @@ impl Machine {
         };
         self.tape.tokens.push(Token { progress: if is_free_text { Progress::Open } else { Progress::Held }, ..token });
         if is_doubtful && self.options.early_abort && bytes >= self.string.next_check_at {
-            // A look costs the string's length, so looks get rarer as it grows.
+            // A check costs the string's length, so checks get rarer as it grows.
             self.string.next_check_at = bytes + bytes / 16 + 1;
             self.ask_inspector_about_last(graph, text);
         }
@@ -153,7 +159,7 @@ impl Machine {
         self.expected = field.node;
     }
 
-    /// Takes a key that was not guessed. Returns the frame's fields, which the key may have settled.
+    /// Takes a key that was not guessed. Returns the frame's fields, which change if the key picks the branch of a union.
     #[inline(never)]
     pub(super) fn look_up_key<'g>(&mut self, graph: &'g Graph, text: &str) -> &'g [Field] {
         let key = self.tape.last_string(text);
@@ -166,7 +172,8 @@ impl Machine {
         let object = match graph.kind(self.frame.node) {
             Kind::Object(object) if !self.frame.is_deferred => object,
             _ => {
-                (self.expected, self.frame.may_repeat) = (NodeId::ANY, true);
+                self.expected = NodeId::ANY;
+                self.frame.may_repeat = true;
                 return &[];
             }
         };
@@ -174,7 +181,8 @@ impl Machine {
             self.frame.jump_to(position, &object.fields);
             self.take_field(position, &object.fields[position]);
         } else {
-            (self.expected, self.frame.may_repeat) = (object.extra, true);
+            self.expected = object.extra;
+            self.frame.may_repeat = true;
             if object.extra == NodeId::NEVER {
                 self.mark_invalid();
             }
@@ -182,7 +190,7 @@ impl Machine {
         &object.fields
     }
 
-    /// If this string is the tag that opens a union, checks the rest of the object in passing after all.
+    /// If this string is the tag that opens a union, the branch is now known, and the rest of the object takes the fast path.
     #[inline(never)]
     fn follow_tag(&mut self, graph: &Graph, text: &str) {
         let Some(selector @ Selector { tag: Some(tag), .. }) = self.frame.selector(graph) else { return };
@@ -192,7 +200,9 @@ impl Machine {
         let name = self.tape.last_string(text);
         if let Some(object) = self.frame.adopt(graph, selector, name) {
             self.deferred -= 1;
-            object.position(tag).into_iter().for_each(|position| self.take_field(position, &object.fields[position]));
+            if let Some(position) = object.position(tag) {
+                self.take_field(position, &object.fields[position]);
+            }
         } else if !selector.branches.contains_key(name) {
             self.mark_invalid();
         }
@@ -203,34 +213,35 @@ impl Machine {
     pub(super) fn check_container(&mut self, graph: &Graph, text: &str) {
         let frame = &self.frame;
         self.deferred -= u32::from(frame.is_deferred);
-        let (view, count) = (self.tape.root(text).to(frame.token as usize), frame.count as usize);
-        let fits = match graph.kind(frame.node) {
-            _ if frame.is_deferred => false,
-            // The fields and the other keys were checked as they came. An object with patterns is deferred.
-            Kind::Object(Object {
-                fields: _,
-                patterns: _,
-                extra: _,
-                is_implicitly_closed: _,
-                keys,
-                size,
-                dependencies,
-                distinct,
-                lookup,
-            }) => {
-                frame.required as usize == lookup.required
-                    && size.contains(count)
-                    && *keys == NodeId::ANY
-                    && dependencies.is_empty()
-                    && distinct.is_none()
-                    && !(frame.may_repeat && has_repeats(view))
-            }
-            // The items were checked as they came.
-            Kind::Array(Array { prefix: _, items: _, length, unique, distinct }) => {
-                length.contains(count) && distinct.is_none() && !(*unique && has_repeats(view))
-            }
-            _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
-        };
+        let view = self.tape.root(text).to(frame.token as usize);
+        let count = frame.count as usize;
+        let fits = !frame.is_deferred
+            && match graph.kind(frame.node) {
+                // The fields and the other keys were checked as they came. An object with patterns is deferred.
+                Kind::Object(Object {
+                    fields: _,
+                    patterns: _,
+                    extra: _,
+                    is_implicitly_closed: _,
+                    keys,
+                    size,
+                    dependencies,
+                    distinct,
+                    lookup,
+                }) => {
+                    frame.required as usize == lookup.required
+                        && size.contains(count)
+                        && *keys == NodeId::ANY
+                        && dependencies.is_empty()
+                        && distinct.is_none()
+                        && !(frame.may_repeat && has_repeats(view))
+                }
+                // The items were checked as they came.
+                Kind::Array(Array { prefix: _, items: _, length, unique, distinct }) => {
+                    length.contains(count) && distinct.is_none() && !(*unique && has_repeats(view))
+                }
+                _ => self.deferred > 0 || !frame.may_repeat || !has_repeats(view),
+            };
         let index = frame.token as usize;
         if !fits {
             self.ask_inspector(graph, text, frame.node, index);
@@ -259,7 +270,7 @@ impl Frame {
         }
     }
 
-    /// Past the fields that have a bit, only keys that always move forward are sure not to repeat.
+    /// `seen` covers only 64 fields. With more, a key that is out of order may be a repeat.
     #[inline(always)]
     fn jump_to(&mut self, position: usize, fields: &[Field]) {
         self.may_repeat |= position < self.next_field as usize && fields.len() > u64::BITS as usize;
@@ -274,14 +285,16 @@ impl Frame {
         }
     }
 
-    /// Becomes the branch that goes by `name`, if just one does and it can be checked in passing.
+    /// Becomes the branch that goes by `name`, if just one does and it can take the fast path.
     fn adopt<'g>(&mut self, graph: &'g Graph, selector: &Selector, name: &str) -> Option<&'g Object> {
         let &[branch] = &selector.branches.get(name)?[..] else { return None };
         let Kind::Object(object) = graph.kind(branch) else { return None };
         if !object.patterns.is_empty() {
             return None;
         }
-        (self.node, self.is_deferred, self.may_repeat) = (branch, false, false);
+        self.node = branch;
+        self.is_deferred = false;
+        self.may_repeat = false;
         Some(object)
     }
 }

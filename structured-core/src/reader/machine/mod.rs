@@ -1,7 +1,7 @@
 //! The one resumable pass over JSON text.
 //!
 //! The [`Machine`] is what lasts between two pieces of text. Each piece gets a [`scan::Scan`], which follows the
-//! grammar and writes the tape, while [`fast_path`] holds each value against the contract as it goes by.
+//! grammar and writes the tape, while [`fast_path`] checks each value against the contract.
 
 mod fast_path;
 mod scan;
@@ -47,11 +47,11 @@ enum State {
 /// An open container, or the document around them all.
 #[derive(Clone, Copy, Debug)]
 struct Frame {
-    /// The byte that ends it. None ends the document.
+    /// The byte that ends it, or 0 for the document.
     closer: u8,
     /// Its node can only be checked from the tape, once it closes.
     is_deferred: bool,
-    /// It has keys that `seen` cannot vouch for.
+    /// It has keys that `seen` does not track, so one may be a repeat.
     may_repeat: bool,
     token: u32,
     node: NodeId,
@@ -86,7 +86,7 @@ pub(crate) struct Machine {
     pub needs_review: bool,
     /// The value is wrong, whatever follows.
     pub is_invalid: bool,
-    /// How long the tape was when something last stayed in doubt.
+    /// How long the tape was when a value was last left for review.
     last_unsettled: usize,
     /// The inspector's steps so far.
     steps_used: usize,
@@ -97,7 +97,7 @@ pub(crate) struct Machine {
     outer: Vec<Frame>,
     /// The node of the next value, or of the string being read.
     expected: NodeId,
-    /// How many open containers are deferred. Inside one, nothing is checked in passing.
+    /// How many open containers are deferred. Inside one, the fast path checks nothing.
     deferred: u32,
     string: string::OpenString,
     blank_run: Range<usize>,
@@ -105,23 +105,21 @@ pub(crate) struct Machine {
 
 impl Machine {
     pub fn new(options: ReadOptions) -> Self {
-        let (tape, outer, string, blank_run, needs_review, is_invalid) = Default::default();
-        let (state, frame, expected) = (State::Value, Frame::DOCUMENT, NodeId::ANY);
         Self {
-            tape,
+            tape: Tape::default(),
             position: 0,
-            needs_review,
-            is_invalid,
+            needs_review: false,
+            is_invalid: false,
             last_unsettled: 0,
             steps_used: 0,
             options,
-            state,
-            frame,
-            outer,
-            expected,
+            state: State::Value,
+            frame: Frame::DOCUMENT,
+            outer: Vec::new(),
+            expected: NodeId::ANY,
             deferred: 0,
-            string,
-            blank_run,
+            string: string::OpenString::default(),
+            blank_run: 0..0,
         }
     }
 
@@ -130,9 +128,16 @@ impl Machine {
     pub fn start(&mut self, root: NodeId, position: usize) {
         self.tape.clear();
         self.outer.clear();
-        (self.position, self.expected, self.state, self.frame) = (position, root, State::Value, Frame::DOCUMENT);
-        (self.needs_review, self.is_invalid, self.steps_used, self.deferred) = (false, false, 0, 0);
-        (self.last_unsettled, self.blank_run) = (0, 0..0);
+        self.position = position;
+        self.expected = root;
+        self.state = State::Value;
+        self.frame = Frame::DOCUMENT;
+        self.needs_review = false;
+        self.is_invalid = false;
+        self.steps_used = 0;
+        self.deferred = 0;
+        self.last_unsettled = 0;
+        self.blank_run = 0..0;
     }
 
     #[inline]

@@ -10,7 +10,7 @@ pub(super) struct Scan<'a> {
     pub machine: &'a mut Machine,
     pub graph: &'a Graph,
     pub text: &'a str,
-    /// The fields of the innermost object, if it is checked in passing.
+    /// The fields of the innermost object, if it is on the fast path.
     pub fields: &'a [Field],
     at: usize,
     /// No more text will come.
@@ -19,7 +19,8 @@ pub(super) struct Scan<'a> {
 
 #[inline(never)]
 pub(super) fn run(machine: &mut Machine, graph: &Graph, text: &str, is_final: bool) -> Result<(), Halt> {
-    let (at, fields) = (machine.position, machine.frame.fields(graph));
+    let at = machine.position;
+    let fields = machine.frame.fields(graph);
     let mut scan = Scan { machine, graph, text, fields, at, is_final };
     let result = scan.steps();
     scan.machine.position = scan.at;
@@ -80,11 +81,13 @@ impl Scan<'_> {
     #[inline(always)]
     fn halt(&mut self, state: State, expected: &'static &'static str) -> HasValue {
         self.machine.state = state;
-        Err(match self.at >= self.text.len() {
-            _ if self.machine.blank_run.len() > MAX_BLANK_RUN => Halt::TooBlank,
-            true => Halt::EndOfText,
-            false => Halt::Expected(expected),
-        })
+        if self.machine.blank_run.len() > MAX_BLANK_RUN {
+            Err(Halt::TooBlank)
+        } else if self.at >= self.text.len() {
+            Err(Halt::EndOfText)
+        } else {
+            Err(Halt::Expected(expected))
+        }
     }
 
     /// Reads closing brackets, a comma and a key. `is_first` if a container has just opened.
@@ -149,7 +152,8 @@ impl Scan<'_> {
     #[inline(always)]
     fn value(&mut self) -> Result<bool, Halt> {
         let byte = self.peek();
-        let (at, bytes) = (self.at, self.text.as_bytes());
+        let at = self.at;
+        let bytes = self.text.as_bytes();
         if byte == b'"' {
             self.string(State::RestOfString).map(|bytes| self.check_string(bytes))?;
             return Ok(false);
@@ -184,7 +188,8 @@ impl Scan<'_> {
     /// Puts the string whose quote is next on the tape and gives its size, or stops in `state`.
     #[inline(always)]
     fn string(&mut self, state: State) -> Result<usize, Halt> {
-        let (quote, bytes) = (self.at, self.text.as_bytes());
+        let quote = self.at;
+        let bytes = self.text.as_bytes();
         let end = lex::plain_end(bytes, quote + 1);
         if bytes.get(end) != Some(&b'"') {
             self.machine.open_string(quote);
@@ -195,7 +200,7 @@ impl Scan<'_> {
         Ok(end - quote - 1)
     }
 
-    /// The same for the open string.
+    /// [`string`](Self::string), for one that has begun.
     #[inline(always)]
     fn rest_of_string(&mut self, from: usize, state: State) -> Result<usize, Halt> {
         self.machine.state = state;

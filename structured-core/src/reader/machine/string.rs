@@ -10,7 +10,7 @@ pub(super) struct OpenString {
     quote: usize,
     /// Where it starts in the tape's buffer, once it has had an escape.
     decoded: Option<usize>,
-    /// How many bytes it must have before it is worth another look for a violation.
+    /// How many bytes it must have before it is checked again for an early abort.
     pub next_check_at: usize,
 }
 
@@ -23,7 +23,8 @@ impl Machine {
     /// Reads on from `at`. It leaves `position` at the closing quote, or where it halted.
     #[inline(never)]
     pub(super) fn read_string(&mut self, text: &str, mut at: usize) -> Result<(), Halt> {
-        let (bytes, decoded) = (text.as_bytes(), &mut self.tape.decoded);
+        let bytes = text.as_bytes();
+        let decoded = &mut self.tape.decoded;
         let mut window = lex::Window::default();
         loop {
             let end = window.plain_end(bytes, at);

@@ -2,7 +2,7 @@ use super::MAX_BLANK_RUN;
 use crate::issue::Defect;
 use crate::json::lex::Halt;
 
-/// Where the text stopped being JSON. Cheap to make, since prose can hold any number of false starts.
+/// Where the text stopped being JSON. Cheap to make, since prose can hold any number of brackets that start no JSON.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SyntaxError {
     pub(super) halt: Halt,

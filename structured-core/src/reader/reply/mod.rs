@@ -1,4 +1,4 @@
-//! What a valid value may not have when a model wrote it: the signs of a mistake that JSON Schema lets through.
+//! Finds a model's typical mistakes that JSON Schema allows: stray control characters, and keys that no schema names.
 //!
 //! These checks follow validation, so that `allOf`, `oneOf` and `not` keep their meaning.
 
@@ -151,7 +151,7 @@ impl Checker<'_> {
                         .as_ref()
                         .filter(|_| json == JsonType::Object)
                         .and_then(|selector| selector.select(view));
-                    // A branch's own conditions and references would be passed over on the way.
+                    // Not with delegated keywords: the selector skips the nodes that hold a branch's conditions.
                     let plain = named.filter(|_| self.is_native);
                     let is_settled = graph.route(id, json) != id || plain.is_some_and(|named| named.len() == 1);
                     stack.extend(
@@ -175,6 +175,6 @@ impl Checker<'_> {
     }
 
     fn fits(&mut self, node: NodeId, view: View<'_>) -> bool {
-        Inspector::fit(self.graph, node, view, &mut self.steps_used) != Fit::No
+        Inspector::fit(self.graph, node, view, &mut self.steps_used) != Some(Fit::No)
     }
 }

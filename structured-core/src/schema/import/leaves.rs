@@ -120,8 +120,12 @@ impl<'a> Importer<'a, '_> {
                     Some(Bound { value: Num::from_json(get(keyword)?)?, exclusive })
                 })
             };
-            bounds("minimum", "exclusiveMinimum").for_each(|bound| number.at_least(bound));
-            bounds("maximum", "exclusiveMaximum").for_each(|bound| number.at_most(bound));
+            for bound in bounds("minimum", "exclusiveMinimum") {
+                number.at_least(bound);
+            }
+            for bound in bounds("maximum", "exclusiveMaximum") {
+                number.at_most(bound);
+            }
             number.multiples.extend(get("multipleOf").and_then(Num::from_json));
             let limits: Option<(Num, Num)> = match get("format").and_then(Value::as_str).filter(|_| self.is_rust_type) {
                 Some("int32") => Some((i32::MIN.into(), i32::MAX.into())),
@@ -158,7 +162,7 @@ impl<'a> Importer<'a, '_> {
         text
     }
 
-    /// What a UUID of `version` has, beyond its format.
+    /// The pattern that checks the version digit of a UUID.
     fn uuid_pattern(&mut self, version: &'a str) -> Option<Pattern> {
         if !self.uuid_patterns.contains_key(version) {
             let pattern = Pattern::new(&format!("^[0-9A-Fa-f-]{{14}}{version}[0-9A-Fa-f-]{{21}}$")).ok()?;
@@ -180,7 +184,8 @@ impl<'a> Importer<'a, '_> {
         let count = if work::spend(count.saturating_mul(shapes.len())) { count } else { 0 };
         let mut item =
             |index: usize| self.node(shapes.iter().filter_map(|(prefix, rest)| prefix.get(index).or(*rest)).collect());
-        let (prefix, items) = ((0..count).map(&mut item).collect(), item(count));
+        let prefix = (0..count).map(&mut item).collect();
+        let items = item(count);
         let mut length = self.length(schemas, "minItems", "maxItems");
         if items == NodeId::NEVER {
             length.max = length.max.min(count);

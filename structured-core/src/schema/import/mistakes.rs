@@ -50,7 +50,7 @@ const HOLDERS: &[&str] = &[
 const TYPE_NAMES: &[&str] =
     &["string", "str", "integer", "int", "number", "float", "boolean", "bool", "array", "list", "object", "date"];
 
-/// Refuses a document that holds a schema and is none.
+/// Refuses a document that wraps a schema, such as a tool definition.
 pub(super) fn check_document(document: &Value) -> Result<(), String> {
     let Some(root) = document.as_object().filter(|root| !has_shape(root)) else { return Ok(()) };
     if root.contains_key("openapi") || root.contains_key("swagger") {
@@ -73,7 +73,7 @@ fn held(wrapper: &Keywords) -> Option<(&str, &Keywords)> {
     holders.copied().find_map(|key| Some((key, wrapper.get(key)?.as_object()?)))
 }
 
-/// Refuses a slip in one subschema, which is at `pointer`.
+/// Refuses a mistake in one subschema, which is at `pointer`.
 pub(super) fn check_subschema(schema: &Keywords, pointer: &str) -> Result<(), String> {
     let mistake = misspelt_keyword(schema)
         .or_else(|| misspelt_format(schema))

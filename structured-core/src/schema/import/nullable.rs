@@ -11,7 +11,7 @@ use super::keywords::{Draft, KEYWORDS};
 /// The keywords that could refuse null and cannot simply be widened.
 const APPLICATORS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 
-/// `value` with null allowed in each of the survey's nullable subschemas.
+/// `value` with null allowed in each of the nullable subschemas.
 pub(super) fn rewrite(value: &Value, index: &SchemaIndex<'_>) -> Value {
     copy(value, &index.nullable, index.draft)
 }

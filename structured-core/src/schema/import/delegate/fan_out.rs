@@ -65,10 +65,12 @@ fn count(
     if let Some(counted) = known.get(&schema) {
         return Ok(*counted);
     }
-    let (mut total, mut chain) = (1, 0);
+    let mut total = 1;
+    let mut chain = 0;
     for &inner in applied.get(&schema).into_iter().flatten() {
         let (count, below) = count(inner, applied, known, depth + 1)?;
-        (total, chain) = (total + count, chain.max(below + 1));
+        total += count;
+        chain = chain.max(below + 1);
         if total > MAX_APPLIED {
             return Err(format!("over {MAX_APPLIED} subschemas apply to one value"));
         }
