@@ -120,7 +120,7 @@ impl Error {
         self
     }
 
-    /// The same issues or provider error, as the last thing that happened before another ending.
+    /// An error of another `kind`, which keeps the issues or the provider error of this one as its cause.
     pub(crate) fn superseded_by(mut self, kind: ErrorKind, message: impl fmt::Display) -> Self {
         self.0.message = format!("{message}; before that: {}", self.0.message);
         self.0.kind = kind;

@@ -12,6 +12,7 @@ pub(crate) const MAX_ISSUES: usize = 100;
 /// Which check found an [`Issue`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Stage {
     /// The text is not one JSON value.
     Syntax,
@@ -33,6 +34,7 @@ impl fmt::Display for Stage {
 ///
 /// The path and the message may hold the model's text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Issue {
     /// Which check found it.
     pub stage: Stage,
@@ -42,6 +44,13 @@ pub struct Issue {
     pub path: Path,
     /// What was expected.
     pub message: String,
+}
+
+impl Issue {
+    /// An issue of your own, to show beside ours.
+    pub fn new(stage: Stage, code: &'static str, path: Path, message: impl Into<String>) -> Self {
+        Self { stage, code, path, message: message.into() }
+    }
 }
 
 impl fmt::Display for Issue {

@@ -24,6 +24,7 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod bounds;
 mod builtin;
 mod call;
 mod contract;

@@ -27,6 +27,18 @@ impl Report {
         Self { contract: schema.name.clone(), version: schema.version, fingerprint, attempts: Vec::new() }
     }
 
+    /// Removes all that a model or a provider wrote.
+    pub(crate) fn erase_text(&mut self) {
+        for attempt in &mut self.attempts {
+            attempt.raw.clear();
+            attempt.issues.clear();
+            attempt.trimmed.clear();
+            if let Some(error) = &mut attempt.error {
+                error.detail = None;
+            }
+        }
+    }
+
     /// The name of the contract.
     pub fn contract(&self) -> &str {
         &self.contract

@@ -32,8 +32,9 @@ pub struct Loaded<T> {
     note = "give it one, such as `#[structured(version = 1)]`",
     note = "if an earlier version has a `context`, the later ones need the same"
 )]
-pub trait Versioned<C: ?Sized>: Shape + Rules<C> + DeserializeOwned {
+pub trait Versioned<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned {
     /// Reads `json` under an earlier `version`, and converts it. `None` if there is no such version.
+    #[doc(hidden)]
     fn migrate(_version: u32, _json: &str, _context: &C) -> Option<Result<Self, Error>> {
         None
     }

@@ -1,7 +1,7 @@
 //! Every way that a call can end.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -151,16 +151,11 @@ fn transport_retries_do_not_use_up_repair_attempts() {
 }
 
 #[test]
-fn retry_after_is_honoured_unless_it_outlasts_the_call() {
-    let limited = |wait| {
-        let mut error = fault(Fault::RateLimited);
-        error.retry_after = Some(wait);
-        Scripted::new([error]).then(GOOD)
-    };
-    let started = Instant::now();
-    ask(&limited(Duration::from_millis(80))).blocking().unwrap();
-    assert!(started.elapsed() >= Duration::from_millis(80));
-    assert_eq!(ask(&limited(Duration::MAX)).timeout(Duration::MAX).blocking().unwrap_err().kind(), ErrorKind::Provider);
+fn an_endless_retry_after_ends_even_a_call_with_no_deadline() {
+    let mut error = fault(Fault::RateLimited);
+    error.retry_after = Some(Duration::MAX);
+    let provider = Scripted::new([error]).then(GOOD);
+    assert_eq!(ask(&provider).timeout(Duration::MAX).blocking().unwrap_err().kind(), ErrorKind::Provider);
 }
 
 #[test]

@@ -387,3 +387,29 @@ fn a_missing_patch_is_never_a_clear_and_keep_never_serialises_as_null() {
     assert!(serde_json::from_str::<Change>(r#"{"op":"Rename","to":1}"#).is_err());
     assert!(serde_json::to_string(&keep).unwrap_err().to_string().contains("skip_serializing_if"));
 }
+
+#[test]
+fn generic_code_can_name_every_bound_that_it_needs() {
+    use structured_core::bounds::{NoContext, Rules, Shape, Versioned};
+
+    #[derive(Debug, PartialEq, Deserialize, serde::Serialize, StructuredOutput)]
+    #[structured(version = 1)]
+    struct Note(String);
+
+    #[derive(Deserialize, StructuredOutput)]
+    #[structured(context = str)]
+    struct Page<T> {
+        items: Vec<T>,
+    }
+
+    fn parse<T: StructuredOutput<C>, C: NoContext>(text: &str) -> T {
+        T::from_json(text).unwrap()
+    }
+    fn page<T: Shape + Rules<str> + serde::de::DeserializeOwned>(text: &str) -> Vec<T> {
+        Page::<T>::from_json_with(text, "context").unwrap().items
+    }
+    fn reload<T: StructuredOutput + Versioned + serde::Serialize>(value: &T) -> T {
+        T::from_stored(&value.to_stored().unwrap()).unwrap().value
+    }
+    assert_eq!(page::<Note>(r#"{"items": ["a"]}"#), [reload(&parse::<Note, _>(r#""a""#))]);
+}

@@ -30,6 +30,7 @@ const CORE: &[&str] = &[
     "export",
     "diff",
     "testing",
+    "bounds",
     "private",
 ];
 

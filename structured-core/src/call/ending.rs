@@ -66,13 +66,21 @@ impl<T: Serialize, F: Serialize> Serialize for Outcome<T, F> {
     }
 }
 
-/// The last type parameter of a [`Call`](crate::Call), which decides what it gives.
-pub trait Ending<T>: Send {
+/// The last type parameter of a [`Call`](crate::Call), which decides what it gives. It is sealed.
+pub trait Ending<T>: Send + sealed::Sealed {
     /// What the call gives when it does not fail.
     type Output;
 
     #[doc(hidden)]
     fn end(self, result: Result<(T, Report), Error>) -> Result<Self::Output, Error>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for super::Plain {}
+    impl Sealed for super::WithReport {}
+    impl<F> Sealed for super::WithFallback<'_, F> {}
 }
 
 /// The call gives the value.

@@ -1,6 +1,7 @@
 //! A call to a model: its options, and the loop that runs it.
 
 mod batch;
+mod checks;
 mod decision;
 mod ending;
 mod policy;
@@ -15,7 +16,7 @@ mod wording;
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,8 +24,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use batch::{Batch, Summary};
+use checks::{Checks, ValueCheck};
 pub use decision::Decision;
-use decision::PendingViolations;
 pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
 use policy::Policy;
 use run::{Run, Signal};
@@ -33,25 +34,12 @@ pub use stream::{Delta, Deltas, Event, Stream};
 use throttle::Throttle;
 
 use crate::error::{Error, ErrorKind};
-use crate::issue::Defect;
 use crate::lowering::Compiled;
 use crate::message::{Message, Messages, Role};
-use crate::pipeline::{self, Pipeline};
 use crate::provider::{Mode, Provider};
 use crate::reader::Limits;
 use crate::report::Report;
-use crate::rules::{self, Rules};
-
-type Check<'a, T, R> = Box<dyn Fn(&T) -> R + Send + 'a>;
-
-/// Everything about a call that depends on its type.
-struct Judge<'a, T> {
-    gates: Vec<PendingViolations<'a>>,
-    read: fn(&mut Pipeline) -> Result<T, Vec<Defect>>,
-    authorizers: Vec<Check<'a, T, PendingViolations<'a>>>,
-    rules: Check<'a, T, Vec<Defect>>,
-    checks: Vec<Check<'a, T, PendingViolations<'a>>>,
-}
+use crate::rules::Rules;
 
 /// A request for a `T`, made by [`complete`](crate::StructuredOutput::complete). Set options, then await it.
 ///
@@ -61,7 +49,7 @@ pub struct Call<'a, T, E = Plain> {
     contract: Result<Arc<Compiled>, Error>,
     providers: Vec<&'a dyn Provider>,
     settings: Settings,
-    judge: Judge<'a, T>,
+    checks: Checks<'a, T>,
     ending: E,
 }
 
@@ -76,10 +64,7 @@ impl<'a, T> Call<'a, T> {
         T: DeserializeOwned + 'static + Rules<C>,
         C: Sync + ?Sized,
     {
-        let rules = Box::new(move |value: &T| rules::check(value, Some(context)));
-        let judge =
-            Judge { gates: Vec::new(), read: Pipeline::finish, authorizers: Vec::new(), rules, checks: Vec::new() };
-        Self { contract, providers, settings: Settings::new(messages.0), judge, ending: Plain }
+        Self { contract, providers, settings: Settings::new(messages.0), checks: Checks::new(context), ending: Plain }
     }
 
     /// Gives the [`Report`] along with the value.
@@ -100,29 +85,21 @@ impl<'a, T> Call<'a, T> {
     }
 
     fn ending<E>(self, ending: E) -> Call<'a, T, E> {
-        Call { contract: self.contract, providers: self.providers, settings: self.settings, judge: self.judge, ending }
+        Call {
+            contract: self.contract,
+            providers: self.providers,
+            settings: self.settings,
+            checks: self.checks,
+            ending,
+        }
     }
 }
 
 impl<'a> Call<'a, Value> {
     /// Gives the value as compact JSON, with each number as the model wrote it. A `Value` holds the nearest float.
     pub fn raw(self) -> Call<'a, Box<RawValue>> {
-        let on_raw =
-            |check: Check<'a, Value, PendingViolations<'a>>| -> Check<'a, Box<RawValue>, PendingViolations<'a>> {
-                Box::new(move |raw| match pipeline::any_json(raw.get()) {
-                    Ok(value) => check(&value),
-                    Err(_) => false.pending("rejected"),
-                })
-            };
-        let judge = Judge {
-            gates: self.judge.gates,
-            read: Pipeline::finish_as_written,
-            authorizers: self.judge.authorizers.into_iter().map(on_raw).collect(),
-            // A `Value` has none.
-            rules: Box::new(|_| Vec::new()),
-            checks: self.judge.checks.into_iter().map(on_raw).collect(),
-        };
-        Call { contract: self.contract, providers: self.providers, settings: self.settings, judge, ending: Plain }
+        let checks = self.checks.raw();
+        Call { contract: self.contract, providers: self.providers, settings: self.settings, checks, ending: Plain }
     }
 }
 
@@ -199,7 +176,7 @@ impl<'a, T, E> Call<'a, T, E> {
     ///
     /// `decision` is a `bool` or a `Result<(), Violation>`, or a future of one.
     pub fn authorize<M>(mut self, decision: impl Decision<'a, M>) -> Self {
-        self.judge.gates.push(decision.pending("denied"));
+        self.checks.before_request.push(decision.pending("denied"));
         self
     }
 
@@ -207,7 +184,7 @@ impl<'a, T, E> Call<'a, T, E> {
     ///
     /// A denial erases the model's text from the report, and a stream shows nothing until the value has passed.
     pub fn authorize_value<M, D: Decision<'a, M>>(mut self, decide: impl Fn(&T) -> D + Send + 'a) -> Self {
-        self.judge.authorizers.push(Box::new(move |value| decide(value).pending("denied")));
+        self.checks.add_authorization(Box::new(move |value| decide(value).pending("denied")));
         self
     }
 
@@ -215,7 +192,7 @@ impl<'a, T, E> Call<'a, T, E> {
     ///
     /// Copy what the future needs out of the value: `|order| { let id = order.id; async move { db.exists(id).await } }`.
     pub fn check<M, D: Decision<'a, M>>(mut self, check: impl Fn(&T) -> D + Send + 'a) -> Self {
-        self.judge.checks.push(Box::new(move |value| check(value).pending("rejected")));
+        self.checks.on_value.push(ValueCheck::Business(Box::new(move |value| check(value).pending("rejected"))));
         self
     }
 
@@ -238,9 +215,11 @@ impl<'a, T, E> Call<'a, T, E> {
     }
 
     fn start(self, is_streaming: bool) -> (Result<Run<'a, T>, Error>, E) {
-        let Self { contract, providers, settings, judge, ending } = self;
+        let Self { contract, providers, settings, checks, ending } = self;
         let contract = contract.and_then(|contract| settings.check().map(|()| contract));
-        (contract.map(|contract| Run::new(Policy::new(contract, providers, settings), judge, is_streaming)), ending)
+        let policy =
+            contract.map(|contract| Policy::new(contract, providers, settings, Instant::now(), fastrand::Rng::new()));
+        (policy.map(|policy| Run::new(policy, checks, is_streaming)), ending)
     }
 }
 

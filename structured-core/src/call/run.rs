@@ -2,13 +2,14 @@
 //!
 //! Whatever is awaited lives in the run, so a stream loses nothing when its `next` is cancelled.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use futures_lite::{StreamExt, future, stream};
 use futures_timer::Delay;
 use tracing::Instrument;
 
-use super::Judge;
+use super::checks::{Checks, ValueCheck};
 use super::decision::PendingViolations;
 use super::policy::{AttemptEnd, Policy, Received};
 use super::silence::Silence;
@@ -34,7 +35,7 @@ pub(crate) enum Signal<T> {
 
 pub(crate) struct Run<'a, T> {
     policy: Policy<'a>,
-    judge: Judge<'a, T>,
+    checks: Checks<'a, T>,
     is_streaming: bool,
     deadline: Delay,
     ends_at: Instant,
@@ -43,44 +44,45 @@ pub(crate) struct Run<'a, T> {
     pub pipeline: Option<Pipeline>,
     /// How much of it there was before the latest progress.
     pub checkpoint: Checkpoint,
-    /// How many drafts in the reading the caller has been told to discard.
+    /// How many values that turned out to be reasoning the caller has been told to discard.
     discarded: usize,
-    /// The reading shows something that the caller has not been told of.
-    owes_progress: bool,
+    /// More has arrived than the caller has been shown.
+    has_new_progress: bool,
     received: Received,
 }
 
 enum Phase<'a, T> {
     /// Authorizing the call itself.
-    Admitting,
+    Authorizing,
     Waiting(Delay),
     Asking,
     Receiving(ChunkStream<'a>, Silence),
     /// The reply is whole.
     Reading(Stop),
-    /// The value is at this step of the checks that follow the schema stage.
-    Judging {
+    /// The value has passed the schema stage, and is going through the later checks.
+    Checking {
         value: T,
-        step: usize,
+        /// The checks that have not started.
+        remaining: Range<usize>,
         pending: Option<(Stage, PendingViolations<'a>)>,
     },
     Over,
 }
 
 impl<'a, T> Run<'a, T> {
-    pub(super) fn new(policy: Policy<'a>, judge: Judge<'a, T>, is_streaming: bool) -> Self {
+    pub(super) fn new(policy: Policy<'a>, checks: Checks<'a, T>, is_streaming: bool) -> Self {
         let timeout = policy.settings.timeout.min(NEVER);
         Self {
             policy,
-            judge,
+            checks,
             is_streaming,
             deadline: Delay::new(timeout),
             ends_at: Instant::now() + timeout,
-            phase: Phase::Admitting,
+            phase: Phase::Authorizing,
             pipeline: None,
             checkpoint: Checkpoint::default(),
             discarded: 0,
-            owes_progress: false,
+            has_new_progress: false,
             received: Received::default(),
         }
     }
@@ -91,13 +93,13 @@ impl<'a, T> Run<'a, T> {
 
     /// Whether an unchecked value may be shown. One that still has to be authorized may not.
     pub fn may_show(&self) -> bool {
-        self.judge.authorizers.is_empty()
+        self.checks.authorizations() == 0
     }
 
-    /// Goes on until there is something to tell. Not to be called after the end.
+    /// Goes on until there is a signal. Not to be called after the end.
     pub async fn advance(&mut self) -> Signal<T> {
         loop {
-            if let Some(signal) = self.news() {
+            if let Some(signal) = self.pending_signal() {
                 return signal;
             }
             let span = self.policy.attempt_span().clone();
@@ -107,62 +109,62 @@ impl<'a, T> Run<'a, T> {
         }
     }
 
-    /// Tells of a draft that the end of the reasoning has discarded, and then of what the reading shows now.
-    fn news(&mut self) -> Option<Signal<T>> {
+    /// A restart if the value so far turned out to be reasoning, and then the progress that has not been shown.
+    fn pending_signal(&mut self) -> Option<Signal<T>> {
         let pipeline = self.pipeline.as_ref()?;
         if pipeline.discarded() != self.discarded {
             self.discarded = pipeline.discarded();
-            self.owes_progress = true;
+            self.has_new_progress = true;
             return self.restart();
         }
-        (std::mem::take(&mut self.owes_progress) && pipeline.value().is_visible()).then_some(Signal::Progress)
+        (std::mem::take(&mut self.has_new_progress) && pipeline.value().is_visible()).then_some(Signal::Progress)
     }
 
     async fn step(&mut self) -> Option<Signal<T>> {
         let deadline = &mut self.deadline;
         match &mut self.phase {
-            Phase::Admitting => {
-                let Some(gate) = self.judge.gates.first_mut() else { return self.enter(Phase::Asking) };
-                match before(deadline, gate).await {
-                    None => self.settle(undecided()),
+            Phase::Authorizing => {
+                let Some(decision) = self.checks.before_request.first_mut() else { return self.enter(Phase::Asking) };
+                match before(deadline, decision).await {
+                    None => self.end_attempt(undecided()),
                     Some(violations) if violations.is_empty() => {
-                        drop(self.judge.gates.remove(0));
+                        drop(self.checks.before_request.remove(0));
                         None
                     }
                     Some(violations) => {
-                        self.settle(AttemptEnd::Denied(rules::defects(violations, Stage::Authorization)))
+                        self.end_attempt(AttemptEnd::Denied(rules::defects(violations, Stage::Authorization)))
                     }
                 }
             }
             Phase::Waiting(delay) => match before(deadline, delay).await {
                 Some(()) => self.enter(Phase::Asking),
-                None => self.settle(AttemptEnd::TimedOut),
+                None => self.end_attempt(AttemptEnd::TimedOut),
             },
-            Phase::Asking => match self.policy.take_turn() {
+            Phase::Asking => match self.policy.take_turn(Instant::now()) {
                 Some(wait) => self.enter(Phase::Waiting(Delay::new(wait))),
                 None => self.ask(),
             },
             Phase::Receiving(chunks, silence) => match before(deadline, next_chunk(chunks, silence)).await {
-                None => self.settle(AttemptEnd::TimedOut),
+                None => self.end_attempt(AttemptEnd::TimedOut),
                 Some(Ok(Chunk::Text(text))) => self.take_text(&text),
                 Some(Ok(Chunk::End(reply))) => self.take_reply(reply),
-                Some(Err(error)) => self.settle(AttemptEnd::Failed(error)),
+                Some(Err(error)) => self.end_attempt(AttemptEnd::Failed(error)),
             },
             Phase::Reading(stop) => {
                 let stop = *stop;
                 self.read(stop)
             }
-            Phase::Judging { pending: pending @ Some(_), .. } => {
+            Phase::Checking { pending: pending @ Some(_), .. } => {
                 let (stage, future) = pending.as_mut()?;
                 let Some(violations) = before(deadline, future).await else {
                     let end = if *stage == Stage::Authorization { undecided() } else { AttemptEnd::TimedOut };
-                    return self.settle(end);
+                    return self.end_attempt(end);
                 };
                 let defects = rules::defects(violations, *stage);
                 *pending = None;
-                self.object(defects)
+                self.reject_if_any(defects)
             }
-            Phase::Judging { .. } => self.judge(),
+            Phase::Checking { .. } => self.next_check(),
             Phase::Over => future::pending().await,
         }
     }
@@ -174,7 +176,7 @@ impl<'a, T> Run<'a, T> {
 
     fn ask(&mut self) -> Option<Signal<T>> {
         let (provider, request, pipeline) =
-            match self.policy.begin(self.is_streaming && self.policy.settings.early_abort) {
+            match self.policy.begin_attempt(self.is_streaming && self.policy.settings.early_abort, Instant::now()) {
                 Ok(attempt) => attempt,
                 Err(error) => return self.end(Err(error)),
             };
@@ -200,9 +202,9 @@ impl<'a, T> Run<'a, T> {
             || pipeline.failure().is_some_and(|defect| defect.issue.code == "too_large");
         if may_abort && let Some(defects) = pipeline.certain_failure() {
             self.received.aborted = true;
-            return self.settle(AttemptEnd::Invalid(defects));
+            return self.end_attempt(AttemptEnd::Invalid(defects));
         }
-        self.owes_progress = Checkpoint::of(pipeline.value(), self.checkpoint.generation) != self.checkpoint;
+        self.has_new_progress = Checkpoint::of(pipeline.value(), self.checkpoint.generation) != self.checkpoint;
         None
     }
 
@@ -223,7 +225,7 @@ impl<'a, T> Run<'a, T> {
             Stop::Complete if !is_continued => self.restart(),
             Stop::Complete if self.is_streaming && has_more => {
                 pipeline.read_on();
-                self.owes_progress = true;
+                self.has_new_progress = true;
                 None
             }
             _ => None,
@@ -233,16 +235,16 @@ impl<'a, T> Run<'a, T> {
     /// The syntax and schema stages.
     fn read(&mut self, stop: Stop) -> Option<Signal<T>> {
         let value = match (stop, &mut self.pipeline) {
-            (Stop::Refused, _) => return self.settle(AttemptEnd::Refused),
-            (Stop::Truncated, _) | (_, None) => return self.settle(AttemptEnd::Truncated),
+            (Stop::Refused, _) => return self.end_attempt(AttemptEnd::Refused),
+            (Stop::Truncated, _) | (_, None) => return self.end_attempt(AttemptEnd::Truncated),
             (Stop::Malformed, Some(pipeline)) if !pipeline.text().contains(['{', '[']) => {
-                return self.settle(malformed());
+                return self.end_attempt(malformed());
             }
             (_, Some(pipeline)) => {
                 pipeline.interrupt.deadline = Some(self.ends_at);
-                let value = (self.judge.read)(pipeline);
+                let value = (self.checks.read)(pipeline);
                 if value.is_err() && pipeline.interrupt.is_triggered() {
-                    return self.settle(AttemptEnd::TimedOut);
+                    return self.end_attempt(AttemptEnd::TimedOut);
                 }
                 self.received.extracted = pipeline.was_extracted();
                 self.received.trimmed = pipeline.trimmed();
@@ -250,42 +252,40 @@ impl<'a, T> Run<'a, T> {
             }
         };
         match value {
-            Ok(value) if stop == Stop::Complete => self.enter(Phase::Judging { value, step: 0, pending: None }),
-            Ok(_) => self.settle(malformed()),
-            Err(defects) => self.settle(AttemptEnd::Invalid(defects)),
+            Ok(value) if stop == Stop::Complete => {
+                self.enter(Phase::Checking { value, remaining: 0..self.checks.on_value.len(), pending: None })
+            }
+            Ok(_) => self.end_attempt(malformed()),
+            Err(defects) => self.end_attempt(AttemptEnd::Invalid(defects)),
         }
     }
 
-    /// Takes the value one step on: authorization first, so that no rule speaks about data that is not the caller's.
-    fn judge(&mut self) -> Option<Signal<T>> {
-        let Phase::Judging { value, step, pending } = &mut self.phase else { return None };
-        let Judge { authorizers, rules, checks, .. } = &self.judge;
-        *step += 1;
-        if let Some(authorize) = authorizers.get(*step - 1) {
-            *pending = Some((Stage::Authorization, authorize(value)));
-        } else if *step == authorizers.len() + 1 {
-            let defects = rules(value);
-            return self.object(defects);
-        } else if let Some(check) = checks.get(*step - authorizers.len() - 2) {
-            *pending = Some((Stage::Business, check(value)));
-        } else {
-            return self.settle(AttemptEnd::Accepted);
+    /// Starts the next check on the value, or accepts the value after the last.
+    fn next_check(&mut self) -> Option<Signal<T>> {
+        let Phase::Checking { value, remaining, pending } = &mut self.phase else { return None };
+        match remaining.next().and_then(|index| self.checks.on_value.get(index)) {
+            Some(ValueCheck::Authorization(check)) => *pending = Some((Stage::Authorization, check(value))),
+            Some(ValueCheck::Rules(check)) => {
+                let defects = check(value);
+                return self.reject_if_any(defects);
+            }
+            Some(ValueCheck::Business(check)) => *pending = Some((Stage::Business, check(value))),
+            None => return self.end_attempt(AttemptEnd::Accepted),
         }
         None
     }
 
-    /// Ends the attempt if there is anything against its value.
-    fn object(&mut self, mut defects: Vec<Defect>) -> Option<Signal<T>> {
+    fn reject_if_any(&mut self, mut defects: Vec<Defect>) -> Option<Signal<T>> {
         if defects.first()?.issue.stage == Stage::Authorization {
-            return self.settle(AttemptEnd::Denied(defects));
+            return self.end_attempt(AttemptEnd::Denied(defects));
         }
         if let Some(pipeline) = &self.pipeline {
             pipeline.locate(&mut defects);
         }
-        self.settle(AttemptEnd::Invalid(defects))
+        self.end_attempt(AttemptEnd::Invalid(defects))
     }
 
-    fn settle(&mut self, end: AttemptEnd) -> Option<Signal<T>> {
+    fn end_attempt(&mut self, end: AttemptEnd) -> Option<Signal<T>> {
         // Leaving the phase drops the provider's stream, and with it the connection.
         let phase = std::mem::replace(&mut self.phase, Phase::Over);
         let mut received = std::mem::take(&mut self.received);
@@ -295,8 +295,8 @@ impl<'a, T> Run<'a, T> {
             Some(pipeline) if is_accepted && self.is_streaming => pipeline.text().into(),
             _ => self.pipeline.take().map(Pipeline::into_text).unwrap_or_default(),
         };
-        match (self.policy.settle(end, received), phase) {
-            (Ok(_), Phase::Judging { value, .. }) if is_accepted => self.end(Ok(value)),
+        match (self.policy.end_attempt(end, received, Instant::now()), phase) {
+            (Ok(_), Phase::Checking { value, .. }) if is_accepted => self.end(Ok(value)),
             (Err(error), _) => self.end(Err(error)),
             (Ok(wait), _) => {
                 self.phase = if wait.is_zero() { Phase::Asking } else { Phase::Waiting(Delay::new(wait)) };

@@ -15,8 +15,8 @@ struct State {
 
 impl Heartbeat {
     /// One that the call listens to, starting now.
-    pub(crate) fn monitored() -> Self {
-        Self(Some(Arc::new(Mutex::new(State { last: Instant::now(), has_expired: false }))))
+    pub(crate) fn monitored(now: Instant) -> Self {
+        Self(Some(Arc::new(Mutex::new(State { last: now, has_expired: false }))))
     }
 
     /// Says that the model is at work: it has sent some reasoning, or another part of a whole reply.

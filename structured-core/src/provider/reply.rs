@@ -72,6 +72,7 @@ impl fmt::Debug for Reply {
 
 /// A piece of a streamed reply.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Chunk {
     /// More of the answer's text.
     Text(String),

@@ -133,6 +133,7 @@ impl Request {
 
 /// A repair in the provider's own terms: send `messages[..history]`, the turn, then the feedback.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Replay {
     /// How many of the request's messages come before the failed turn.
     pub history: usize,
@@ -140,4 +141,11 @@ pub struct Replay {
     pub turn: Value,
     /// The issues, worded for the model.
     pub feedback: String,
+}
+
+impl Replay {
+    /// Calls build their own; this is for testing a provider.
+    pub fn new(history: usize, turn: Value, feedback: impl Into<String>) -> Self {
+        Self { history, turn, feedback: feedback.into() }
+    }
 }

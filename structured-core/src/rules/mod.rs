@@ -13,24 +13,26 @@ use crate::issue::{Defect, MAX_ISSUES, Stage};
 use crate::patch::Patch;
 use crate::path::Segment;
 
-/// Runs the rules of a type and of everything in it. A type that needs no context has this for every `C`.
+/// A type whose rules can run with the context `C`. A type that needs no context has this for every `C`.
 #[diagnostic::on_unimplemented(
     message = "the rules of `{Self}` cannot run with the context `{C}`",
     note = "if it has a `context`, give the type around it the same `#[structured(context = ...)]`",
     note = "otherwise derive `StructuredOutput` for it, or mark the field `#[structured(opaque)]`"
 )]
-pub trait Rules<C: ?Sized> {
+pub trait Rules<C: ?Sized = ()> {
     /// Adds each violation to `scope`. Without a context, only the rules that need none run.
+    #[doc(hidden)]
     fn check(&self, _context: Option<&C>, _scope: &mut Scope) {}
 }
 
-/// The context of a type that needs none.
+/// The context of a type that needs none, which is `()`.
 #[diagnostic::on_unimplemented(
     message = "this type's rules need a context of type `{Self}`",
     label = "use the `_with` form, such as `complete_with` or `from_json_with`, and pass the context"
 )]
 pub trait NoContext: Sync + 'static {
     /// The empty context.
+    #[doc(hidden)]
     fn none() -> &'static Self;
 }
 

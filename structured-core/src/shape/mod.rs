@@ -42,37 +42,45 @@ pub enum Family {
     Other,
 }
 
-/// A type that can be part of a contract.
+/// A type that can be part of a contract, whatever context its rules need.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be part of a contract",
     note = "derive `StructuredOutput` for it; for a foreign type, turn on its feature of structured-core, or mark the field `#[structured(opaque)]` or `#[structured(as = Type)]`"
 )]
 pub trait Shape: Sized + 'static {
     /// Which attributes apply to it.
+    #[doc(hidden)]
     const FAMILY: Family = Family::Other;
     /// Which attributes apply to its items.
+    #[doc(hidden)]
     const ITEM_FAMILY: Family = Family::Other;
     /// What it means for a field of this type to be absent.
+    #[doc(hidden)]
     const PRESENCE: Presence = Presence::Required;
     /// The version of its contract.
+    #[doc(hidden)]
     const VERSION: u32 = 1;
 
     /// Its unfinished form in a [`Snapshot`](crate::Snapshot).
     type Unfinished;
 
     /// Adds a node for it, which the caller may change.
+    #[doc(hidden)]
     fn node(builder: &mut Builder) -> NodeId;
 
     /// What has arrived of it. `None` if that is nothing, or the wrong kind of value.
+    #[doc(hidden)]
     fn unfinished(partial: Partial<'_>) -> Option<Self::Unfinished>;
 
     /// Its spelling as a map's key, for the path of an issue.
+    #[doc(hidden)]
     fn key(&self) -> Option<String> {
         None
     }
 
     /// Its contract. A `static` here would be shared by every instantiation of a generic type, so the
     /// default goes by `TypeId`.
+    #[doc(hidden)]
     fn compiled() -> &'static Result<Contract, Error> {
         type Cache = RwLock<HashMap<TypeId, &'static Result<Contract, Error>, foldhash::fast::FixedState>>;
         static CACHE: LazyLock<Cache> = LazyLock::new(Cache::default);

@@ -11,6 +11,7 @@ use crate::reader::{Checkpoint, Partial};
 /// `{"op": "append", "path": [...], "text": "..."}`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Delta {
     /// Put a value there: the root, a new field, or a list's next item.
     Set {

@@ -73,7 +73,7 @@ impl<'a, T, E> Stream<'a, T, E> {
     /// Also delivers each item of a list as an [`Event::Item`].
     ///
     /// `keys` are the JSON names that lead to the list: `&[]` for the root, `&["lines"]` for a field.
-    pub fn items<I: DeserializeOwned + Rules<()> + 'static>(self, keys: &[&str]) -> Stream<'a, T, E, I> {
+    pub fn items<I: DeserializeOwned + Rules + 'static>(self, keys: &[&str]) -> Stream<'a, T, E, I> {
         self.items_with(keys, &())
     }
 

@@ -1,10 +1,22 @@
 //! What happens when: the call loop as a state machine with no I/O.
+//!
+//! It reads no clock and has no randomness of its own. Its driver passes the time in, and does the waiting.
+
+mod attempt;
+mod backoff;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fastrand::Rng;
 use serde_json::Value;
 use tracing::Span;
+
+pub(super) use attempt::{AttemptEnd, Received};
+use attempt::{BYTES_PER_TOKEN, OpenAttempt};
+use backoff::MAX_WAIT;
 
 use super::route::{Refusals, Route};
 use super::settings::Settings;
@@ -13,42 +25,11 @@ use crate::error::{Error, ErrorKind};
 use crate::issue::Defect;
 use crate::lowering::Compiled;
 use crate::message::Message;
-use crate::path::Path;
 use crate::pipeline::Pipeline;
-use crate::provider::{
-    CallInput, Fault, Heartbeat, Metadata, Profile, Provider, ProviderError, Replay, Request, Usage,
-};
+use crate::provider::{CallInput, Fault, Heartbeat, Profile, Provider, ProviderError, Replay, Request};
 use crate::reader::{ReadOptions, ReplySource};
-use crate::report::{Attempt, AttemptOutcome, Report};
+use crate::report::{Attempt, Report};
 use crate::text::shorten;
-
-/// The longest wait between two requests. A provider that asks for more counts as down.
-const MAX_WAIT: Duration = Duration::from_secs(120);
-/// For the token ceiling, where a provider has not said. Low, so that the guess errs towards stopping.
-const BYTES_PER_TOKEN: usize = 3;
-
-/// How an attempt ended.
-pub(super) enum AttemptEnd {
-    Accepted,
-    Invalid(Vec<Defect>),
-    Denied(Vec<Defect>),
-    Refused,
-    Truncated,
-    Failed(ProviderError),
-    TimedOut,
-}
-
-/// What an attempt brought in.
-#[derive(Default)]
-pub(super) struct Received {
-    pub raw: String,
-    pub turn: Option<Value>,
-    pub usage: Option<Usage>,
-    pub metadata: Metadata,
-    pub extracted: bool,
-    pub trimmed: Vec<Path>,
-    pub aborted: bool,
-}
 
 pub(super) struct Policy<'a> {
     pub settings: Settings,
@@ -56,18 +37,22 @@ pub(super) struct Policy<'a> {
     pub contract: Arc<Compiled>,
     /// The providers that are left, the current one last.
     providers: Vec<&'a dyn Provider>,
-    provider_state: ProviderState,
+    current: ProviderState,
     input: Arc<CallInput>,
     max_calls: usize,
     tokens: u64,
     started: Instant,
+    /// The time that the driver passed in last.
+    now: Instant,
+    /// For the jitter in waits.
+    rng: Rng,
     report: Report,
     /// Why the latest attempt failed.
     failure: Option<Error>,
-    under_way: Option<UnderWay>,
+    open_attempt: Option<OpenAttempt>,
 }
 
-/// The call's dealings with its current provider.
+/// What the call has tried with its current provider.
 #[derive(Default)]
 struct ProviderState {
     route: Option<Route>,
@@ -92,15 +77,14 @@ struct Repair {
     cause: Error,
 }
 
-struct UnderWay {
-    attempt: Attempt,
-    started: Instant,
-    prompt_bytes: usize,
-    span: Span,
-}
-
 impl<'a> Policy<'a> {
-    pub fn new(contract: Arc<Compiled>, mut providers: Vec<&'a dyn Provider>, settings: Settings) -> Self {
+    pub fn new(
+        contract: Arc<Compiled>,
+        mut providers: Vec<&'a dyn Provider>,
+        settings: Settings,
+        now: Instant,
+        rng: Rng,
+    ) -> Self {
         providers.reverse();
         let report = Report::new(&contract.schema);
         Self {
@@ -110,18 +94,20 @@ impl<'a> Policy<'a> {
             settings,
             contract,
             providers,
-            provider_state: ProviderState::default(),
+            current: ProviderState::default(),
             tokens: 0,
-            started: Instant::now(),
+            started: now,
+            now,
+            rng,
             report,
             failure: None,
-            under_way: None,
+            open_attempt: None,
         }
     }
 
     /// How long the rest of the batch holds the next attempt back, if it does.
-    pub fn take_turn(&self) -> Option<Duration> {
-        self.throttle().and_then(|(throttle, profile)| throttle.take_turn(profile))
+    pub fn take_turn(&self, now: Instant) -> Option<Duration> {
+        self.throttle().and_then(|(throttle, profile)| throttle.take_turn(profile, now))
     }
 
     fn throttle(&self) -> Option<(&Throttle, &Profile)> {
@@ -129,18 +115,23 @@ impl<'a> Policy<'a> {
     }
 
     /// Starts an attempt: whom to ask, what to send, and how to read the reply.
-    pub fn begin(&mut self, early_abort: bool) -> Result<(&'a dyn Provider, Request, Pipeline), Error> {
+    pub fn begin_attempt(
+        &mut self,
+        early_abort: bool,
+        now: Instant,
+    ) -> Result<(&'a dyn Provider, Request, Pipeline), Error> {
+        self.now = now;
         self.check_ceilings()?;
         let provider = self.route()?;
-        let Some(route) = &self.provider_state.route else { return Err(no_provider()) };
+        let Some(route) = &self.current.route else { return Err(no_provider()) };
         let mut request = Request::new(route.messages.clone(), route.format.clone());
         request.input = Some(Arc::clone(&self.input));
-        request.max_output_tokens = self.provider_state.raised_limit.or(self.settings.max_output_tokens);
+        request.max_output_tokens = self.current.raised_limit.or(self.settings.max_output_tokens);
         request.temperature = self.settings.temperature;
         if self.providers.len() > 1 {
-            request.heartbeat = Heartbeat::monitored();
+            request.heartbeat = Heartbeat::monitored(now);
         }
-        if let Some(Repair { output, turn, feedback, .. }) = &self.provider_state.repair {
+        if let Some(Repair { output, turn, feedback, .. }) = &self.current.repair {
             let history = request.messages.len();
             request.replay = turn.clone().map(|turn| Replay { history, turn, feedback: feedback.clone() });
             request.messages.extend((!output.is_empty()).then(|| Message::assistant(output)));
@@ -150,31 +141,31 @@ impl<'a> Policy<'a> {
         let attempt = Attempt::new(provider.profile(), route.format.mode, route.reason.clone());
         let span = trace::attempt(&self.span, &attempt, self.report.attempts.len() + 1, &request, &self.settings);
         let prompt_bytes = request.messages.iter().map(|message| message.content.len()).sum();
-        self.under_way = Some(UnderWay { attempt, started: Instant::now(), prompt_bytes, span });
+        self.open_attempt = Some(OpenAttempt { attempt, started: self.now, prompt_bytes, span });
         Ok((provider, request, self.pipeline(early_abort).ok_or_else(no_provider)?))
     }
 
-    /// A reading for the attempt that is under way.
+    /// A pipeline for the attempt that is under way.
     pub fn pipeline(&self, early_abort: bool) -> Option<Pipeline> {
         let options = ReadOptions { limits: self.settings.limits, is_reply: true, early_abort };
-        let mut pipeline = self.provider_state.route.as_ref()?.lowered.pipeline(options);
+        let mut pipeline = self.current.route.as_ref()?.lowered.pipeline(options);
         pipeline.source = Some(ReplySource::Call(Arc::clone(&self.settings.messages)));
         Some(pipeline)
     }
 
     pub fn attempt_span(&self) -> &Span {
-        self.under_way.as_ref().map_or(&self.span, |under_way| &under_way.span)
+        self.open_attempt.as_ref().map_or(&self.span, |open| &open.span)
     }
 
     /// The first provider left that can carry the contract.
     fn route(&mut self) -> Result<&'a dyn Provider, Error> {
         loop {
             let provider = *self.providers.last().ok_or_else(no_provider)?;
-            if self.provider_state.route.is_some() {
+            if self.current.route.is_some() {
                 return Ok(provider);
             }
-            match Route::new(&self.contract, provider.profile(), &self.settings, &self.provider_state.refusals) {
-                Ok(route) => self.provider_state.route = Some(route),
+            match Route::new(&self.contract, provider.profile(), &self.settings, &self.current.refusals) {
+                Ok(route) => self.current.route = Some(route),
                 Err(error) if error.kind() == ErrorKind::Contract && self.providers.len() > 1 => {
                     self.providers.truncate(self.providers.len() - 1)
                 }
@@ -187,23 +178,28 @@ impl<'a> Policy<'a> {
     fn check_ceilings(&mut self) -> Result<(), Error> {
         let Settings { max_total_tokens, timeout, .. } = self.settings;
         let max_calls = self.max_calls;
-        match max_total_tokens {
-            _ if self.report.attempts.len() >= max_calls => {
-                Err(self.overtake(ErrorKind::Budget, format!("the ceiling of {max_calls} calls was reached")))
-            }
-            _ if self.started.elapsed() >= timeout => Err(self.timed_out()),
-            Some(max) if self.tokens >= max => {
-                Err(self.overtake(ErrorKind::Budget, format!("the ceiling of {max} tokens was reached")))
-            }
-            _ => Ok(()),
+        if self.report.attempts.len() >= max_calls {
+            return Err(self.supersede(ErrorKind::Budget, format!("the ceiling of {max_calls} calls was reached")));
         }
+        if self.elapsed() >= timeout {
+            return Err(self.timed_out());
+        }
+        if let Some(max) = max_total_tokens.filter(|max| self.tokens >= *max) {
+            return Err(self.supersede(ErrorKind::Budget, format!("the ceiling of {max} tokens was reached")));
+        }
+        Ok(())
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.now - self.started
     }
 
     fn timed_out(&mut self) -> Error {
-        self.overtake(ErrorKind::Timeout, format!("the deadline of {:?} passed", self.settings.timeout))
+        self.supersede(ErrorKind::Timeout, format!("the deadline of {:?} passed", self.settings.timeout))
     }
 
-    fn overtake(&mut self, kind: ErrorKind, message: String) -> Error {
+    /// An error of `kind` that keeps the latest failure as its cause.
+    fn supersede(&mut self, kind: ErrorKind, message: String) -> Error {
         match self.failure.take() {
             Some(failure) => failure.superseded_by(kind, message),
             None => Error::new(kind, message),
@@ -211,21 +207,22 @@ impl<'a> Policy<'a> {
     }
 
     /// Ends the attempt. Gives the wait before the next one, or the error that ends the call.
-    pub fn settle(&mut self, end: AttemptEnd, mut received: Received) -> Result<Duration, Error> {
+    pub fn end_attempt(&mut self, end: AttemptEnd, mut received: Received, now: Instant) -> Result<Duration, Error> {
+        self.now = now;
         let repair_turn = received.turn.take();
         let output = if matches!(end, AttemptEnd::Invalid(_)) {
             shorten(received.raw.trim(), wording::MAX_RESENT_CHARS).into()
         } else {
             String::new()
         };
-        let sent = self.under_way.as_ref().map(|under_way| under_way.started);
+        let sent = self.open_attempt.as_ref().map(|open| open.started);
         self.record(&end, received);
         if !matches!(end, AttemptEnd::Failed(_)) {
-            self.provider_state.retries = 0;
+            self.current.retries = 0;
         }
         if sent.is_some() && !matches!(end, AttemptEnd::Failed(_) | AttemptEnd::TimedOut) {
             if let Some((throttle, profile)) = self.throttle() {
-                throttle.replied(profile);
+                throttle.replied(profile, now);
             }
         }
         let wait = match end {
@@ -250,14 +247,14 @@ impl<'a> Policy<'a> {
         else {
             return Err(error);
         };
-        self.provider_state.raised_limit = Some(larger);
+        self.current.raised_limit = Some(larger);
         self.failure = Some(error);
         Ok(Duration::ZERO)
     }
 
     /// The limit that the latest reply ran into. Where none was sent, the reply's length shows the provider's own.
     fn limit_hit(&self) -> u64 {
-        if let Some(sent) = self.provider_state.raised_limit.or(self.settings.max_output_tokens) {
+        if let Some(sent) = self.current.raised_limit.or(self.settings.max_output_tokens) {
             return sent.into();
         }
         let default = self.providers.last().and_then(|provider| provider.profile().default_output_tokens);
@@ -269,23 +266,23 @@ impl<'a> Policy<'a> {
     }
 
     fn after_issues(&mut self, defects: Vec<Defect>, output: String, turn: Option<Value>) -> Result<Duration, Error> {
-        // Guessing until a rule passes is not truth.
+        // A model that retries until a rule passes would only be guessing.
         if !defects.iter().all(|defect| defect.repairable) {
             return Err(Error::invalid(defects));
         }
-        self.provider_state.attempts += 1;
-        let earlier = self.provider_state.repair.take();
+        self.current.attempts += 1;
+        let earlier = self.current.repair.take();
         // A model that called the tool has seen its schema.
         let has_contract = earlier.as_ref().is_some_and(|repair| repair.has_contract)
             || (turn.is_none() && wording::ignores_contract(&defects));
-        let unshown = self.provider_state.route.as_ref().filter(|route| has_contract && !route.has_contract);
+        let unshown = self.current.route.as_ref().filter(|route| has_contract && !route.has_contract);
         let feedback = wording::feedback(&defects, unshown.map(|route| route.lowered.prompt()));
         // Signed reasoning is tied to all the turns before it, and the earlier repair is not sent again.
         let turn = turn.filter(|_| earlier.is_none());
         let error = Error::invalid(defects);
-        self.provider_state.repair = Some(Repair { output, turn, feedback, has_contract, cause: error.clone() });
-        if self.provider_state.attempts >= self.settings.max_attempts {
-            return self.move_on(error);
+        self.current.repair = Some(Repair { output, turn, feedback, has_contract, cause: error.clone() });
+        if self.current.attempts >= self.settings.max_attempts {
+            return self.next_provider(error);
         }
         self.failure = Some(error);
         Ok(Duration::ZERO)
@@ -293,53 +290,43 @@ impl<'a> Policy<'a> {
 
     fn after_fault(&mut self, error: ProviderError, sent: Instant) -> Result<Duration, Error> {
         if matches!(error.fault, Fault::BadRequest | Fault::TooLong)
-            && let Some(repair) = self.provider_state.repair.take()
+            && let Some(repair) = self.current.repair.take()
         {
             // The first request was fine, so it is what the repair added. Servers word that in many ways.
             let message = format!("the repair was turned down: {}", error.message);
-            return self.move_on(repair.cause.superseded_by(ErrorKind::TooLong, message));
+            return self.next_provider(repair.cause.superseded_by(ErrorKind::TooLong, message));
         }
-        if self
-            .provider_state
-            .route
-            .as_ref()
-            .is_some_and(|route| self.provider_state.refusals.add(&route.format, &error))
-        {
-            return self.step_down(error);
+        if self.current.route.as_ref().is_some_and(|route| self.current.refusals.add(&route.format, &error)) {
+            return self.next_mode(error);
         }
         match error.fault {
             Fault::Credentials | Fault::BadRequest | Fault::Configuration => return Err(error.into()),
-            Fault::OutOfCredit | Fault::BadResponse | Fault::TooLong => return self.move_on(error.into()),
-            Fault::Timeout if self.providers.len() > 1 => return self.move_on(error.into()),
+            Fault::OutOfCredit | Fault::BadResponse | Fault::TooLong => return self.next_provider(error.into()),
+            Fault::Timeout if self.providers.len() > 1 => return self.next_provider(error.into()),
             Fault::Unavailable | Fault::RateLimited | Fault::Timeout => {}
         }
-        let step = self.settings.backoff.saturating_mul(1 << self.provider_state.retries.min(5)).min(MAX_WAIT);
-        let wait = match error.retry_after {
-            // Never sooner than asked, and not all callers at the same moment.
-            Some(asked) => asked.saturating_add(step.min(asked).mul_f64(fastrand::f64() / 4.0)),
-            None => step.mul_f64(0.5 + fastrand::f64() / 2.0),
-        };
+        let wait = backoff::wait(self.settings.backoff, self.current.retries, error.retry_after, &mut self.rng);
         if error.fault == Fault::RateLimited && error.retry_after <= Some(MAX_WAIT) {
             self.share_limit(sent, wait);
         }
         let is_too_long =
-            error.retry_after > Some(MAX_WAIT) || self.started.elapsed().saturating_add(wait) >= self.settings.timeout;
-        if self.provider_state.retries >= self.settings.max_retries || is_too_long {
-            return self.move_on(error.into());
+            error.retry_after > Some(MAX_WAIT) || self.elapsed().saturating_add(wait) >= self.settings.timeout;
+        if self.current.retries >= self.settings.max_retries || is_too_long {
+            return self.next_provider(error.into());
         }
-        self.provider_state.retries += 1;
+        self.current.retries += 1;
         self.failure = Some(error.into());
         Ok(wait)
     }
 
     /// Takes the provider's next mode, or else the next provider.
-    fn step_down(&mut self, refusal: ProviderError) -> Result<Duration, Error> {
+    fn next_mode(&mut self, refusal: ProviderError) -> Result<Duration, Error> {
         let profile = self.providers.last().ok_or_else(no_provider)?.profile();
-        let Ok(route) = Route::new(&self.contract, profile, &self.settings, &self.provider_state.refusals) else {
-            return self.move_on(refusal.into());
+        let Ok(route) = Route::new(&self.contract, profile, &self.settings, &self.current.refusals) else {
+            return self.next_provider(refusal.into());
         };
-        self.provider_state.route = Some(route);
-        self.provider_state.repair = None;
+        self.current.route = Some(route);
+        self.current.repair = None;
         self.failure = Some(refusal.into());
         Ok(Duration::ZERO)
     }
@@ -347,63 +334,31 @@ impl<'a> Policy<'a> {
     /// Slows the whole batch down. While others get replies the provider is busy, not down, so retries start afresh.
     fn share_limit(&mut self, sent: Instant, pause: Duration) {
         let Some((throttle, profile)) = self.throttle() else { return };
-        throttle.limited(profile, sent, pause);
-        if self.provider_state.limited.is_some_and(|earlier| throttle.has_replied_since(profile, earlier)) {
-            self.provider_state.retries = 0;
+        throttle.limited(profile, self.now, sent, pause);
+        if self.current.limited.is_some_and(|earlier| throttle.has_replied_since(profile, earlier)) {
+            self.current.retries = 0;
         }
-        self.provider_state.limited = Some(Instant::now());
+        self.current.limited = Some(self.now);
     }
 
-    fn move_on(&mut self, error: Error) -> Result<Duration, Error> {
+    fn next_provider(&mut self, error: Error) -> Result<Duration, Error> {
         if self.providers.len() <= 1 {
             return Err(error);
         }
         self.providers.pop();
-        self.provider_state = ProviderState::default();
+        self.current = ProviderState::default();
         self.failure = Some(error);
         Ok(Duration::ZERO)
     }
 
     fn record(&mut self, end: &AttemptEnd, received: Received) {
-        let Some(UnderWay { mut attempt, started, prompt_bytes, span }) = self.under_way.take() else { return };
-        let Received { raw, mut usage, metadata, extracted, trimmed, aborted, .. } = received;
-        let issues = |defects: &[Defect]| defects.iter().map(|defect| defect.issue.clone()).collect();
-        (attempt.outcome, attempt.issues) = match end {
-            AttemptEnd::Accepted => (AttemptOutcome::Accepted, Vec::new()),
-            AttemptEnd::Invalid(defects) => (AttemptOutcome::Invalid, issues(defects)),
-            AttemptEnd::Denied(defects) => (AttemptOutcome::Denied, issues(defects)),
-            AttemptEnd::Refused => (AttemptOutcome::Refused, Vec::new()),
-            AttemptEnd::Truncated => (AttemptOutcome::Truncated, Vec::new()),
-            AttemptEnd::TimedOut => (AttemptOutcome::TimedOut, Vec::new()),
-            AttemptEnd::Failed(error) => {
-                attempt.error = Some(error.clone());
-                usage = error.usage;
-                (AttemptOutcome::Failed, Vec::new())
-            }
-        };
-        let was_turned_away = attempt.error.is_some() && raw.is_empty();
-        let estimate = if was_turned_away { 0 } else { (prompt_bytes + raw.len()).div_ceil(BYTES_PER_TOKEN) as u64 };
-        self.tokens = self.tokens.saturating_add(usage.map_or(estimate, |usage| usage.total_tokens()));
-        attempt.stage = attempt.issues.first().map(|issue| issue.stage);
-        attempt.usage = usage.unwrap_or_default();
-        attempt.usage_complete = usage.is_some();
-        attempt.elapsed = started.elapsed();
-        attempt.extracted = extracted;
-        attempt.aborted = aborted;
-        if attempt.outcome == AttemptOutcome::Denied {
+        let Some(open) = self.open_attempt.take() else { return };
+        let (attempt, tokens) = open.close(end, received, self.now, &self.settings);
+        self.tokens = self.tokens.saturating_add(tokens);
+        if matches!(end, AttemptEnd::Denied(_)) {
             // The earlier attempts are about the same data, so they may not be seen either.
-            for earlier in &mut self.report.attempts {
-                (earlier.raw, earlier.issues) = Default::default();
-                earlier.trimmed.clear();
-                if let Some(error) = &mut earlier.error {
-                    error.detail = None;
-                }
-            }
-        } else {
-            attempt.raw = raw;
-            attempt.trimmed = trimmed;
+            self.report.erase_text();
         }
-        trace::end_attempt(&span, &attempt, &metadata, &self.settings);
         self.report.attempts.push(attempt);
     }
 

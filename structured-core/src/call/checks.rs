@@ -1,0 +1,68 @@
+//! What a call checks, in the order in which it does.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::decision::{Decision, PendingViolations};
+use crate::issue::Defect;
+use crate::pipeline::{self, Pipeline};
+use crate::rules::{self, Rules};
+
+type Check<'a, T, R> = Box<dyn Fn(&T) -> R + Send + 'a>;
+
+/// Everything about a call that depends on its type.
+pub(super) struct Checks<'a, T> {
+    /// Whether the call may be made at all.
+    pub before_request: Vec<PendingViolations<'a>>,
+    /// The syntax and schema stages.
+    pub read: fn(&mut Pipeline) -> Result<T, Vec<Defect>>,
+    pub on_value: Vec<ValueCheck<'a, T>>,
+}
+
+/// They run in this order. Authorization is first, so that no rule speaks about data that is not the caller's.
+pub(super) enum ValueCheck<'a, T> {
+    Authorization(Check<'a, T, PendingViolations<'a>>),
+    /// The type's own rules.
+    Rules(Check<'a, T, Vec<Defect>>),
+    /// A business check that the caller added.
+    Business(Check<'a, T, PendingViolations<'a>>),
+}
+
+impl<'a, T> Checks<'a, T> {
+    pub fn new<C: Sync + ?Sized>(context: &'a C) -> Self
+    where
+        T: DeserializeOwned + 'static + Rules<C>,
+    {
+        let rules = ValueCheck::Rules(Box::new(move |value: &T| rules::check(value, Some(context))));
+        Self { before_request: Vec::new(), read: Pipeline::finish, on_value: vec![rules] }
+    }
+
+    pub fn add_authorization(&mut self, check: Check<'a, T, PendingViolations<'a>>) {
+        self.on_value.insert(self.authorizations(), ValueCheck::Authorization(check));
+    }
+
+    /// How many of the checks on the value are authorizations.
+    pub fn authorizations(&self) -> usize {
+        self.on_value.iter().take_while(|check| matches!(check, ValueCheck::Authorization(_))).count()
+    }
+}
+
+impl<'a> Checks<'a, Value> {
+    /// The same checks, for a value that is given as its text.
+    pub fn raw(self) -> Checks<'a, Box<RawValue>> {
+        let on_raw = |check: Check<'a, Value, PendingViolations<'a>>| -> Check<'a, Box<RawValue>, _> {
+            Box::new(move |raw| match pipeline::any_json(raw.get()) {
+                Ok(value) => check(&value),
+                Err(_) => false.pending("rejected"),
+            })
+        };
+        let on_value = self.on_value.into_iter().filter_map(|check| match check {
+            ValueCheck::Authorization(check) => Some(ValueCheck::Authorization(on_raw(check))),
+            // A `Value` has none.
+            ValueCheck::Rules(_) => None,
+            ValueCheck::Business(check) => Some(ValueCheck::Business(on_raw(check))),
+        });
+        Checks { before_request: self.before_request, read: Pipeline::finish_as_written, on_value: on_value.collect() }
+    }
+}

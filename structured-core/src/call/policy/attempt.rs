@@ -1,0 +1,84 @@
+//! One request, from its start to its entry in the report.
+
+use std::time::Instant;
+
+use serde_json::Value;
+use tracing::Span;
+
+use crate::call::settings::Settings;
+use crate::call::trace;
+use crate::issue::Defect;
+use crate::path::Path;
+use crate::provider::{Metadata, ProviderError, Usage};
+use crate::report::{Attempt, AttemptOutcome};
+
+/// For the token ceiling, where a provider has not said. Low, so that the guess errs towards stopping.
+pub(super) const BYTES_PER_TOKEN: usize = 3;
+
+/// How an attempt ended.
+pub(crate) enum AttemptEnd {
+    Accepted,
+    Invalid(Vec<Defect>),
+    Denied(Vec<Defect>),
+    Refused,
+    Truncated,
+    Failed(ProviderError),
+    TimedOut,
+}
+
+/// What an attempt brought in.
+#[derive(Default)]
+pub(crate) struct Received {
+    pub raw: String,
+    pub turn: Option<Value>,
+    pub usage: Option<Usage>,
+    pub metadata: Metadata,
+    pub extracted: bool,
+    pub trimmed: Vec<Path>,
+    pub aborted: bool,
+}
+
+pub(super) struct OpenAttempt {
+    pub attempt: Attempt,
+    pub started: Instant,
+    pub prompt_bytes: usize,
+    pub span: Span,
+}
+
+impl OpenAttempt {
+    /// Gives the report's entry, and the tokens that count against the call's ceiling.
+    pub fn close(self, end: &AttemptEnd, received: Received, now: Instant, settings: &Settings) -> (Attempt, u64) {
+        let Self { mut attempt, started, prompt_bytes, span } = self;
+        let Received { raw, turn: _, mut usage, metadata, extracted, trimmed, aborted } = received;
+        attempt.outcome = match end {
+            AttemptEnd::Accepted => AttemptOutcome::Accepted,
+            AttemptEnd::Invalid(_) => AttemptOutcome::Invalid,
+            AttemptEnd::Denied(_) => AttemptOutcome::Denied,
+            AttemptEnd::Refused => AttemptOutcome::Refused,
+            AttemptEnd::Truncated => AttemptOutcome::Truncated,
+            AttemptEnd::Failed(_) => AttemptOutcome::Failed,
+            AttemptEnd::TimedOut => AttemptOutcome::TimedOut,
+        };
+        if let AttemptEnd::Invalid(defects) | AttemptEnd::Denied(defects) = end {
+            attempt.issues = defects.iter().map(|defect| defect.issue.clone()).collect();
+        }
+        if let AttemptEnd::Failed(error) = end {
+            attempt.error = Some(error.clone());
+            usage = error.usage;
+        }
+        let was_turned_away = attempt.error.is_some() && raw.is_empty();
+        let estimate = if was_turned_away { 0 } else { (prompt_bytes + raw.len()).div_ceil(BYTES_PER_TOKEN) as u64 };
+        attempt.stage = attempt.issues.first().map(|issue| issue.stage);
+        attempt.usage = usage.unwrap_or_default();
+        attempt.usage_complete = usage.is_some();
+        attempt.elapsed = now - started;
+        attempt.extracted = extracted;
+        attempt.aborted = aborted;
+        if attempt.outcome != AttemptOutcome::Denied {
+            attempt.raw = raw;
+            attempt.trimmed = trimmed;
+        }
+        trace::end_attempt(&span, &attempt, &metadata, settings);
+        (attempt, usage.map_or(estimate, |usage| usage.total_tokens()))
+    }
+}
