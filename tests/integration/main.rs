@@ -16,6 +16,7 @@ mod layers;
 mod limits;
 mod live;
 mod lowering;
+mod manual;
 mod reasoning;
 mod replies;
 mod rule_placement;

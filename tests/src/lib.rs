@@ -9,24 +9,33 @@ pub mod schemas;
 pub mod types;
 
 macro_rules! pages {
-    ($($name:ident: $path:literal,)*) => {$(
-        #[cfg(doctest)]
-        #[doc = include_str!(concat!("../../", $path))]
-        mod $name {}
-    )*};
+    ($($name:ident: $path:literal,)*) => {
+        /// The pages whose examples are doctests, by their paths from the root of the repository.
+        pub const PAGES: &[&str] = &[$($path),*];
+
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $name {}
+        )*
+    };
 }
 
 pages! {
-    batches: "docs/batches.md",
     readme: "README.md",
-    frontends: "docs/frontends.md",
-    versions: "docs/versions.md",
+    architecture: "docs/architecture.md",
     attributes: "docs/attributes.md",
+    batches: "docs/batches.md",
+    benchmarks: "docs/benchmarks.md",
     calls: "docs/calls.md",
+    cli: "docs/cli.md",
+    frontends: "docs/frontends.md",
+    gateway: "docs/gateway.md",
+    local: "docs/local.md",
+    providers: "docs/providers.md",
     rules: "docs/rules.md",
     schemas_page: "docs/schemas.md",
     streaming: "docs/streaming.md",
     testing: "docs/testing.md",
-    local: "docs/local.md",
-    providers: "docs/providers.md",
+    versions: "docs/versions.md",
 }
