@@ -38,18 +38,21 @@ async fn main() {
     let direct = direct.header("content-type", "application/json").body(mock.requests()[0].0.to_string());
 
     // In turns, so that other work on the machine slows both alike.
-    let (mut direct_times, mut through_times) = (Vec::new(), Vec::new());
+    let mut direct_times = Vec::new();
+    let mut through_times = Vec::new();
     for _ in 0..PAIRS {
         direct_times.push(time(&direct).await);
         through_times.push(time(&through).await);
     }
-    let (direct, through) = (median(direct_times), median(through_times));
+    let direct = median(direct_times);
+    let through = median(through_times);
     println!("medians of {PAIRS} calls, with a reply of {} bytes", reply.len());
     println!("direct {direct:.0?}, through the gateway {through:.0?}: {:.2} times", through.div_duration_f64(direct));
 }
 
 async fn time(request: &RequestBuilder) -> Duration {
-    let (request, start) = (request.try_clone().unwrap(), Instant::now());
+    let request = request.try_clone().unwrap();
+    let start = Instant::now();
     request.send().await.unwrap().error_for_status().unwrap().bytes().await.unwrap();
     start.elapsed()
 }

@@ -63,7 +63,8 @@ impl From<Result<(Json, Report), Error>> for Body {
 
 impl Serialize for Body {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (report, mut body) = (self.report(), serializer.serialize_map(None)?);
+        let report = self.report();
+        let mut body = serializer.serialize_map(None)?;
         if let Some(data) = self.data() {
             body.serialize_entry("data", data)?;
             body.serialize_entry("raw", report.attempts().last().map_or("", |attempt| &attempt.raw))?;

@@ -19,8 +19,12 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> Result<Exit, Stop> {
-        let changes = files::contract(&self.old, self.options)?.diff(&files::contract(&self.new, self.options)?);
-        changes.iter().try_for_each(|change| terminal::print(terminal::plain(&change.to_string())))?;
+        let old = files::contract(&self.old, self.options)?;
+        let new = files::contract(&self.new, self.options)?;
+        let changes = old.diff(&new);
+        for change in &changes {
+            terminal::print(terminal::plain(&change.to_string()))?;
+        }
         if changes.is_empty() {
             terminal::note("no changes");
         }

@@ -36,11 +36,9 @@ impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
         // A 404 is a wrong model name or address.
         let is_set_up = |cause: &ProviderError| cause.fault == Fault::Credentials || cause.status == Some(404);
-        match error.kind() {
-            ErrorKind::Configuration | ErrorKind::Contract => Self::Mistake,
-            _ if error.provider_error().is_some_and(is_set_up) => Self::Mistake,
-            _ => Self::Failure,
-        }
+        let is_mistake = matches!(error.kind(), ErrorKind::Configuration | ErrorKind::Contract)
+            || error.provider_error().is_some_and(is_set_up);
+        if is_mistake { Self::Mistake } else { Self::Failure }
     }
 }
 

@@ -32,7 +32,9 @@ impl Export {
             Language::Zod => export.zod()?,
         };
         terminal::print(module.text.trim_end())?;
-        module.omissions.iter().for_each(|omission| terminal::note(format_args!("note: {omission}")));
+        for omission in &module.omissions {
+            terminal::note(format_args!("note: {omission}"));
+        }
         Ok(Exit::Success)
     }
 }

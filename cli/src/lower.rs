@@ -20,8 +20,8 @@ pub struct Lower {
 
 impl Lower {
     pub fn run(self) -> Result<Exit, Stop> {
-        let (contract, dialect) = (self.schema.contract()?, dialect(&self.dialect)?);
-        let dialect = dialect.ok_or_else(|| {
+        let contract = self.schema.contract()?;
+        let dialect = dialect(&self.dialect)?.ok_or_else(|| {
             Stop::failure(
                 "that provider has no native mode by default: the schema goes in the prompt, and is checked locally",
             )
@@ -29,7 +29,9 @@ impl Lower {
         let lowered = contract.lower(&dialect).map_err(Stop::failure)?;
         terminal::print(format_args!("{:#}", lowered.schema()))?;
         if self.explain {
-            lowered.explain().iter().for_each(terminal::note);
+            for constraint in lowered.explain() {
+                terminal::note(constraint);
+            }
         }
         Ok(Exit::Success)
     }

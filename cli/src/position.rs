@@ -28,7 +28,8 @@ impl Located<'_> {
     /// The form that editors link to: `file:line:column: path: message [code]`.
     pub fn in_file(&self, file: &Path) -> String {
         let place = self.position.map(|Position { line, column }| format!(":{line}:{column}")).unwrap_or_default();
-        let (file, issue) = (terminal::path(file), self.issue.to_string());
+        let file = terminal::path(file);
+        let issue = self.issue.to_string();
         format!("{file}{place}: {} [{}]", terminal::plain(&issue), self.issue.code)
     }
 }

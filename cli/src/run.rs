@@ -39,10 +39,10 @@ impl Run {
         }
         let result = calling::block_on(async { if self.stream { follow(call).await } else { Some(call.await) } })?;
         let body = Body::from(result.ok_or_else(|| Stop::failure("the stream ended with no result"))?);
-        match body.data() {
-            _ if self.json => terminal::print(serde_json::to_string(&body).map_err(Stop::failure)?)?,
-            Some(data) => terminal::print(json::pretty(data))?,
-            None => {}
+        if self.json {
+            terminal::print(serde_json::to_string(&body).map_err(Stop::failure)?)?;
+        } else if let Some(data) = body.data() {
+            terminal::print(json::pretty(data))?;
         }
         note_failover(body.report());
         match body {
@@ -59,7 +59,9 @@ impl Run {
 /// Otherwise a first choice that is down for good would go unnoticed.
 fn note_failover(report: &Report) {
     let name = |attempt: &Attempt| format!("{}:{}", attempt.provider, attempt.model);
-    for (left, next) in report.attempts().windows(2).map(|pair| (name(&pair[0]), name(&pair[1]))) {
+    for pair in report.attempts().windows(2) {
+        let left = name(&pair[0]);
+        let next = name(&pair[1]);
         if left != next {
             terminal::note(format_args!("note: {left} gave no valid answer, so {next} was asked"));
         }
@@ -80,17 +82,23 @@ fn message(prompt: String, input: Option<String>, attachments: &[PathBuf]) -> Re
 
 /// Shows a line for each field as it arrives.
 async fn follow(call: Call<'_>) -> Option<CallResult> {
-    let (mut stream, mut deltas, mut is_line_open) = (call.stream(), Deltas::default(), false);
+    let mut stream = call.stream();
+    let mut deltas = Deltas::default();
+    let mut is_line_open = false;
     let mut start_line = |text: &str| {
         terminal::note_part(if std::mem::replace(&mut is_line_open, true) { "\n" } else { "" });
         terminal::note_part(&terminal::plain(text).to_string());
     };
     loop {
         match stream.next().await? {
-            Event::Progress(partial) => deltas.update(&partial).into_iter().for_each(|delta| match delta {
-                Delta::Set { path, value } => leaves(&path.to_string(), &value, &mut start_line),
-                Delta::Append { text, .. } => terminal::note_part(&terminal::plain(&text).to_string()),
-            }),
+            Event::Progress(partial) => {
+                for delta in deltas.update(&partial) {
+                    match delta {
+                        Delta::Set { path, value } => leaves(&path.to_string(), &value, &mut start_line),
+                        Delta::Append { text, .. } => terminal::note_part(&terminal::plain(&text).to_string()),
+                    }
+                }
+            }
             Event::Restart => start_line("(that attempt failed; asking again)"),
             Event::End(result) => {
                 start_line("");
@@ -106,10 +114,14 @@ fn leaves(path: &str, value: &Value, show: &mut impl FnMut(&str)) {
     let dot = if parent.is_empty() { "" } else { "." };
     match value {
         Value::Object(fields) => {
-            fields.iter().for_each(|(key, field)| leaves(&format!("{parent}{dot}{key}"), field, show))
+            for (key, field) in fields {
+                leaves(&format!("{parent}{dot}{key}"), field, show);
+            }
         }
         Value::Array(items) => {
-            items.iter().enumerate().for_each(|(at, item)| leaves(&format!("{parent}[{at}]"), item, show))
+            for (index, item) in items.iter().enumerate() {
+                leaves(&format!("{parent}[{index}]"), item, show);
+            }
         }
         Value::String(text) => show(&format!("{path}: {text}")),
         _ => show(&format!("{path}: {value}")),

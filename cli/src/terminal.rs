@@ -35,14 +35,17 @@ fn lines(text: impl fmt::Display) -> String {
 /// `text` on one line, with its control characters spelled as in a JSON string, so that JSON keeps its meaning.
 pub fn plain(text: &str) -> impl fmt::Display {
     fmt::from_fn(move |f| {
-        text.chars().try_for_each(|c| match c {
-            '\n' => f.write_str("\\n"),
-            // The last two ranges reorder the text around them.
-            '\0'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                write!(f, "\\u{:04x}", u32::from(c))
+        for c in text.chars() {
+            match c {
+                '\n' => f.write_str("\\n")?,
+                // The last two ranges reorder the text around them.
+                '\0'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                    write!(f, "\\u{:04x}", u32::from(c))?;
+                }
+                c => f.write_char(c)?,
             }
-            c => f.write_char(c),
-        })
+        }
+        Ok(())
     })
 }
 

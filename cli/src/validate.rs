@@ -43,7 +43,9 @@ impl Validate {
         if self.json {
             terminal::print(json!({ "file": file.to_string_lossy(), "valid": error.is_none(), "issues": issues }))?;
         } else {
-            issues.iter().try_for_each(|issue| terminal::print(issue.in_file(file)))?;
+            for issue in &issues {
+                terminal::print(issue.in_file(file))?;
+            }
         }
         Ok(error.as_ref().map_or(Exit::Success, Exit::from))
     }

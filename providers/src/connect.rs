@@ -33,13 +33,15 @@ const PREFIXES: &[(&str, &str)] = &[
 /// is missing or malformed.
 pub fn connect(name: &str) -> Result<Arc<dyn Provider>, ProviderError> {
     let (prefix, model) = split(name)?;
-    match prefix {
-        #[cfg(feature = "local")]
-        "local" => Ok(Arc::new(crate::Local::new(model)?)),
-        #[cfg(feature = "http")]
-        _ if crate::wire::service(prefix).is_some() => crate::Builder::new(format!("{prefix}:{model}")).connect(),
-        _ => Err(not_built_in(prefix)),
+    #[cfg(feature = "local")]
+    if prefix == "local" {
+        return Ok(Arc::new(crate::Local::new(model)?));
     }
+    #[cfg(feature = "http")]
+    if crate::wire::service(prefix).is_some() {
+        return crate::Builder::new(format!("{prefix}:{model}")).connect();
+    }
+    Err(not_built_in(prefix))
 }
 
 /// The provider that the variable `STRUCTURED_MODEL` names or, if it names none, the embedded model.

@@ -29,15 +29,19 @@ impl Sign {
     pub fn of(error: Option<&Error>, earlier: Option<&Earlier>) -> Self {
         let Some(error) = error else { return Self::Reply };
         let cause = error.provider_error();
-        match (Exit::from(error), cause.and_then(|cause| cause.status)) {
-            // An earlier run has found it to be this row's own.
-            (Exit::Mistake, Some(403 | 404)) if earlier.is_some_and(|earlier| earlier.ended_in(error)) => Self::Refusal,
-            (Exit::Mistake, Some(403 | 404)) => Self::Forbidden,
-            (Exit::Mistake, _) => Self::Mistake,
-            _ if !is_unanswered(error) => Self::Reply,
-            _ if cause.is_some_and(|cause| matches!(cause.fault, Fault::BadRequest | Fault::TooLong)) => Self::Refusal,
-            _ => Self::Outage,
+        if Exit::from(error) == Exit::Mistake {
+            if !matches!(cause.and_then(|cause| cause.status), Some(403 | 404)) {
+                return Self::Mistake;
+            }
+            // If an earlier run stored the same error for this row, the row is the cause.
+            let is_repeated = earlier.is_some_and(|earlier| earlier.ended_in(error));
+            return if is_repeated { Self::Refusal } else { Self::Forbidden };
         }
+        if !is_unanswered(error) {
+            return Self::Reply;
+        }
+        let is_rejected = cause.is_some_and(|cause| matches!(cause.fault, Fault::BadRequest | Fault::TooLong));
+        if is_rejected { Self::Refusal } else { Self::Outage }
     }
 }
 

@@ -30,7 +30,8 @@ impl Input {
     /// A row for each line that is not blank, with one line in memory at a time.
     pub fn rows(&self) -> io::Result<impl Iterator<Item = io::Result<Row>>> {
         (&self.copy).rewind()?;
-        let (mut reader, mut rows) = (BufReader::new(&self.copy), 0);
+        let mut reader = BufReader::new(&self.copy);
+        let mut rows = 0;
         let lines = std::iter::from_fn(move || next_line(&mut reader).transpose()).zip(1..);
         Ok(lines.filter(|(text, _)| !text.as_deref().is_ok_and(is_blank)).map(move |(text, line)| {
             rows += 1;

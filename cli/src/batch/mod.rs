@@ -51,7 +51,8 @@ struct Job {
 
 impl Batch {
     pub fn run(self) -> Result<Exit, Stop> {
-        let (caller, job) = (Caller::new(self.options)?, self.job);
+        let caller = Caller::new(self.options)?;
+        let job = self.job;
         let schema_hash = record::schema_hash(&caller.contract);
         if files::is_standard(&job.output) || same_file::is_same_file(&job.input, &job.output).unwrap_or(false) {
             return Err(Stop::file(&job.output, "the output must be a file of its own, apart from the input"));
@@ -67,10 +68,7 @@ impl Batch {
         output.sift(|record| plan.recall(record, &schema_hash, job.retry_failed).map(|()| true)).map_err(in_output)?;
         plan.settle();
         write_rejections(&input, &mut plan, &mut output, &schema_hash).map_err(in_output)?;
-        if !plan.unused.is_empty() {
-            let names = Vec::from_iter(plan.unused.iter().map(|name| format!("{name:.100}"))).join(", ");
-            terminal::note(format_args!("note: these fields of the input are not sent: {}", terminal::plain(&names)));
-        }
+        note_unused_fields(&plan);
         // The summary counts any call that has a fallback as degraded when it fails, even if that is `None`.
         let asking = async {
             if caller.has_fallback() {
@@ -81,12 +79,21 @@ impl Batch {
             }
         };
         let tally = calling::block_on(asking)?.map_err(in_output)?;
-        tally.replaced.iter().for_each(|id| plan.replace(id));
+        for id in &tally.replaced {
+            plan.replace(id);
+        }
         if plan.has_leftovers {
             output.sift(|record| Ok(plan.keep(&record.id))).map_err(in_output)?;
         }
         output.close().map_err(in_output)?;
         Ok(conclude(&plan, tally))
+    }
+}
+
+fn note_unused_fields(plan: &Plan) {
+    if !plan.unused.is_empty() {
+        let names = Vec::from_iter(plan.unused.iter().map(|name| format!("{name:.100}"))).join(", ");
+        terminal::note(format_args!("note: these fields of the input are not sent: {}", terminal::plain(&names)));
     }
 }
 
@@ -127,29 +134,30 @@ impl Job {
         let mut batch = structured_core::Batch::new(calls.inspect(|_| in_flight.set(in_flight.get() + 1)))
             .concurrency(self.concurrency.into());
         let mut writer = Writer::new(plan, output, schema_hash);
-        // The rows that may be the victims of a mistake in the set-up, which is not their result.
-        let (mut health, mut held, mut is_stopped) = (Health::default(), Vec::new(), false);
+        let mut health = Health::default();
+        let mut is_stopped = false;
         while let Some(((id, hashes), result)) = batch.next().await {
             in_flight.set(in_flight.get() - 1);
-            let (body, earlier) = (Body::from(result), plan.earlier(&id));
+            let body = Body::from(result);
+            let earlier = plan.earlier(&id);
             let sign = Sign::of(body.error(), earlier);
             health.note(sign, earlier, plan.was_passed_over(&id));
             match sign {
-                Sign::Forbidden | Sign::Mistake => held.push((id, hashes, body)),
+                Sign::Forbidden | Sign::Mistake => writer.hold(id, hashes, body),
                 _ => writer.write(id, hashes, &body)?,
             }
             is_stopped |= health.is_hopeless(in_flight.get() == 0);
             if is_stopped {
                 batch.stop();
             } else if sign == Sign::Reply {
-                held.drain(..).try_for_each(|(id, hashes, body)| writer.write(id, hashes, &body))?;
+                writer.write_held()?;
             }
             batch = batch.concurrency(if health.is_in_doubt() { 1 } else { self.concurrency.into() });
         }
         if health.has_replied && !is_stopped {
-            held.drain(..).try_for_each(|(id, hashes, body)| writer.write(id, hashes, &body))?;
+            writer.write_held()?;
         }
-        let tally = writer.finish(batch.summary().clone(), held.last().and_then(|(.., body)| body.error()));
+        let tally = writer.finish(batch.summary().clone());
         drop(batch);
         reading.map(|()| tally)
     }

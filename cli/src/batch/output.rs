@@ -42,7 +42,8 @@ impl Output {
     ///
     /// Nothing is changed unless every line is ours and `keep` objects to none.
     pub fn sift(&mut self, mut keep: impl FnMut(Record) -> Result<bool, String>) -> io::Result<()> {
-        let (mut dropped, mut is_ended) = (Vec::new(), true);
+        let mut dropped = Vec::new();
+        let mut is_ended = true;
         self.each_line(|number, line| {
             is_ended = line.ends_with(b"\n");
             let is_kept = match content(line) {
@@ -77,7 +78,9 @@ impl Output {
 
     fn each_line(&mut self, mut visit: impl FnMut(u64, &[u8]) -> io::Result<()>) -> io::Result<()> {
         self.file.rewind()?;
-        let (mut reader, mut line, mut number) = (BufReader::new(&self.file), Vec::new(), 0);
+        let mut reader = BufReader::new(&self.file);
+        let mut line = Vec::new();
+        let mut number = 0;
         while reader.read_until(b'\n', &mut line)? > 0 {
             number += 1;
             visit(number, &line)?;

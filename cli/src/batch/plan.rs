@@ -65,7 +65,7 @@ pub struct Plan {
     pub kept: u64,
     pub kept_unanswered: u64,
     /// The lines of earlier runs for unusable rows that no id names. Each run writes them afresh.
-    stale: u64,
+    stale: u32,
     /// The last line of the input that has an answer.
     last_answered: u64,
     /// Whether any line is to go.
@@ -163,7 +163,8 @@ impl Plan {
             self.has_leftovers = true;
         }
         if status != Status::Generated {
-            let (stands, spent) = (!(retry || retry_failed || is_edited), Spent { attempts, usage });
+            let stands = !(retry || retry_failed || is_edited);
+            let spent = Spent { attempts, usage };
             let message = record.error.filter(|_| retry).map(|error| error.message);
             known.earlier = Some(Box::new(Earlier { status, retry, stands, is_edited, spent, message }));
             return Ok(());
@@ -213,10 +214,15 @@ impl Plan {
 
     /// Whether the next line of the output is still current. The older lines come first.
     pub fn keep(&mut self, id: &Value) -> bool {
-        match self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) {
-            Some(known) => known.replaced.checked_sub(1).map(|left| known.replaced = left).is_none(),
-            None => self.stale.checked_sub(1).map(|left| self.stale = left).is_none(),
+        let obsolete = match self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) {
+            Some(known) => &mut known.replaced,
+            None => &mut self.stale,
+        };
+        if *obsolete == 0 {
+            return true;
         }
+        *obsolete -= 1;
+        false
     }
 
     /// The hashes of a row that has yet to be asked.

@@ -156,7 +156,8 @@ pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str, earlie
         "retry": true, "schema_hash": schema_hash,
     });
     if earlier.attempts > 0 {
-        (line["attempts"], line["usage"]) = (earlier.attempts.into(), json!(earlier.usage));
+        line["attempts"] = earlier.attempts.into();
+        line["usage"] = json!(earlier.usage);
     }
     line
 }

@@ -69,7 +69,8 @@ impl Question {
             }
             _ => return Err("expected either `prompt` or `messages`".into()),
         };
-        let (system, attachments) = (take(&mut fields, "system"), take(&mut fields, "attachments"));
+        let system = take(&mut fields, "system");
+        let attachments = take(&mut fields, "attachments");
         unused.extend(fields.into_iter().map(|(key, _)| key));
         Ok(Self { turns, system, attachments, unused })
     }
@@ -144,7 +145,8 @@ fn lenient_fields(text: &[u8]) -> Option<Map<String, Value>> {
 
 /// Python writes a missing number as `NaN`, and an endless one as `Infinity`. They become null.
 fn without_non_finite(text: &str) -> String {
-    let (mut plain, mut in_string) = (String::new(), false);
+    let mut plain = String::new();
+    let mut in_string = false;
     for piece in text.split_inclusive('"') {
         if in_string {
             plain.push_str(piece);
@@ -160,10 +162,13 @@ fn without_non_finite(text: &str) -> String {
 
 fn strict_fields(text: &[u8]) -> Result<Map<String, Value>, String> {
     const FORM: &str = r#"each line must be a whole object, such as {"id": 1, "prompt": "..."}"#;
+
+    if content(text).starts_with(b"[") {
+        return Err(format!("found an array, but {FORM}; `jq -c '.[]'` converts one"));
+    }
     let mut reader = Value::reader();
     match reader.push(text.strip_suffix(b"\n").unwrap_or(text)).and_then(|()| reader.finish()) {
         Ok(Value::Object(fields)) => Ok(fields),
-        _ if content(text).starts_with(b"[") => Err(format!("found an array, but {FORM}; `jq -c '.[]'` converts one")),
         Ok(_) => Err(FORM.into()),
         Err(error) => Err(match error.issues().first() {
             // The reader sees this line alone, and so takes it for the first.

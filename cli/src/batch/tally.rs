@@ -33,26 +33,47 @@ pub struct Writer<'a> {
     schema_hash: &'a str,
     bar: ProgressBar,
     tally: Tally,
+    /// Rows that may have failed because of the set-up. Such a failure must not be stored as the row's result.
+    held: Vec<(Value, Hashes, Body)>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(plan: &'a Plan, output: &'a mut Output, schema_hash: &'a str) -> Self {
-        let (summary, ended, replaced, unanswered, cause) = Default::default();
-        let tally = Tally { summary, exit: Exit::Success, ended, replaced, unanswered, cause };
-        Self { plan, output, schema_hash, bar: progress_bar(plan), tally }
+        let tally = Tally {
+            summary: Summary::default(),
+            exit: Exit::Success,
+            ended: 0,
+            replaced: Vec::new(),
+            unanswered: 0,
+            cause: None,
+        };
+        Self { plan, output, schema_hash, bar: progress_bar(plan), tally, held: Vec::new() }
     }
 
-    /// `mistake` is what was wrong with the set-up, if that ended the run.
-    pub fn finish(self, summary: Summary, mistake: Option<&Error>) -> Tally {
+    pub fn hold(&mut self, id: Value, hashes: Hashes, body: Body) {
+        self.held.push((id, hashes, body));
+    }
+
+    /// Call it once a reply has shown that the set-up works.
+    pub fn write_held(&mut self) -> io::Result<()> {
+        for (id, hashes, body) in std::mem::take(&mut self.held) {
+            self.write(id, hashes, &body)?;
+        }
+        Ok(())
+    }
+
+    /// If rows are still held, the set-up is wrong, and the last of them says how.
+    pub fn finish(self, summary: Summary) -> Tally {
         self.bar.finish_and_clear();
-        match mistake {
+        match self.held.last().and_then(|(.., body)| body.error()) {
             Some(error) => Tally { summary, exit: Exit::Mistake, cause: Some(error.clone()), ..self.tally },
             None => Tally { summary, ..self.tally },
         }
     }
 
     pub fn write(&mut self, id: Value, hashes: Hashes, body: &Body) -> io::Result<()> {
-        let (earlier, tally) = (self.plan.earlier(&id), &mut self.tally);
+        let earlier = self.plan.earlier(&id);
+        let tally = &mut self.tally;
         let failure = body.error().filter(|error| record::is_unanswered(error));
         if let Some(error) = failure {
             tally.unanswered += 1;

@@ -73,7 +73,9 @@ fn require_json(request: &Request) -> Result<(), Rejection> {
 
 /// Room is reserved as the body arrives, so a client holds no more than it has sent.
 async fn receive(body: &mut Body, gateway: &Gateway, room: &mut Room) -> Result<Vec<u8>, Rejection> {
-    let (max_bytes, mut bytes, mut reserved) = (gateway.ceilings.max_body_bytes as usize, Vec::new(), 0);
+    let max_bytes = gateway.ceilings.max_body_bytes as usize;
+    let mut bytes = Vec::new();
+    let mut reserved = 0;
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|_| Rejection::bad_request("the body was cut short"))?;
         let Some(piece) = frame.data_ref() else { continue };

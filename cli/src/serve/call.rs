@@ -124,7 +124,8 @@ impl Order {
 fn events(order: Order, gateway: Arc<Gateway>, Slot { place, room }: Slot) -> Response {
     let (sender, mut receiver) = mpsc::channel(EVENTS_AHEAD);
     tokio::spawn(async move {
-        let (_place, compiled) = (place, Arc::clone(&order.compiled));
+        let _place = place;
+        let compiled = Arc::clone(&order.compiled);
         let work = future::or(sender.closed(), compiled.pace.run(relay(order, &gateway, &sender)));
         tokio::time::timeout(gateway.ceilings.patience(), work).await
     });
@@ -147,7 +148,9 @@ async fn relay(order: Order, gateway: &Gateway, client: &mpsc::Sender<Result<sse
     }
 
     let named = |name| sse::Event::default().event(name);
-    let (tally, mut deltas, mut call) = (gateway.metrics.begin_call(), Deltas::default(), order.call(gateway).stream());
+    let tally = gateway.metrics.begin_call();
+    let mut deltas = Deltas::default();
+    let mut call = order.call(gateway).stream();
     let body = loop {
         let event = match call.next().await {
             Some(Event::Progress(partial)) => match deltas.update(&partial) {
@@ -184,15 +187,17 @@ fn answer(body: &Body) -> (StatusCode, Sent<'_>) {
 
 /// The status of a failed call, and the kind of error that goes with that status.
 fn blame(error: &Error) -> (StatusCode, ErrorKind) {
-    match error.kind() {
-        ErrorKind::Timeout => (StatusCode::GATEWAY_TIMEOUT, ErrorKind::Timeout),
-        ErrorKind::TooLong => (StatusCode::UNPROCESSABLE_ENTITY, ErrorKind::TooLong),
-        _ if error.provider_error().is_some() => (StatusCode::BAD_GATEWAY, ErrorKind::Provider),
+    let kind = error.kind();
+    if error.provider_error().is_some() && !matches!(kind, ErrorKind::Timeout | ErrorKind::TooLong) {
+        return (StatusCode::BAD_GATEWAY, ErrorKind::Provider);
+    }
+    match kind {
+        ErrorKind::Timeout => (StatusCode::GATEWAY_TIMEOUT, kind),
         // The last reply was invalid, and a ceiling left no room for another. The message names the ceiling.
         ErrorKind::Budget => (StatusCode::UNPROCESSABLE_ENTITY, ErrorKind::Invalid),
-        kind @ (ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Truncated) => {
+        ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Truncated | ErrorKind::TooLong => {
             (StatusCode::UNPROCESSABLE_ENTITY, kind)
         }
-        kind => (StatusCode::BAD_REQUEST, kind),
+        _ => (StatusCode::BAD_REQUEST, kind),
     }
 }

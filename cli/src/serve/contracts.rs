@@ -55,7 +55,9 @@ impl Contracts {
         if let Some(known) = self.known().get(schema.get()) {
             return Ok(Arc::clone(known));
         }
-        let (options, dialects, memory) = (gateway.schemas, Arc::clone(&self.dialects), Arc::clone(&gateway.memory));
+        let options = gateway.schemas;
+        let dialects = Arc::clone(&self.dialects);
+        let memory = Arc::clone(&gateway.memory);
         let job = gateway.workshop.run(peak_bytes(&schema), move |_| {
             let contract = compile(&schema, options)?;
             let wires = lower(&contract, &dialects)?;

@@ -73,13 +73,16 @@ impl Guard {
 
     fn check(&self, request: &Request) -> Result<(), Rejection> {
         let text = |name: HeaderName| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-        let (host, path) = (text(header::HOST).unwrap_or_default(), request.uri().path());
+        let host = text(header::HOST).unwrap_or_default();
+        let path = request.uri().path();
         // Another site can point its own name at 127.0.0.1, and its pages then count as the same origin.
         if self.is_loopback && !self.answers_to(host) {
             return Err(Rejection::forbidden("the Host header is not localhost, or a name given to --allow-host"));
         }
+        if path == "/health" || playground::serves(path) {
+            return Ok(());
+        }
         match (&self.token, text(header::ORIGIN)) {
-            _ if path == "/health" || playground::serves(path) => Ok(()),
             (Some(token), _) if !is_bearer(text(header::AUTHORIZATION).unwrap_or_default(), token) => {
                 let message = "send the gateway's token as `Authorization: Bearer TOKEN`";
                 Err(Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message))

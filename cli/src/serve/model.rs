@@ -44,7 +44,8 @@ impl Model {
             Fault::BadResponse => "sent a response that cannot be used",
             _ => "cannot be used as the gateway has it set up",
         };
-        (error.message, error.detail) = (format!("{} {what}; the gateway's log has the cause", self.name()), None);
+        error.message = format!("{} {what}; the gateway's log has the cause", self.name());
+        error.detail = None;
         error
     }
 }

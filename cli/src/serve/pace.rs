@@ -18,7 +18,8 @@ pub(super) struct Pace(AtomicBool);
 
 impl Pace {
     pub async fn run<F: Future>(&self, call: F) -> F::Output {
-        let (mut call, mut was_quick) = (pin!(call), true);
+        let mut call = pin!(call);
+        let mut was_quick = true;
         let output = poll_fn(|context| {
             let mut step = || {
                 let started = Instant::now();

@@ -63,7 +63,8 @@ pub(super) async fn inspect(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Inspection { json_schema }, _slot): Admitted<Inspection>,
 ) -> Result<Response, Rejection> {
-    let (options, bytes) = (gateway.schemas, contracts::peak_bytes(&json_schema));
+    let options = gateway.schemas;
+    let bytes = contracts::peak_bytes(&json_schema);
     let job = move |cancelled| contracts::compile(&json_schema, options).map(|contract| forms(&contract, &cancelled));
     respond(&gateway, gateway.workshop.run(bytes, job).await??)
 }

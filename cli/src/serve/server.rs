@@ -39,15 +39,22 @@ pub(super) async fn serve(
 ) -> io::Result<Exit> {
     // A call takes two descriptors, and many systems allow 1,024 until asked for more.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let (mut listener, mut signals) = (listen(address)?, Signals::new()?);
+    let mut listener = listen(address)?;
+    let mut signals = Signals::new()?;
     terminal::note(format_args!("The gateway and its playground are at http://{}", listener.local_addr()?));
 
-    let (mut http, connections) = (http1::Builder::new(), GracefulShutdown::new());
+    let mut http = http1::Builder::new();
+    let connections = GracefulShutdown::new();
     http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(BUFFER_BYTES);
     let places = Arc::new(Semaphore::new(max_connections));
     loop {
-        let (place, (socket, _)) = tokio::select! {
-            accepted = async { (places.clone().acquire_owned().await, Listener::accept(&mut listener).await) } => accepted,
+        let accept = async {
+            let permit = places.clone().acquire_owned().await;
+            let (socket, _) = Listener::accept(&mut listener).await;
+            (permit, socket)
+        };
+        let (permit, socket) = tokio::select! {
+            accepted = accept => accepted,
             () = signals.next() => break,
         };
         let _ = socket.set_nodelay(true);
@@ -55,7 +62,10 @@ pub(super) async fn serve(
         let mut socket = TimeoutWriter::new(socket);
         socket.set_timeout(Some(WRITE_TIME));
         let connection = connections.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
-        tokio::spawn(async move { (connection.await, drop(place)) });
+        tokio::spawn(async move {
+            let _permit = permit;
+            connection.await
+        });
     }
 
     drop(listener);

@@ -51,7 +51,9 @@ impl Workshop {
         }
 
         let turn = async {
-            Ok::<_, Rejection>((self.memory.wait_for(bytes).await?, self.cores.clone().acquire_owned().await))
+            let reservation = self.memory.wait_for(bytes).await?;
+            let permit = self.cores.clone().acquire_owned().await;
+            Ok::<_, Rejection>((reservation, permit))
         };
         let turn = tokio::time::timeout(QUEUE_TIME, turn).await.map_err(|_| Rejection::overloaded())??;
         let waiting = Waiting(Cancelled::default());

@@ -156,7 +156,8 @@ fn a_line_goes_only_when_its_replacement_is_written_and_usage_adds_up() {
         200 => echo(asked),
         status => Reply::error(status, "no"),
     });
-    let (sandbox, retry) = (asking(&mock), format!("{BATCH} --retry-failed"));
+    let sandbox = asking(&mock);
+    let retry = format!("{BATCH} --retry-failed");
     sandbox.write("in.jsonl", rows(20)).run(BATCH).ends(1, "");
     let paid_for = sandbox.read("out.jsonl");
     for (refusal, exit) in [(401, 2), (403, 2), (404, 2), (400, 1), (402, 1)] {
@@ -170,7 +171,8 @@ fn a_line_goes_only_when_its_replacement_is_written_and_usage_adds_up() {
     assert!(results(&sandbox).iter().all(|line| line["attempts"] == 4 && line["usage"]["input_tokens"] == 40));
 
     // A kill leaves both the old lines and the new.
-    let (answers, asked) = (sandbox.read("out.jsonl"), mock.requests().len());
+    let answers = sandbox.read("out.jsonl");
+    let asked = mock.requests().len();
     sandbox.write("out.jsonl", paid_for + &answers).run(&retry).ends(0, "");
     assert_eq!((sandbox.read("out.jsonl"), mock.requests().len()), (answers, asked));
 }

@@ -12,9 +12,11 @@ use crate::mock::{MODEL, Mock, Reply};
 
 #[tokio::test]
 async fn inputs_are_taken_only_as_there_is_room() {
-    let (provider, taken) = (Scripted::new(["1"; 20]).delay(Duration::from_millis(1)), AtomicUsize::new(0));
+    let provider = Scripted::new(["1"; 20]).delay(Duration::from_millis(1));
+    let taken = AtomicUsize::new(0);
     let calls = (0..20).map(|_| (taken.fetch_add(1, Ordering::SeqCst), u8::complete(&provider, "?")));
-    let (mut batch, mut ids) = (Batch::new(calls).concurrency(3), Vec::new());
+    let mut batch = Batch::new(calls).concurrency(3);
+    let mut ids = Vec::new();
     while let Some((id, _)) = batch.next().await {
         assert_eq!(taken.load(Ordering::SeqCst), (ids.len() + 3).min(20));
         ids.push(id);
@@ -38,7 +40,8 @@ async fn one_429_holds_back_the_other_calls() {
     let mock = Mock::new(|_| Reply { headers: vec![("retry-after", "1")], ..Reply::error(429, "slow down") });
     let provider = Builder::new(MODEL).base_url(&mock.url).connect().unwrap();
     let calls = (0..2).map(|id| (id, u8::complete(&provider, "?").max_retries(0)));
-    let (mut batch, started) = (Batch::new(calls).concurrency(1), Instant::now());
+    let mut batch = Batch::new(calls).concurrency(1);
+    let started = Instant::now();
     while batch.next().await.is_some() {}
     assert!(started.elapsed() >= Duration::from_secs(1));
     assert_eq!(mock.requests().len(), 2);

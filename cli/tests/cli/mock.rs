@@ -50,8 +50,14 @@ pub struct Reply {
 
 impl Reply {
     pub fn text(text: impl ToString) -> Self {
-        let (headers, delay, pace) = Default::default();
-        Self { status: 200, text: text.to_string(), finish_reason: "stop", headers, delay, pace }
+        Self {
+            status: 200,
+            text: text.to_string(),
+            finish_reason: "stop",
+            headers: Vec::new(),
+            delay: Duration::ZERO,
+            pace: Duration::ZERO,
+        }
     }
 
     pub fn error(status: u16, message: &str) -> Self {

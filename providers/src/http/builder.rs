@@ -222,7 +222,8 @@ impl Builder {
 
         secrets.add(&percent_decode_str(base.password().unwrap_or_default()).decode_utf8_lossy());
         // These fail only on a URL without a host.
-        let _ = (base.set_username(""), base.set_password(None));
+        let _ = base.set_username("");
+        let _ = base.set_password(None);
         // A stand-in server, such as llama.cpp behind OPENAI_BASE_URL, may need no key.
         if service.is_at_vendor(base) && !headers.values().any(HeaderValue::is_sensitive) {
             return Err(misconfigured(format!("{} needs a key: set {key_variable}", service.name)));

@@ -189,8 +189,7 @@ impl Complaint {
             "timeout_error" | "vector_store_timeout" => Some(408),
             "request_too_large" | "data_residency_mismatch" => Some(400),
             // OpenAI has a dozen codes for an image that it cannot use.
-            _ if code.starts_with("invalid_") || code.contains("image") => Some(400),
-            _ => None,
+            _ => (code.starts_with("invalid_") || code.contains("image")).then_some(400),
         });
         let implied = || stated.filter(|status| (400..600).contains(status)).chain(by_code).next().unwrap_or(500);
         self.status.map_or_else(implied, |status| status.as_u16())
@@ -261,7 +260,8 @@ impl Complaint {
             // Groq's 498 says that its flex capacity is full.
             409 | 498 | 500.. => (Fault::Unavailable, "failed".into()),
             404 if !self.words.contains("no endpoints found that") => {
-                let (model, variable) = (&provider.profile.model, service.url_variable);
+                let model = &provider.profile.model;
+                let variable = service.url_variable;
                 (Fault::BadRequest, format!("has no model {model:?} at this address: check the name and {variable}"))
             }
             400.. => (Fault::BadRequest, "refused the request".into()),

@@ -98,25 +98,32 @@ impl<'a> Exchange<'a> {
             None => self.open().await?,
             Some(events) => match events.next().await? {
                 None => self.events = None,
-                Some(data) => {
-                    self.request.heartbeat.beat();
-                    self.draft.is_recognised = true;
-                    self.draft.closed = data.trim() == "[DONE]";
-                    if !self.draft.closed {
-                        let event = serde_json::from_str(&data).map_err(|error| Failure::unreadable(&data, error))?;
-                        self.provider.wire.read_event(&event, &data, &mut self.draft);
-                    }
-                    if let Some(events) = self.events.take_if(|_| self.draft.closed || self.draft.error.is_some()) {
-                        events.finish().await;
-                    }
-                }
+                Some(data) => self.read_event(&data).await?,
             },
         }
         if self.events.is_some() {
             return Ok(true);
         }
-        let continuation = if self.responses < MAX_RESPONSES { self.draft.resume() } else { None };
-        Ok(continuation.map(|fields| self.continuation = fields).is_some())
+        if self.responses >= MAX_RESPONSES {
+            return Ok(false);
+        }
+        let Some(fields) = self.draft.resume() else { return Ok(false) };
+        self.continuation = fields;
+        Ok(true)
+    }
+
+    async fn read_event(&mut self, data: &str) -> Result<(), Failure> {
+        self.request.heartbeat.beat();
+        self.draft.is_recognised = true;
+        self.draft.closed = data.trim() == "[DONE]";
+        if !self.draft.closed {
+            let event = serde_json::from_str(data).map_err(|error| Failure::unreadable(data, error))?;
+            self.provider.wire.read_event(&event, data, &mut self.draft);
+        }
+        if let Some(events) = self.events.take_if(|_| self.draft.closed || self.draft.error.is_some()) {
+            events.finish().await;
+        }
+        Ok(())
     }
 
     /// Sends the request. Either it opens the stream, or it reads the whole response.

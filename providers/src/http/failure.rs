@@ -94,10 +94,12 @@ fn transport(provider: &HttpProvider, error: reqwest::Error) -> ProviderError {
     let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
     let detail = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
     let (fault, what) = if error.is_connect() {
-        let advice = match provider.service.home {
-            _ if detail.contains("certificate") => "check its certificate and this machine's root certificates".into(),
-            Home::SelfHosted { command, .. } => format!("start it with `{command}`"),
-            _ => "check the network and that the server is running".into(),
+        let advice = if detail.contains("certificate") {
+            "check its certificate and this machine's root certificates".into()
+        } else if let Home::SelfHosted { command, .. } = provider.service.home {
+            format!("start it with `{command}`")
+        } else {
+            "check the network and that the server is running".into()
         };
         let origin = provider.send_url.origin().ascii_serialization();
         let variable = provider.service.url_variable;

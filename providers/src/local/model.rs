@@ -43,13 +43,10 @@ impl Model {
     pub fn answer(&mut self, request: &Request, skip_forced: bool, caller: &Caller) -> Result<Reply> {
         let mut sampler = Sampler::new(request.temperature)?;
         let mut tokens = self.prompt(&request.messages)?;
-        let mut grammar = match request.format.mode {
-            Mode::Native => self.grammars.compile(&request.format.schema)?,
-            _ => Grammar::ANY_TEXT,
-        };
-        let prompt = tokens.len();
+        let mut grammar = self.grammar(request)?;
+        let prompt_length = tokens.len();
         let limit = request.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_TOKENS) as usize;
-        let end = prompt.saturating_add(limit).min(self.context);
+        let end = prompt_length.saturating_add(limit).min(self.context);
         let cached = self.network.rewind(&tokens);
         let mut text = Text::default();
 
@@ -60,7 +57,7 @@ impl Model {
             }
             let cut = tokens.len() > end;
             tokens.truncate(end);
-            text.extend(&self.vocabulary, &tokens[prompt..], caller);
+            text.extend(&self.vocabulary, &tokens[prompt_length..], caller);
             if !cut && grammar.is_finished()? {
                 break Stop::Complete;
             }
@@ -73,11 +70,7 @@ impl Model {
                 text.take_back(&self.vocabulary, &digits);
                 self.network.rewind(&tokens);
             }
-            for step in tokens[self.network.position()..].chunks(PROMPT_STEP) {
-                caller.still_waits()?;
-                self.network.read(step);
-            }
-            let logits = self.network.logits();
+            let logits = self.logits_after(&tokens, caller)?;
             let mut allowed = grammar.allowed()?;
             if let Some(allowed) = &mut allowed {
                 text.numbers.restrict(allowed, &logits, tokens.len(), &self.vocabulary);
@@ -90,9 +83,25 @@ impl Model {
             grammar.accept(token)?;
         };
 
-        let mut usage = Usage::new(prompt as u64, (tokens.len() - prompt) as u64);
+        let mut usage = Usage::new(prompt_length as u64, (tokens.len() - prompt_length) as u64);
         usage.cached_tokens = cached as u64;
         Ok(Reply::new(stop, String::from_utf8_lossy(&text.bytes)).with_usage(usage))
+    }
+
+    fn grammar(&self, request: &Request) -> Result<Grammar> {
+        match request.format.mode {
+            Mode::Native => self.grammars.compile(&request.format.schema),
+            _ => Ok(Grammar::ANY_TEXT),
+        }
+    }
+
+    /// Runs the network on the part of `tokens` that is new to it, and scores the next token.
+    fn logits_after(&mut self, tokens: &[TokenId], caller: &Caller) -> Result<Vec<f32>> {
+        for chunk in tokens[self.network.position()..].chunks(PROMPT_STEP) {
+            caller.still_waits()?;
+            self.network.read(chunk);
+        }
+        Ok(self.network.logits())
     }
 
     fn prompt(&self, messages: &[Message]) -> Result<Vec<TokenId>> {

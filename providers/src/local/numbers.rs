@@ -73,7 +73,9 @@ impl Numbers {
 
         let wants_to_end = !allowed.is_allowed(favourite) && !is_digit(favourite);
         if wants_to_end || self.must_end || self.digits >= MAX_DIGITS {
-            digits.into_iter().for_each(|token| allowed.disallow_token(token));
+            for token in digits {
+                allowed.disallow_token(token);
+            }
         }
     }
 }

@@ -21,16 +21,18 @@ impl Sampler {
     }
 
     pub fn pick(&mut self, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<TokenId> {
-        let mut best = (f64::NEG_INFINITY, None);
+        let mut best_score = f64::NEG_INFINITY;
+        let mut best_token = None;
         for (token, &logit) in (0..).zip(logits) {
             if allowed.is_none_or(|allowed| allowed.is_allowed(token)) {
                 let score = f64::from(logit) + self.noise();
-                if score > best.0 {
-                    best = (score, Some(token));
+                if score > best_score {
+                    best_score = score;
+                    best_token = Some(token);
                 }
             }
         }
-        best.1.ok_or_else(|| misconfigured("the model gave no token a score; its weights may be damaged"))
+        best_token.ok_or_else(|| misconfigured("the model gave no token a score; its weights may be damaged"))
     }
 
     /// The largest score after Gumbel noise is a sample from the softmax, with no need to compute that.

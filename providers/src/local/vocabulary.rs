@@ -45,13 +45,7 @@ impl Vocabulary {
             return Err(misconfigured(format!("the model's {FILE} has more tokens than its config.json allows")));
         }
 
-        let mut stops: Vec<TokenId> = end_of_turn.and_then(|text| tokenizer.token_to_id(text)).into_iter().collect();
-        for file in ["generation_config.json", "config.json"] {
-            let ids = files.optional_json::<Stops>(file)?.unwrap_or_default().eos_token_id;
-            let ids = ids.as_array().map_or(std::slice::from_ref(&ids), Vec::as_slice);
-            stops.extend(ids.iter().filter_map(|id| TokenId::try_from(id.as_u64()?).ok()));
-        }
-        stops.retain(|&token| (token as usize) < words.len());
+        let stops = stop_tokens(files, end_of_turn.and_then(|text| tokenizer.token_to_id(text)), words.len())?;
         let Some(&first_stop) = stops.first() else {
             return Err(misconfigured("the model names no token that ends a reply (eos_token_id in config.json)"));
         };
@@ -64,7 +58,8 @@ impl Vocabulary {
             }
         }
 
-        let (mut controls, mut spelled) = (Vec::new(), [false; 256]);
+        let mut controls = Vec::new();
+        let mut spelled = [false; 256];
         for word in &words {
             match word.as_slice() {
                 [byte] => spelled[usize::from(*byte)] = true,
@@ -110,6 +105,18 @@ impl Vocabulary {
     pub fn decode(&self, tokens: &[TokenId]) -> Vec<u8> {
         self.0.trie.decode_ext(tokens, false)
     }
+}
+
+/// The tokens that end a reply. An id outside the vocabulary is left out.
+fn stop_tokens(files: &Files, end_of_turn: Option<TokenId>, token_count: usize) -> Result<Vec<TokenId>> {
+    let mut stops: Vec<TokenId> = end_of_turn.into_iter().collect();
+    for file in ["generation_config.json", "config.json"] {
+        let ids = files.optional_json::<Stops>(file)?.unwrap_or_default().eos_token_id;
+        let ids = ids.as_array().map_or(std::slice::from_ref(&ids), Vec::as_slice);
+        stops.extend(ids.iter().filter_map(|id| TokenId::try_from(id.as_u64()?).ok()));
+    }
+    stops.retain(|&token| (token as usize) < token_count);
+    Ok(stops)
 }
 
 impl Tables {

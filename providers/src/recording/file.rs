@@ -163,7 +163,8 @@ impl Ending {
         match self {
             Self::Reply { stop, text, usage, turn } => {
                 let mut reply = Reply::new(stop, text);
-                (reply.usage, reply.turn) = (usage, turn);
+                reply.usage = usage;
+                reply.turn = turn;
                 Ok(reply)
             }
             Self::Error { fault, message, status, usage, is_schema_too_complex, is_mode_refused, retry_after } => {
@@ -205,7 +206,9 @@ fn messages_fingerprint(request: &Request) -> String {
             Role::Assistant => b"assistant",
         });
         add(message.content.as_bytes());
-        message.attachments.iter().for_each(|attachment| add(&attachment.bytes));
+        for attachment in &message.attachments {
+            add(&attachment.bytes);
+        }
     }
     format!("{:016x}", hasher.finish())
 }

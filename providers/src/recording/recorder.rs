@@ -116,12 +116,12 @@ impl<'a, P: Provider> Take<'a, P> {
 
 impl<P: Provider> Drop for Take<'_, P> {
     fn drop(&mut self) {
-        let ending = match self.text.take() {
-            _ if self.heartbeat.has_expired() => {
-                Ending::of(Err(&ProviderError::new(Fault::Timeout, "the provider stayed silent")))
-            }
-            Some(text) => Ending::Dropped { text },
-            None => return,
+        let ending = if self.heartbeat.has_expired() {
+            Ending::of(Err(&ProviderError::new(Fault::Timeout, "the provider stayed silent")))
+        } else if let Some(text) = self.text.take() {
+            Ending::Dropped { text }
+        } else {
+            return;
         };
         // No one is left to tell. A replay will say that the exchange is missing.
         let _ = self.save(ending);

@@ -44,20 +44,13 @@ impl Messages {
         let generation = genuine.then(|| version(&name).unwrap_or((u8::MAX, 0)));
         let since = |first| generation.is_some_and(|generation| generation >= first);
         let is_large = name.contains("opus") || name.contains("sonnet");
-        let is_fable = name.contains("fable") || name.contains("mythos");
-        let first_unforced = if name.contains("haiku") {
-            (5, 6)
-        } else if is_fable {
-            (5, 1)
-        } else {
-            (5, 5)
-        };
+
         let field = |name: &str| target.extra_fields.get(name);
         let thinking = field("thinking").and_then(|thinking| thinking["type"].as_str()).unwrap_or("disabled");
         let wire = Self {
             model: target.model.into(),
             enforces_schemas: since((4, 5)) || !genuine,
-            can_force_tool: !since(first_unforced) && thinking != "enabled",
+            can_force_tool: !since(first_without_forced_tools(&name)) && thinking != "enabled",
             // While it thinks, the only temperature is the default. An extra field replaces ours, or removes it.
             takes_temperature: !since((4, 7)) && thinking == "disabled" && field("temperature").is_none(),
             has_sampling_field: ["temperature", "top_p", "top_k"]
@@ -160,6 +153,17 @@ impl Wire for Messages {
     }
 }
 
+/// The first generation of this model's family that cannot be forced to call a tool.
+fn first_without_forced_tools(name: &str) -> (u8, u8) {
+    if name.contains("haiku") {
+        (5, 6)
+    } else if name.contains("fable") || name.contains("mythos") {
+        (5, 1)
+    } else {
+        (5, 5)
+    }
+}
+
 fn text_block<'a>(text: impl Into<Json<'a>>) -> Json<'a> {
     object! { "type": "text", "text": text }
 }
@@ -214,7 +218,8 @@ fn read_ending(ending: &Part, counts: &Part, draft: &mut Draft) {
 }
 
 fn read_block(index: usize, block: &Part, draft: &mut Draft) {
-    let (kind, thinking) = (block["type"].text(), &block["thinking"]);
+    let kind = block["type"].text();
+    let thinking = &block["thinking"];
     match kind {
         "tool_use" => {
             // A streamed call opens with `{}` for its input, which the deltas replace.

@@ -17,6 +17,22 @@ pub(super) enum Media {
     ImagesAndPdfs,
 }
 
+impl Media {
+    /// Why `attachment` cannot be sent in a turn of `role`.
+    fn problem(self, role: Role, attachment: &Attachment) -> Option<&'static str> {
+        if role != Role::User {
+            return Some("only a user's turn can have attachments");
+        }
+        match self {
+            Self::None => Some("this provider takes no images or PDFs: send their text, or use another provider"),
+            Self::Images if attachment.is_pdf() => {
+                Some("this provider takes no PDFs: send their text or images of their pages, or use another provider")
+            }
+            Self::Images | Self::ImagesAndPdfs => None,
+        }
+    }
+}
+
 pub(super) struct Conversation<'a> {
     pub messages: &'a [Message],
     /// A failed tool call that follows the messages, and the feedback that answers it.
@@ -28,15 +44,9 @@ impl<'a> Conversation<'a> {
     pub fn of(request: &'a Request, media: Media) -> Result<Self, ProviderError> {
         for message in &request.messages {
             for attachment in &message.attachments {
-                let problem = match media {
-                    _ if message.role != Role::User => "only a user's turn can have attachments",
-                    Media::None => "this provider takes no images or PDFs: send their text, or use another provider",
-                    Media::Images if attachment.is_pdf() => {
-                        "this provider takes no PDFs: send their text or images of their pages, or use another provider"
-                    }
-                    _ => continue,
-                };
-                return Err(ProviderError::new(Fault::BadRequest, problem));
+                if let Some(problem) = media.problem(message.role, attachment) {
+                    return Err(ProviderError::new(Fault::BadRequest, problem));
+                }
             }
         }
         let replayed = request.replay.as_ref().and_then(|replay| {

@@ -101,7 +101,10 @@ impl Draft {
                     self.refusal.push_str(part["refusal"].text());
                 }
                 "refusal" => self.refusal.push_str(part["refusal"].text()),
-                _ => [&part["text"], &part["thinking"]].into_iter().for_each(|thought| self.note_reasoning(thought)),
+                _ => {
+                    self.note_reasoning(&part["text"]);
+                    self.note_reasoning(&part["thinking"]);
+                }
             }
         }
     }
@@ -179,20 +182,31 @@ impl Draft {
         let has_ended = matches!(self.stop, None | Some(Ok(Stop::Complete)));
         // A call that has no text yet may have been cut short, unless a stop reason says that it is whole.
         let is_written = self.calls.values().all(|call| !call.arguments.is_empty());
-        self.calls.values_mut().filter(|_| has_ended).for_each(ToolCall::finish);
+        if has_ended {
+            for call in self.calls.values_mut() {
+                call.finish();
+            }
+        }
         // Every call goes into the text: two different answers are for the reader to object to, not to choose between.
         let ours: Vec<_> = self.calls.values().filter(|call| self.is_ours(call)).map(|call| &*call.arguments).collect();
         let arguments = (!ours.is_empty()).then(|| ours.join("\n"));
-        let stop = match self.stop {
-            _ if !self.refusal.is_empty() => Stop::Refused,
-            Some(stop) => stop.map_err(NoReply::UnknownStop)?,
-            None if self.closed && is_written && is_one_value(arguments.as_ref().unwrap_or(&self.text)) => {
-                Stop::Complete
-            }
-            None if self.is_recognised => return Err(NoReply::NoStopReason),
-            None => return Err(NoReply::Foreign),
-        };
 
+        let stop = if !self.refusal.is_empty() {
+            Stop::Refused
+        } else if let Some(stop) = self.stop.take() {
+            stop.map_err(NoReply::UnknownStop)?
+        } else if self.closed && is_written && is_one_value(arguments.as_ref().unwrap_or(&self.text)) {
+            Stop::Complete
+        } else if self.is_recognised {
+            return Err(NoReply::NoStopReason);
+        } else {
+            return Err(NoReply::Foreign);
+        };
+        self.finish(stop, arguments)
+    }
+
+    /// `arguments` are those of the calls to the answer tool, if there were any.
+    fn finish(self, stop: Stop, arguments: Option<String>) -> Result<Reply, NoReply> {
         let is_complete = stop == Stop::Complete;
         let mut reply = match arguments {
             Some(arguments) => {

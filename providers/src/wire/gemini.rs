@@ -80,7 +80,8 @@ impl Wire for Gemini {
     }
 
     fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
-        let (counts, feedback) = (&response["usageMetadata"], &response["promptFeedback"]);
+        let counts = &response["usageMetadata"];
+        let feedback = &response["promptFeedback"];
         draft.is_recognised |= response["candidates"].is_present() || counts.is_present();
         draft.identify(&response["responseId"], &response["modelVersion"]);
         draft.error = response["error"].value();

@@ -47,7 +47,9 @@ impl Json<'_> {
             serde_json::to_vec(self)
         } else {
             serde_json::to_value(self).and_then(serde_json::from_value).and_then(|mut body| {
-                extra_fields.iter().for_each(|fields| merge(&mut body, fields));
+                for fields in extra_fields {
+                    merge(&mut body, fields);
+                }
                 serde_json::to_vec(&body)
             })
         };
@@ -62,8 +64,12 @@ fn merge(body: &mut Map<String, Value>, extra_fields: &Map<String, Value>) {
     for (name, extra) in extra_fields {
         match (body.get_mut(name), extra) {
             (Some(Value::Object(own)), Value::Object(extra)) => merge(own, extra),
-            (_, Value::Null) => drop(body.shift_remove(name)),
-            _ => drop(body.insert(name.clone(), extra.clone())),
+            (_, Value::Null) => {
+                body.shift_remove(name);
+            }
+            _ => {
+                body.insert(name.clone(), extra.clone());
+            }
         }
     }
 }

@@ -27,12 +27,12 @@ impl OpenAiModel {
         let gpt = name.starts_with("gpt-") && !name.starts_with("gpt-oss");
         // Azure writes 3.5 as 35, and `4o` is no plain number.
         let generation = version(&name.replace("gpt-35", "gpt-3.5").replace("gpt-4o", "gpt-4.1-o")).filter(|_| gpt);
-        let reasons_by_default = match generation {
-            _ if name.contains("-chat") => false,
+        let is_reasoning_family = match generation {
             Some((5, 1..=4)) => name.contains("-codex") || name.contains("-pro"),
             Some((major, _)) => major >= 5,
             None => o_series,
         };
+        let reasons_by_default = is_reasoning_family && !name.contains("-chat");
         let genuine = target.at_vendor || gpt || o_series;
 
         profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
@@ -48,7 +48,8 @@ impl OpenAiModel {
 /// The usage in `counts`, whose API has these names for the `input` and the `output`.
 pub(super) fn read_usage(counts: &Part, input: &str, output: &str) -> Option<Usage> {
     let detail = |of: &str, name: &str| counts[&format!("{of}_details")][name].count();
-    let (sent, written) = (counts[input].count(), counts[output].count());
+    let sent = counts[input].count();
+    let written = counts[output].count();
     sent.or(written)?;
     // Some servers leave reasoning out of the output, but not out of the total.
     let rest = counts["total_tokens"].count().zip(sent).map(|(total, sent)| total.saturating_sub(sent));

@@ -43,7 +43,9 @@ impl Responses {
             draft.text.clear();
             draft.refusal.clear();
             draft.calls.clear();
-            output.iter().for_each(|item| read_item(item, draft));
+            for item in output {
+                read_item(item, draft);
+            }
         }
         draft.error = response["error"].value();
         draft.usage = read_usage(&response["usage"], "input_tokens", "output_tokens");
@@ -116,7 +118,8 @@ impl Wire for Responses {
     }
 
     fn read_event(&self, event: &Part, json: &str, draft: &mut Draft) {
-        let (item, delta) = (&event["item"], &event["delta"]);
+        let item = &event["item"];
+        let delta = &event["delta"];
         let last_call = draft.calls.values_mut().next_back();
         match event["type"].text() {
             "response.output_item.added" => {
@@ -129,7 +132,9 @@ impl Wire for Responses {
             "response.reasoning_text.delta" => draft.note_reasoning(delta),
             "response.refusal.delta" => draft.refusal.push_str(delta.text()),
             "response.function_call_arguments.delta" => {
-                last_call.into_iter().for_each(|call| call.arguments.push_str(delta.text()));
+                if let Some(call) = last_call {
+                    call.arguments.push_str(delta.text());
+                }
             }
             // Some servers send no deltas.
             "response.output_item.done" if item["type"].text() == "function_call" => {

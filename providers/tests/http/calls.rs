@@ -20,7 +20,8 @@ pub const BAD: &str = r#"{"stars":9}"#;
 /// Runs a call as a stream, and gives its end and the number of progress events.
 pub fn streamed<'a, T: Send + 'a, E: Ending<T> + 'a>(call: Call<'a, T, E>) -> (Result<E::Output, Error>, usize) {
     block_on(async {
-        let (mut stream, mut progress) = (call.stream(), 0);
+        let mut stream = call.stream();
+        let mut progress = 0;
         loop {
             match stream.next().await.expect("an end") {
                 Event::Progress(_) => progress += 1,

@@ -59,7 +59,8 @@ fn answer(api: Api, seen: &Seen, luck: Luck) -> Answer {
 
 /// How the call must end and after how many requests, by the documented policy and its defaults.
 fn expected(script: &[Luck]) -> (Option<ErrorKind>, usize) {
-    let (mut invalid, mut outages_in_a_row) = (0, 0);
+    let mut invalid = 0;
+    let mut outages_in_a_row = 0;
     for (requests, &luck) in (1..).zip(script) {
         invalid += usize::from(luck == Invalid);
         outages_in_a_row = if luck == Invalid { 0 } else { outages_in_a_row + 1 };
@@ -69,8 +70,12 @@ fn expected(script: &[Luck]) -> (Option<ErrorKind>, usize) {
             Invalid if invalid == 3 => Some(ErrorKind::Invalid),
             Garbage | BadKey => Some(ErrorKind::Provider),
             Stall if outages_in_a_row == 4 => Some(ErrorKind::Timeout),
-            _ if outages_in_a_row == 4 => Some(ErrorKind::Provider),
-            _ => continue,
+            _ => {
+                if outages_in_a_row < 4 {
+                    continue;
+                }
+                Some(ErrorKind::Provider)
+            }
         };
         return (kind, requests);
     }
@@ -137,7 +142,8 @@ async fn ten_thousand_calls_each_end_in_their_right_state() {
 
     let mut callers = JoinSet::new();
     for first in 0..AT_ONCE {
-        let (provider, received) = (providers[first % APIS.len()].clone(), received.clone());
+        let provider = providers[first % APIS.len()].clone();
+        let received = received.clone();
         callers.spawn(async move {
             for number in (first..CALLS).step_by(AT_ONCE) {
                 assert_eq!(check(&provider, number).await, received[number].load(SeqCst));

@@ -46,7 +46,8 @@ fn prefix(entry: &Value) -> &str {
 }
 
 fn case(folder: &Path, prefix: &str, step: &Value) -> Case {
-    let (file, expected) = (step["response"].as_str().unwrap(), &step["expected"]);
+    let file = step["response"].as_str().unwrap();
+    let expected = &step["expected"];
     let media_type = match file.rsplit('.').next().unwrap() {
         "sse" => "text/event-stream",
         "ndjson" => "application/x-ndjson",

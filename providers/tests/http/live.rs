@@ -145,13 +145,17 @@ fn ships(builder: Builder) {
 #[ignore = "needs the local servers"]
 fn a_lowered_type_completes_on_ollama() {
     // Its Responses endpoint gets OpenAI's dialect, in which the map is a list of pairs.
-    ["ollama", "openai"].map(ollama).into_iter().for_each(ships);
+    for prefix in ["ollama", "openai"] {
+        ships(ollama(prefix));
+    }
 }
 
 #[test]
 #[ignore = "needs the local servers"]
 fn a_lowered_type_completes_on_llama_cpp() {
-    ["llamacpp", "openai-chat"].map(llama_cpp).into_iter().for_each(ships);
+    for prefix in ["llamacpp", "openai-chat"] {
+        ships(llama_cpp(prefix));
+    }
 }
 
 #[test]

@@ -92,7 +92,8 @@ fn a_silent_provider_gives_way_to_the_next_at_once() {
     let comments = Answer::new(200, "text/event-stream", ": waiting\n\n").then(Then::Stall);
     let timeouts = [408, 504].map(|status| Answer::json(status, json!({})));
     for (api, answer) in APIS.into_iter().zip([Answer::nothing(Then::Stall), comments].into_iter().chain(timeouts)) {
-        let (silent, working) = (Server::always(answer), choosy(api, &[]));
+        let silent = Server::always(answer);
+        let working = choosy(api, &[]);
         let chain = [silent.provider(api.model()), working.provider(api.model())];
         assert_eq!(Rating::complete(&chain, "Rate it.").timeout(Duration::from_secs(4)).blocking().unwrap().stars, 4);
         assert_eq!(silent.seen().len(), 1);

@@ -105,7 +105,8 @@ fn a_refusal_keeps_its_words() {
 
 #[test]
 fn usage_includes_cached_and_reasoning_tokens() {
-    let (cached, reasoning) = (json!({ "cached_tokens": 60 }), json!({ "reasoning_tokens": 20 }));
+    let cached = json!({ "cached_tokens": 60 });
+    let reasoning = json!({ "reasoning_tokens": 20 });
     let counts = [
         (
             Api::Responses,

@@ -46,7 +46,8 @@ fn a_setting_that_is_not_supported_is_named() {
 fn a_missing_or_cut_file_is_named_and_the_next_call_tries_again() {
     for file in ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"] {
         let tiny = Tiny::llama();
-        let (provider, content) = (tiny.provider(), tiny.read(file));
+        let provider = tiny.provider();
+        let content = tiny.read(file);
         std::fs::remove_file(tiny.path().join(file)).unwrap();
         assert_fails(&provider, free("Hello.", 1), Fault::Configuration, &format!("has no {file}"));
         for length in [0, 20, content.len() - 1] {

@@ -15,7 +15,8 @@ use super::shared_corpus::real_schemas;
 #[ignore = "needs STRUCTURED_CORPUS, and downloads a 270 MB model"]
 fn the_grammar_engine_takes_whatever_the_dialect_lets_through() {
     let provider = connect(MODEL).unwrap();
-    let (mut lowered, mut refused) = (0, Vec::new());
+    let mut lowered = 0;
+    let mut refused = Vec::new();
     for case in real_schemas() {
         let Ok(wire) = case.contract().and_then(|contract| contract.lower(&Local::DIALECT)) else {
             continue;
@@ -42,7 +43,8 @@ fn facts(name: &str, value: &Value) -> String {
 /// Whether the explanation lists a constraint that only the reader enforces at the issue's place.
 fn is_ours_alone(contract: &Contract, issue: &Issue) -> bool {
     // A repeated key breaks a constraint of the map that holds it.
-    let (segments, code) = (issue.path.segments(), issue.code.to_string());
+    let segments = issue.path.segments();
+    let code = issue.code.to_string();
     let depth = segments.len() - usize::from(code == "duplicate_field");
     let steps = segments[..depth].iter().map(|segment| match segment {
         Segment::Index(_) => "[*]".into(),
@@ -60,7 +62,8 @@ fn is_ours_alone(contract: &Contract, issue: &Issue) -> bool {
 /// Prints how each first attempt ended for every third function-call schema, and returns the invalid ones.
 fn first_attempts(mode: Mode) -> (BTreeMap<&'static str, usize>, Vec<String>) {
     let provider = connect(MODEL).unwrap();
-    let (mut endings, mut invalid) = (BTreeMap::new(), Vec::new());
+    let mut endings = BTreeMap::new();
+    let mut invalid = Vec::new();
     let calls =
         real_schemas().into_iter().filter(|case| case.name.starts_with("BFCL") || case.name.starts_with("Glaive"));
     for case in calls.step_by(3) {

@@ -47,9 +47,12 @@ impl Hub {
         let listen = |storage: Option<String>| {
             let listener = TcpListener::bind("127.0.0.1:0").unwrap();
             let address = format!("http://{}", listener.local_addr().unwrap());
-            let (folder, log) = (model.path().to_owned(), log.clone());
+            let folder = model.path().to_owned();
+            let log = log.clone();
             std::thread::spawn(move || {
-                listener.incoming().for_each(|stream| serve(stream.unwrap(), folder.clone(), storage.as_deref(), &log));
+                for stream in listener.incoming() {
+                    serve(stream.unwrap(), folder.clone(), storage.as_deref(), &log);
+                }
             });
             address
         };
@@ -92,7 +95,8 @@ fn serve(mut stream: TcpStream, folder: PathBuf, storage: Option<&str>, log: &Mu
         return answer(404, if log.is_mirror { "" } else { "x-error-code: EntryNotFound\r\n" }, 0, &[]);
     };
     let hash: String = Sha256::digest(&content).iter().map(|byte| format!("{byte:02x}")).collect();
-    let (commit, size) = (format!("x-repo-commit: {COMMIT}\r\n"), content.len());
+    let commit = format!("x-repo-commit: {COMMIT}\r\n");
+    let size = content.len();
     match storage {
         Some(_) if file != "model.safetensors" => {
             answer(200, &format!("{commit}etag: \"{}\"\r\n", &hash[..40]), size, &content);

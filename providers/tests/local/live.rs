@@ -34,7 +34,8 @@ fn a_real_model_ends_an_unbounded_integer() {
 #[test]
 #[ignore = "downloads a 270 MB model"]
 fn a_real_model_answers_in_both_modes() {
-    let (provider, question) = (connect(MODEL).unwrap(), "What is the capital of France?");
+    let provider = connect(MODEL).unwrap();
+    let question = "What is the capital of France?";
     let prose = reply(&provider, free(question, 50));
     assert_eq!((prose.text.as_str(), prose.stop), ("The capital of France is Paris.", Stop::Complete));
 

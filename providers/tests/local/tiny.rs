@@ -140,14 +140,17 @@ fn tensors(settings: &Value) -> Vec<Tensor> {
 }
 
 fn safetensors(tensors: &[Tensor], dtype: &str) -> Vec<u8> {
-    let (mut header, mut data) = (Map::new(), Vec::new());
+    let mut header = Map::new();
+    let mut data = Vec::new();
     for (name, shape, values) in tensors {
         let start = data.len();
-        values.iter().for_each(|&value| match dtype {
-            "BF16" => data.extend(bf16::from_f32(value).to_le_bytes()),
-            "F16" => data.extend(f16::from_f32(value).to_le_bytes()),
-            _ => data.extend(value.to_le_bytes()),
-        });
+        for &value in values.iter() {
+            match dtype {
+                "BF16" => data.extend(bf16::from_f32(value).to_le_bytes()),
+                "F16" => data.extend(f16::from_f32(value).to_le_bytes()),
+                _ => data.extend(value.to_le_bytes()),
+            }
+        }
         header.insert(name.clone(), json!({ "dtype": dtype, "shape": shape, "data_offsets": [start, data.len()] }));
     }
     let header = Value::from(header).to_string();

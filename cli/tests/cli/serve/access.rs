@@ -77,7 +77,8 @@ async fn another_sites_page_cannot_call() {
 
 #[tokio::test]
 async fn an_allowed_origin_can_call_and_no_wildcard_is_one() {
-    let (mock, app) = (Mock::replying(&[ADA]), "https://app.example");
+    let mock = Mock::replying(&[ADA]);
+    let app = "https://app.example";
     let gateway = Gateway::start(&mock, "--allow-origin HTTPS://App.example/");
     assert_eq!(allowed_by_preflight(&gateway, app).await.as_deref(), Some(app));
     assert_eq!(allowed_by_preflight(&gateway, OTHER_SITE).await, None);

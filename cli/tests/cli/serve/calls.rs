@@ -74,7 +74,8 @@ async fn a_silent_model_gives_way_to_the_next() {
 #[tokio::test]
 async fn a_schema_is_refused_as_the_library_refuses_it() {
     let mock = Mock::replying(&[ADA]);
-    let (strict, lenient) = (Gateway::start(&mock, ""), Gateway::start(&mock, "--allow-unknown-keywords"));
+    let strict = Gateway::start(&mock, "");
+    let lenient = Gateway::start(&mock, "--allow-unknown-keywords");
     let slip = ask(json!({})).to_string().replace("required", "require");
     strict.call(&slip).answer().await.fails(400, "contract", "did you mean `required`");
     lenient.call(&slip).answer().await.ok();

@@ -35,7 +35,11 @@ impl Gateway {
         let url = greeting[greeting.find("http://").expect(&greeting)..].to_owned();
         let log = Arc::new(Mutex::new(String::new()));
         let written = log.clone();
-        thread::spawn(move || lines.for_each(|line| written.lock().unwrap().push_str(&line)));
+        thread::spawn(move || {
+            for line in lines {
+                written.lock().unwrap().push_str(&line);
+            }
+        });
         Self { url, process, client: Client::builder().no_proxy().build().unwrap(), log, _sandbox: sandbox }
     }
 
@@ -79,7 +83,8 @@ pub trait Ask {
 impl Ask for RequestBuilder {
     async fn answer(self) -> Answer {
         let response = self.send().await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Answer { status, headers, text: response.text().await.unwrap() }
     }
 }

@@ -17,7 +17,8 @@ async fn deltas_rebuild_the_value_and_a_restart_discards_them() {
     assert_eq!(body["data"], json!({ "name": name, "age": 36 }));
 
     let restart = events.iter().position(|(name, _)| *name == "restart").unwrap();
-    let (mut value, mut appends) = (Value::Null, 0);
+    let mut value = Value::Null;
+    let mut appends = 0;
     for delta in events[restart + 1..].iter().flat_map(|(_, deltas)| deltas.as_array().unwrap()) {
         let place = delta["path"].as_array().unwrap().iter().fold(&mut value, |at, key| &mut at[key.as_str().unwrap()]);
         *place = match delta["text"].as_str() {

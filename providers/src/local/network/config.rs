@@ -75,7 +75,8 @@ impl Config {
         if let Some(activation) = self.hidden_act.as_ref().filter(|activation| *activation != "silu") {
             return Err(unsupported(&format!("the activation {activation:?}")));
         }
-        let (heads, shared) = (self.num_attention_heads, self.key_value_heads());
+        let heads = self.num_attention_heads;
+        let shared = self.key_value_heads();
         let tables = [self.vocab_size, self.hidden_size, self.intermediate_size, self.num_hidden_layers];
         let mut sizes = tables.into_iter().chain([heads, shared, self.head_size(), self.context()]);
         if !(sizes.all(|size| (1..=LARGEST_SIZE).contains(&size))

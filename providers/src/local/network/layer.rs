@@ -36,8 +36,11 @@ impl Layer {
         let name = |part: &str| format!("model.layers.{index}.{part}");
         let linear = |part, rows, columns| Linear::load(weights, &name(part), rows, columns);
         let norm = |part, size| Norm::load(weights, config, &name(part), size);
-        let (hidden, inner, head_size) = (config.hidden_size, config.intermediate_size, config.head_size());
-        let (queries, keys) = (config.num_attention_heads * head_size, config.key_value_heads() * head_size);
+        let hidden = config.hidden_size;
+        let inner = config.intermediate_size;
+        let head_size = config.head_size();
+        let queries = config.num_attention_heads * head_size;
+        let keys = config.key_value_heads() * head_size;
         let head_norms = || Ok((norm("self_attn.q_norm", head_size)?, norm("self_attn.k_norm", head_size)?));
         Ok(Self {
             attention_norm: norm("input_layernorm", hidden)?,
@@ -62,7 +65,9 @@ impl Layer {
 
         let input = self.feed_norm.apply(states);
         let (mut gated, up) = rayon::join(|| self.gate.apply(&input), || self.up.apply(&input));
-        gated.iter_mut().zip(up).for_each(|(gate, up)| *gate *= up / (1.0 + (-*gate).exp()));
+        for (gate, up) in gated.iter_mut().zip(up) {
+            *gate *= up / (1.0 + (-*gate).exp());
+        }
         add(states, &self.down.apply(&gated));
     }
 
@@ -70,12 +75,15 @@ impl Layer {
         let (mut queries, (mut keys, values)) =
             rayon::join(|| self.query.apply(input), || (self.key.apply(input), self.value.apply(input)));
         if let Some((query_norm, key_norm)) = &self.head_norms {
-            (queries, keys) = (query_norm.apply(&queries), key_norm.apply(&keys));
+            queries = query_norm.apply(&queries);
+            keys = key_norm.apply(&keys);
         }
         rotate(&mut queries, positions);
         rotate(&mut keys, positions);
 
-        let (size, heads, tokens) = (self.head_size, self.memories.len(), positions.turns.len());
+        let size = self.head_size;
+        let heads = self.memories.len();
+        let tokens = positions.turns.len();
         let by_head = self.memories.par_iter_mut().enumerate().map(|(head, memory)| {
             let share = |all: &[f32]| -> Vec<f32> {
                 all.chunks(all.len() / tokens / heads).skip(head).step_by(heads).flatten().copied().collect()
@@ -129,9 +137,13 @@ impl Memory {
 fn softmax(scores: &mut [f32], scale: f32) {
     let highest = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
     // The floor keeps clear of subnormal numbers, which are very slow to multiply.
-    scores.iter_mut().for_each(|score| *score = ((*score - highest) * scale).max(-50.0).exp());
-    let share = scores.iter().sum::<f32>().recip();
-    scores.iter_mut().for_each(|score| *score *= share);
+    for score in scores.iter_mut() {
+        *score = ((*score - highest) * scale).max(-50.0).exp();
+    }
+    let inverse_sum = scores.iter().sum::<f32>().recip();
+    for score in scores {
+        *score *= inverse_sum;
+    }
 }
 
 /// Encodes each token's position by turning the two halves of every head against each other.
@@ -140,14 +152,18 @@ fn rotate(vectors: &mut [f32], positions: &Positions) {
         for head in heads.chunks_mut(2 * turns.len()) {
             let (first, second) = head.split_at_mut(turns.len());
             for ((x, y), (sin, cos)) in first.iter_mut().zip(second).zip(turns) {
-                (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+                let rotated_x = *x * cos - *y * sin;
+                *y = *y * cos + *x * sin;
+                *x = rotated_x;
             }
         }
     }
 }
 
 fn add(sums: &mut [f32], terms: &[f32]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += term;
+    }
 }
 
 struct Linear {
@@ -167,7 +183,9 @@ impl Linear {
     fn apply(&self, vectors: &[f32]) -> Vec<f32> {
         let mut products = self.matrix.times(vectors);
         if let Some(bias) = &self.bias {
-            products.chunks_mut(bias.len()).for_each(|product| add(product, bias));
+            for product in products.chunks_mut(bias.len()) {
+                add(product, bias);
+            }
         }
         products
     }

@@ -53,8 +53,11 @@ impl Matrix {
     /// Keeps the entries that both sizes have. Any others are the caller's to set.
     pub fn resize(&mut self, rows: usize, columns: usize) {
         self.panels.resize_with(rows.div_ceil(ROWS), Vec::new);
-        self.panels.iter_mut().for_each(|panel| panel.resize(columns, Column::default()));
-        (self.rows, self.columns) = (rows, columns);
+        for panel in &mut self.panels {
+            panel.resize(columns, Column::default());
+        }
+        self.rows = rows;
+        self.columns = columns;
     }
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = f32> {
@@ -62,11 +65,15 @@ impl Matrix {
     }
 
     pub fn set_row(&mut self, row: usize, values: impl Iterator<Item = bf16>) {
-        self.panels[row / ROWS].iter_mut().zip(values).for_each(|(column, value)| column.set(row, value));
+        for (column, value) in self.panels[row / ROWS].iter_mut().zip(values) {
+            column.set(row, value);
+        }
     }
 
     pub fn set_column(&mut self, column: usize, values: impl Iterator<Item = bf16>) {
-        values.enumerate().for_each(|(row, value)| self.panels[row / ROWS][column].set(row, value));
+        for (row, value) in values.enumerate() {
+            self.panels[row / ROWS][column].set(row, value);
+        }
     }
 
     /// The products with each of `vectors`, which lie end to end, as the results do.
@@ -84,7 +91,9 @@ impl Matrix {
 
         let mut products = Vec::with_capacity(count * self.rows + ROWS);
         for vector in 0..count {
-            tiles[vector..].iter().step_by(count).for_each(|tile| products.extend_from_slice(tile));
+            for tile in tiles[vector..].iter().step_by(count) {
+                products.extend_from_slice(tile);
+            }
             products.truncate((vector + 1) * self.rows);
         }
         products

@@ -70,7 +70,9 @@ impl Network {
             |position| self.frequencies.iter().map(|frequency| (position as f32 * frequency).sin_cos()).collect();
         let positions = Positions { start, turns: (start..start + tokens.len()).map(turns).collect() };
         let mut states: Vec<f32> = tokens.iter().flat_map(|&token| self.embeddings.row(token as usize)).collect();
-        self.layers.iter_mut().for_each(|layer| layer.apply(&mut states, &positions));
+        for layer in &mut self.layers {
+            layer.apply(&mut states, &positions);
+        }
         self.state = states.split_off(states.len() - states.len() / tokens.len());
         self.tokens.extend(tokens);
     }

@@ -88,29 +88,7 @@ impl<'a> Downloader<'a> {
             File::options().read(true).write(true).create(true).truncate(false).open(&path).map_err(&failed)?;
         let mut have = part.seek(std::io::SeekFrom::End(0)).map_err(&failed)?;
         if have < remote.size {
-            let mut request = self.request(&self.client, Method::GET, &remote.commit, file);
-            if have > 0 {
-                request = request.header("range", format!("bytes={have}-"));
-            }
-            let mut response = self.accept(self.send(request)?)?;
-            if response.status() != StatusCode::PARTIAL_CONTENT {
-                have = 0;
-                part.set_len(0).and_then(|()| part.rewind()).map_err(&failed)?;
-            }
-            let bar = progress_bar(format!("Downloading {file}"), have, remote.size);
-            let mut buffer = vec![0; 1 << 16];
-            while have < remote.size {
-                self.caller.still_waits()?;
-                let Ok(count @ 1..) = response.read(&mut buffer) else {
-                    return Err(unavailable(format!(
-                        "the download of {file} of {} was interrupted at {have} of {} bytes; the next call resumes it",
-                        self.name, remote.size
-                    )));
-                };
-                part.write_all(&buffer[..count]).map_err(&failed)?;
-                have += count as u64;
-                bar.set_position(have);
-            }
+            have = self.fetch_rest(remote, file, &mut part, &path, have)?;
         }
         let intact =
             have == remote.size && (remote.hash.len() != 64 || sha256(&mut part).map_err(&failed)? == remote.hash);
@@ -124,6 +102,36 @@ impl<'a> Downloader<'a> {
             )));
         }
         fs::rename(&path, blob).map_err(&failed)
+    }
+
+    /// Appends to `part`, which holds `have` bytes, and returns its new length. It starts again from zero if the
+    /// server ignores the range.
+    fn fetch_rest(&self, remote: &Remote, file: &str, part: &mut File, path: &Path, mut have: u64) -> Result<u64> {
+        let failed = cannot("write", path);
+        let mut request = self.request(&self.client, Method::GET, &remote.commit, file);
+        if have > 0 {
+            request = request.header("range", format!("bytes={have}-"));
+        }
+        let mut response = self.accept(self.send(request)?)?;
+        if response.status() != StatusCode::PARTIAL_CONTENT {
+            have = 0;
+            part.set_len(0).and_then(|()| part.rewind()).map_err(&failed)?;
+        }
+        let bar = progress_bar(format!("Downloading {file}"), have, remote.size);
+        let mut buffer = vec![0; 1 << 16];
+        while have < remote.size {
+            self.caller.still_waits()?;
+            let Ok(count @ 1..) = response.read(&mut buffer) else {
+                return Err(unavailable(format!(
+                    "the download of {file} of {} was interrupted at {have} of {} bytes; the next call resumes it",
+                    self.name, remote.size
+                )));
+            };
+            part.write_all(&buffer[..count]).map_err(&failed)?;
+            have += count as u64;
+            bar.set_position(have);
+        }
+        Ok(have)
     }
 
     fn request(&self, client: &Client, method: Method, revision: &str, file: &str) -> RequestBuilder {
@@ -149,7 +157,8 @@ impl<'a> Downloader<'a> {
     }
 
     fn accept(&self, response: Response) -> Result<Response> {
-        let (name, status) = (self.name, response.status().as_u16());
+        let name = self.name;
+        let status = response.status().as_u16();
         let mut error = match status {
             ..=399 => return Ok(response),
             // The Hub does not tell a missing model from one that is kept from the caller.
@@ -180,7 +189,8 @@ fn progress_bar(label: String, have: u64, size: u64) -> ProgressBar {
 
 fn sha256(file: &mut File) -> std::io::Result<String> {
     file.rewind()?;
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
     while let count @ 1.. = file.read(&mut buffer)? {
         hasher.update(&buffer[..count]);
     }

@@ -76,7 +76,8 @@ impl<'a> Repository<'a> {
         let cache =
             hub.cache.as_ref().ok_or_else(|| misconfigured("there is no folder to keep models in; set HF_HOME"))?;
         let key = format!("models--{}", name.replace('/', "--"));
-        let (folder, locks) = (cache.join(&key), cache.join(".locks").join(&key));
+        let folder = cache.join(&key);
+        let locks = cache.join(".locks").join(&key);
         let commit = if folder.join("snapshots").join(revision).is_dir() {
             Some(revision.to_owned())
         } else {
