@@ -1,4 +1,4 @@
-//! The JSON that tells how a call ended. The gateway sends it, and `run --json` prints it.
+//! The JSON form of a call's result. The gateway sends it, and `run --json` prints it.
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};

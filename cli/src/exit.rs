@@ -9,7 +9,7 @@ use structured_core::{Error, ErrorKind};
 
 use crate::terminal;
 
-/// The exit status, in order of rank: of a mix, the greatest counts.
+/// The exit status, in order of severity. A command with several results exits with the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Success,

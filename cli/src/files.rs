@@ -75,7 +75,7 @@ static IS_INPUT_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Whether a pipe or a file is on standard input, and no `-` has taken it.
 pub fn has_unread_input() -> bool {
-    // A terminal and the null device are neither. Where there is no such path, there is no telling.
+    // False for a terminal and the null device, and on systems that have no `/dev/stdin`.
     let is_data = std::fs::metadata("/dev/stdin").is_ok_and(|input| is_pipe(&input) || input.len() > 0);
     is_data && !IS_INPUT_TAKEN.load(Ordering::Relaxed)
 }
@@ -91,7 +91,7 @@ fn is_pipe(_: &std::fs::Metadata) -> bool {
     false
 }
 
-/// Goes by the content, since providers refuse a file whose type is stated wrongly.
+/// Detects the media type from the content, because providers refuse a file whose type is stated wrongly.
 pub fn attachment(path: &Path) -> Result<Attachment, Stop> {
     const MAX_BYTES: usize = 64 << 20;
     let bytes = bytes(path, MAX_BYTES)?;

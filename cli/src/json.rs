@@ -1,4 +1,4 @@
-//! JSON that is laid out afresh, with each number as it was written.
+//! Reformats JSON, and keeps each number as it was written.
 
 use indexmap::IndexMap;
 use serde::ser::Error;

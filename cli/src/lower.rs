@@ -37,7 +37,7 @@ impl Lower {
     }
 }
 
-/// The dialects that can be named outright.
+/// The dialects that `--dialect` takes by name.
 fn dialects() -> impl Iterator<Item = Dialect> {
     let known = Dialect::ALL.iter().copied();
     #[cfg(feature = "local")]

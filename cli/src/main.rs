@@ -23,7 +23,8 @@ use clap::Parser;
 
 use crate::exit::{Exit, Stop};
 
-/// glibc's allocator keeps what each thread has freed, so that the gateway's memory would be the sum of all its peaks.
+/// mimalloc returns freed memory to the system. glibc keeps it for each thread, so the gateway would hold the sum of
+/// all its threads' peaks.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -34,7 +34,7 @@ impl Located<'_> {
     }
 }
 
-/// The issues of `error` in the order of `text`, which is gone over once.
+/// The issues of `error` with their positions, in the order of `text`. The text is scanned once.
 pub fn locate<'a>(text: &[u8], error: &'a Error) -> Vec<Located<'a>> {
     let mut issues = Vec::from_iter(error.issues().iter().zip(error.offsets()));
     issues.sort_by_key(|(_, offset)| **offset);
@@ -44,7 +44,7 @@ pub fn locate<'a>(text: &[u8], error: &'a Error) -> Vec<Located<'a>> {
         for &byte in text.get(reached..offset).unwrap_or_default() {
             match byte {
                 b'\n' => position = Position { line: position.line + 1, column: 1 },
-                // The later bytes of a character.
+                // UTF-8 continuation bytes.
                 0x80..0xc0 => {}
                 _ => position.column += 1,
             }

@@ -56,7 +56,7 @@ impl Run {
     }
 }
 
-/// Otherwise a first choice that is down for good would go unnoticed.
+/// Reports each failover. Otherwise nobody would notice that the first model is always down.
 fn note_failover(report: &Report) {
     let name = |attempt: &Attempt| format!("{}:{}", attempt.provider, attempt.model);
     for pair in report.attempts().windows(2) {

@@ -18,7 +18,7 @@ impl From<Options> for SchemaOptions {
     }
 }
 
-/// What `contract` checks less than its author may think.
+/// A warning if `contract` checks less than its author may expect.
 pub fn warning(contract: &Contract) -> Option<String> {
     if Contract::from_schema(true.into()).is_ok_and(|any| any.diff(contract).is_empty()) {
         return Some("accepts any JSON value".into());

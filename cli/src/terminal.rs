@@ -1,4 +1,4 @@
-//! Writes text that may come from a model or a file name, so that it cannot drive the terminal.
+//! Writes text that may come from a model or a file name, with terminal control characters escaped.
 
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
@@ -8,7 +8,7 @@ use crate::exit::Stop;
 
 /// Writes lines to standard output.
 ///
-/// A reader that has seen enough, such as `head`, is no error: the exit status still tells the result.
+/// A reader that closes the pipe early, such as `head`, is not an error: the exit status still tells the result.
 pub fn print(text: impl fmt::Display) -> Result<(), Stop> {
     match io::stdout().write_all(lines(text).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

@@ -1,4 +1,4 @@
-//! Tells a row that failed for reasons of its own from a run in which every row is going to fail.
+//! Decides whether failures belong to single rows, or whether every row will fail and the run should stop.
 
 use structured_core::Error;
 use structured_core::provider::Fault;
@@ -7,12 +7,12 @@ use super::plan::Earlier;
 use super::record::is_unanswered;
 use crate::exit::Exit;
 
-/// After this many rows in a row with no reply, the provider counts as down.
+/// After this many consecutive rows with no reply, the provider counts as down.
 const OUTAGE_ROWS: u32 = 50;
 /// After this many with a 403 or 404, and no reply at all, the key or the model is taken to be wrong.
 const FORBIDDEN_ROWS: u32 = 8;
 
-/// What a row's ending says about the run.
+/// What a row's result says about the run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sign {
     Reply,
@@ -21,7 +21,7 @@ pub enum Sign {
     Refusal,
     /// A 403 or 404. A proxy sends these for single rows, and a provider for a wrong key or model.
     Forbidden,
-    /// It would be the same for any row.
+    /// A mistake in the set-up, which would fail every row.
     Mistake,
 }
 
@@ -48,7 +48,7 @@ impl Sign {
 #[derive(Default)]
 pub struct Health {
     pub has_replied: bool,
-    /// The rows since the latest reply that speak against the run.
+    /// The rows since the latest reply whose failure suggests that every row will fail.
     streak: u32,
     forbidden: u32,
     is_refused: bool,
@@ -57,7 +57,8 @@ pub struct Health {
 
 impl Health {
     pub fn note(&mut self, sign: Sign, earlier: Option<&Earlier>, was_passed_over: bool) {
-        // A row that got no reply before may fail for reasons of its own, and must not bar the way to the rest.
+        // A row that also got no reply in an earlier run may be the cause itself. It is not counted, or it would stop
+        // every run before the remaining rows.
         let is_news = earlier.map_or(!was_passed_over, |earlier| !earlier.retry);
         match sign {
             Sign::Reply => *self = Self { has_replied: true, is_mistaken: self.is_mistaken, ..Self::default() },
@@ -69,12 +70,13 @@ impl Health {
         self.is_refused |= is_news && matches!(sign, Sign::Refusal | Sign::Forbidden);
     }
 
-    /// Refusals come back at once and replies do not. So the rows in flight have to end before refusals can count.
+    /// Whether to send one row at a time. Refusals arrive faster than replies, so they prove nothing until the rows in
+    /// flight have ended.
     pub fn is_in_doubt(&self) -> bool {
         self.is_refused && (!self.has_replied || self.forbidden >= FORBIDDEN_ROWS)
     }
 
-    /// Whether no further row should be asked. `is_alone` says that none is in flight.
+    /// Whether no further row should be sent. `is_idle` says that none is in flight.
     pub fn is_hopeless(&self, is_alone: bool) -> bool {
         let is_forbidden = self.forbidden >= if self.has_replied { OUTAGE_ROWS } else { FORBIDDEN_ROWS };
         self.is_mistaken || ((is_forbidden || self.streak >= OUTAGE_ROWS) && (is_alone || !self.is_in_doubt()))

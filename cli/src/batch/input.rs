@@ -40,7 +40,7 @@ impl Input {
     }
 }
 
-/// Of a line past the limit, just enough to show that it is.
+/// The next line. One over the size limit is cut to the limit plus one byte, so that parsing rejects it.
 fn next_line(reader: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut text = Vec::new();
     reader.take(Limits::default().max_bytes as u64 + 1).read_until(b'\n', &mut text)?;
@@ -54,7 +54,7 @@ fn is_blank(text: &[u8]) -> bool {
     text.len() <= Limits::default().max_bytes && content(text).is_empty()
 }
 
-/// A line without what editors put around it.
+/// A line without its byte order mark and the white space around it.
 pub fn content(line: &[u8]) -> &[u8] {
     line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
 }

@@ -69,7 +69,7 @@ impl Batch {
         plan.settle();
         write_rejections(&input, &mut plan, &mut output, &schema_hash).map_err(in_output)?;
         note_unused_fields(&plan);
-        // The summary counts any call that has a fallback as degraded when it fails, even if that is `None`.
+        // Two branches, because the summary counts a failed call as degraded if it has any fallback, even `None`.
         let asking = async {
             if caller.has_fallback() {
                 job.ask(|messages| caller.call(messages), &input, &plan, &mut output, &schema_hash).await

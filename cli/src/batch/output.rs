@@ -38,9 +38,10 @@ impl Output {
         Ok(Self { file, path: path.canonicalize()? })
     }
 
-    /// Drops a torn last line and the records that `keep` declines, and leaves the file ready to be added to.
+    /// Removes a half-written last line and the records for which `keep` is false, and leaves the file ready for
+    /// appending.
     ///
-    /// Nothing is changed unless every line is ours and `keep` objects to none.
+    /// Nothing is changed if a line is not a record, or if `keep` fails.
     pub fn sift(&mut self, mut keep: impl FnMut(Record) -> Result<bool, String>) -> io::Result<()> {
         let mut dropped = Vec::new();
         let mut is_ended = true;
@@ -89,7 +90,7 @@ impl Output {
         Ok(())
     }
 
-    /// Hands a line to the system at once, where it outlives the process.
+    /// Writes a line without buffering, so that it survives if the process is killed.
     pub fn append(&mut self, line: &impl Serialize) -> io::Result<()> {
         self.file.write_all(format!("{}\n", terminal::plain(&serde_json::to_string(line)?)).as_bytes())
     }

@@ -15,7 +15,7 @@ use crate::exit::Exit;
 
 const MAX_UNUSED_FIELDS: usize = 20;
 
-/// All that a batch holds for each row.
+/// What is kept in memory for each row. The prompt is not, so that a large input needs little memory.
 struct Known {
     line: u64,
     /// `None` for a row that cannot be asked.
@@ -25,11 +25,11 @@ struct Known {
     is_done: bool,
     /// Its latest line, if that holds no answer.
     earlier: Option<Box<Earlier>>,
-    /// How many of its lines have a later one in their place.
+    /// How many of its output lines are obsolete, because a later line replaces them.
     replaced: u32,
 }
 
-/// A line that holds no answer. It goes only once another is written in its place.
+/// An output line of an earlier run that holds no answer. It is removed only after its replacement is written.
 #[derive(Clone)]
 pub struct Earlier {
     pub status: Status,
@@ -64,11 +64,11 @@ pub struct Plan {
     /// Results that earlier runs left, and how many of them hold no answer.
     pub kept: u64,
     pub kept_unanswered: u64,
-    /// The lines of earlier runs for unusable rows that no id names. Each run writes them afresh.
+    /// Output lines of earlier runs for unusable rows without an id. Each run writes these again.
     stale: u32,
     /// The last line of the input that has an answer.
     last_answered: u64,
-    /// Whether any line is to go.
+    /// Whether the output has obsolete lines to remove.
     pub has_leftovers: bool,
     /// The worst of the kept results.
     pub exit: Option<Exit>,
@@ -136,7 +136,8 @@ impl Plan {
         }
     }
 
-    /// Takes in a line of an earlier run. A model's answer is never dropped: if it does not belong, that is an error.
+    /// Reads an output line of an earlier run. A model's answer is never dropped: one that does not match the input is
+    /// an error.
     pub fn recall(&mut self, record: Record, schema_hash: &str, retry_failed: bool) -> Result<(), String> {
         if record.schema_hash != schema_hash {
             return Err("was made with another schema; name another output".into());
@@ -182,7 +183,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Counts the failures that stand, once every line is known.
+    /// Marks the rows with a final failure as done. Call it after the whole output has been read.
     pub fn settle(&mut self) {
         for known in self.ids.values_mut() {
             if let Some(earlier) = known.earlier.take_if(|earlier| earlier.stands) {
@@ -212,7 +213,7 @@ impl Plan {
         }
     }
 
-    /// Whether the next line of the output is still current. The older lines come first.
+    /// Whether the next output line for `id` is current. Call it in file order, because obsolete lines come first.
     pub fn keep(&mut self, id: &Value) -> bool {
         let obsolete = match self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) {
             Some(known) => &mut known.replaced,

@@ -13,15 +13,15 @@ use crate::exit::Exit;
 use crate::json::Json;
 
 const VERSION: u64 = 1;
-/// How every line begins, by which even half a line is known to be ours.
+/// How every line begins, so that even a half-written line can be recognised.
 const OPENING: &[u8] = br#"{"structured_batch":"#;
 
-/// What resuming needs of a line.
+/// The fields of a line that are needed to resume.
 #[derive(Deserialize)]
 pub struct Record {
     pub id: Value,
     pub status: Status,
-    /// The model had no say in how it ended, so the next run takes the row up again.
+    /// The row got no reply from the model, so the next run sends it again.
     pub retry: bool,
     pub schema_hash: String,
     /// Absent for a row that could not be asked.
@@ -46,7 +46,7 @@ pub struct Spent {
     pub usage: Usage,
 }
 
-/// What a row asks.
+/// The hashes of a row's content, which show whether it was edited between runs.
 #[derive(Clone, Copy)]
 pub struct Hashes {
     pub input: u64,
@@ -94,11 +94,12 @@ impl Record {
         }
     }
 
-    /// Whether `text` is what a kill in the middle of a write leaves.
+    /// Whether `text` is a half-written line, as a killed process leaves.
     pub fn is_torn(text: &[u8]) -> bool {
         let is_cut =
             |text: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof());
-        // A number that ends in a sign, a point or an `e` counts as wrong, not as cut, until it has a digit.
+        // serde_json reports a number that ends in a sign, a point or an `e` as invalid. With a digit added, it reports
+        // the end of input.
         (text.starts_with(OPENING) || OPENING.starts_with(text)) && (is_cut(text) || is_cut(&[text, b"0"].concat()))
     }
 }
@@ -162,7 +163,7 @@ pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str, earlie
     line
 }
 
-/// Whether the call ended for want of a reply.
+/// Whether the call failed because it got no reply.
 pub fn is_unanswered(error: &Error) -> bool {
     error.provider_error().is_some() || error.kind() == ErrorKind::Timeout
 }
@@ -174,12 +175,12 @@ pub fn schema_hash(contract: &Contract) -> String {
     hex(hash(&schema))
 }
 
-/// Of a row's own `system`, and the content of its attachments.
+/// The hash of a row's own `system` and the content of its attachments.
 pub fn extras_hash(Extras { system, attachments }: &Extras) -> u64 {
     hash(&json!([system, Vec::from_iter(attachments.iter().map(|attachment| hash_bytes(&attachment.bytes)))]))
 }
 
-/// Of `--system` and a row's turns, and none of the user's other fields.
+/// The hash of `--system` and a row's turns. The user's other fields do not count.
 pub fn input_hash(system: Option<&str>, messages: &[Message]) -> u64 {
     hash(&json!([system, Vec::from_iter(messages.iter().map(|message| (message.role, &message.content)))]))
 }

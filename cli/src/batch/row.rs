@@ -11,14 +11,14 @@ use structured_core::{Attachment, Issue, Limits, Message, Role, Segment, Stage, 
 use super::input::content;
 use crate::files;
 
-/// The fields of a row that mean something to us.
+/// The fields of a row that a batch uses.
 const USED: [&str; 5] = ["id", "prompt", "messages", "system", "attachments"];
 
 pub struct Row {
     pub line: u64,
     /// A string or an integer. Null only for a row that cannot be asked.
     pub id: Value,
-    /// What to ask, or why that cannot be told.
+    /// What to ask, or why the row is unusable.
     pub question: Result<Question, String>,
 }
 
@@ -122,7 +122,7 @@ fn attachment(name: &Value, folder: &Path) -> Result<Attachment, String> {
     files::attachment(&path).map_err(|stop| stop.to_string())
 }
 
-/// The fields of a row. Those that nothing uses may hold what strict JSON may not, and are then null.
+/// The fields of a row. Unused fields may hold what strict JSON forbids, such as `NaN`, and are then read as null.
 fn fields(text: &[u8]) -> Result<Map<String, Value>, String> {
     strict_fields(text).or_else(|problem| lenient_fields(text).ok_or(problem))
 }
@@ -143,7 +143,7 @@ fn lenient_fields(text: &[u8]) -> Option<Map<String, Value>> {
     fields.into_iter().map(read).collect()
 }
 
-/// Python writes a missing number as `NaN`, and an endless one as `Infinity`. They become null.
+/// Replaces `NaN` and `Infinity` with null. Python writes them, although they are not JSON.
 fn without_non_finite(text: &str) -> String {
     let mut plain = String::new();
     let mut in_string = false;
@@ -171,7 +171,7 @@ fn strict_fields(text: &[u8]) -> Result<Map<String, Value>, String> {
         Ok(Value::Object(fields)) => Ok(fields),
         Ok(_) => Err(FORM.into()),
         Err(error) => Err(match error.issues().first() {
-            // The reader sees this line alone, and so takes it for the first.
+            // The reader sees only this line, so its line number is always 1.
             Some(issue) if issue.stage == Stage::Syntax => {
                 format!("{}; {FORM}", issue.message.replace("line 1, column", "column"))
             }
@@ -194,7 +194,7 @@ fn id(fields: &mut Map<String, Value>, number: u64) -> Result<Value, String> {
     match take(fields, "id") {
         None => Ok(format!("row-{number}").into()),
         Some(id) if id.is_string() || id.is_i64() || id.is_u64() => Ok(id),
-        // A table with a gap in its column of integers holds them all as floats.
+        // A dataframe stores an integer column as floats if a value is missing, so `1.0` is accepted as `1`.
         Some(id) if let Some(whole) = id.as_f64().filter(|id| id.fract() == 0.0 && id.abs() < 9e15) => {
             Ok((whole as i64).into())
         }

@@ -14,15 +14,15 @@ use crate::body::Body;
 use crate::exit::Exit;
 use crate::terminal;
 
-/// What the asking came to.
+/// The totals of this run.
 pub struct Tally {
     summary: Summary,
     exit: Exit,
-    /// Rows that ended in a way of their own.
+    /// Rows that have a result of their own. A failure of the set-up does not count.
     ended: u64,
     /// The rows whose earlier line has been replaced.
     pub replaced: Vec<Value>,
-    /// Rows that the next run takes up again, and why the latest of them failed.
+    /// Rows that the next run sends again, and why the latest of them failed.
     unanswered: u64,
     cause: Option<Error>,
 }
@@ -83,7 +83,7 @@ impl<'a> Writer<'a> {
         tally.ended += 1;
         self.bar.inc(1);
 
-        // No reply at all does not take the place of what the model did say.
+        // A failure without any reply must not replace an earlier line that records a reply.
         let is_blank = failure.is_some() && body.report().usage().total_tokens() == 0;
         if let Some(earlier) = earlier.filter(|earlier| is_blank && !earlier.retry && !earlier.is_edited) {
             tally.exit = tally.exit.max(earlier.status.into());

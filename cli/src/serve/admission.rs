@@ -19,13 +19,13 @@ use super::rejection::Rejection;
 const UPLOAD_TIME: Duration = Duration::from_secs(30);
 const LINGER_TIME: Duration = Duration::from_millis(500);
 
-/// How often a body's text is in memory at once, as when a prompt is on its way to a provider.
+/// How many copies of a body's text can be in memory at once, as when a prompt is being sent to a provider.
 const BODY_COPIES: usize = 6;
 
 /// A request's body, and its slot among the requests in flight.
 pub(super) struct Admitted<T>(pub T, pub Slot);
 
-/// It is free again once it is dropped.
+/// A request's share of the concurrency and memory limits. Dropping it releases both.
 pub(super) struct Slot {
     pub place: OwnedSemaphorePermit,
     pub room: Room,
@@ -51,14 +51,14 @@ impl<T: DeserializeOwned> FromRequest<Arc<Gateway>> for Admitted<T> {
     }
 }
 
-/// Discards what is left of a body, for a moment. Many clients look for a response only once they have sent it all,
-/// and would see a broken connection in place of the reason.
+/// Reads and discards the rest of a body for a short time, then returns `rejection`. Many clients read the response
+/// only after sending the whole body, and would otherwise see a broken connection in place of the reason.
 pub(super) async fn turn_away(mut body: Body, rejection: Rejection) -> Rejection {
     let _ = timeout(LINGER_TIME, async { while let Some(Ok(_)) = body.frame().await {} }).await;
     rejection
 }
 
-/// A browser sends this type to another site only if that site agrees first.
+/// Guards against cross-site requests: a browser sends this content type to another site only after a CORS preflight.
 fn require_json(request: &Request) -> Result<(), Rejection> {
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     match content_type.and_then(|value| value.split(';').next()) {
@@ -71,7 +71,7 @@ fn require_json(request: &Request) -> Result<(), Rejection> {
     }
 }
 
-/// Room is reserved as the body arrives, so a client holds no more than it has sent.
+/// Memory is reserved as the body arrives, so that a client cannot reserve any by only announcing a size.
 async fn receive(body: &mut Body, gateway: &Gateway, room: &mut Room) -> Result<Vec<u8>, Rejection> {
     let max_bytes = gateway.ceilings.max_body_bytes as usize;
     let mut bytes = Vec::new();

@@ -130,7 +130,7 @@ fn events(order: Order, gateway: Arc<Gateway>, Slot { place, room }: Slot) -> Re
         tokio::time::timeout(gateway.ceilings.patience(), work).await
     });
     let events = stream::poll_fn(move |context| {
-        // The events outlast the call if the client does not read them.
+        // Keeps the memory reserved, because unread events stay queued after the call has ended.
         let _room = &room;
         receiver.poll_recv(context)
     });

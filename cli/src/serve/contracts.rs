@@ -1,4 +1,4 @@
-//! Compiles clients' schemas, and remembers the busiest ones.
+//! Compiles clients' schemas, and caches the most used ones.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -21,7 +21,7 @@ pub(super) struct Compiled {
     /// The length of its longest wire schema, which each call copies.
     pub wire_bytes: usize,
     bytes: usize,
-    /// A call finds these ready.
+    /// Kept alive, so that a call reuses them and need not lower the contract again.
     _wires: Vec<Lowered>,
     _room: Room,
 }
@@ -38,7 +38,7 @@ impl Weighter<Box<str>, Arc<Compiled>> for ByMemory {
 }
 
 pub(super) struct Contracts {
-    /// What each contract is lowered to as it is compiled, so that its whole weight is known.
+    /// Each contract is lowered to these when it is compiled, so that its full memory use is known.
     dialects: Arc<[Dialect]>,
     known: Mutex<Known>,
 }
@@ -62,7 +62,7 @@ impl Contracts {
             let contract = compile(&schema, options)?;
             let wires = lower(&contract, &dialects)?;
             let wire_bytes = wires.iter().map(|wire| wire.schema().to_string().len()).max().unwrap_or(0);
-            // A call in another mode makes wire forms of its own.
+            // Doubled, because a call in another mode makes further wire forms.
             let bytes = schema.get().len() + contract.memory_usage() * if wires.is_empty() { 1 } else { 2 };
             let _room = memory.reserve(bytes)?;
             Ok((
@@ -80,7 +80,8 @@ impl Contracts {
     }
 }
 
-/// A call passes over a dialect that cannot carry the contract, but no mode can do with less than JSON Schema.
+/// A dialect that cannot express the contract is skipped, as a call would skip it. Only a failure for plain JSON Schema
+/// is an error, because then no mode can work.
 fn lower(contract: &Contract, dialects: &[Dialect]) -> Result<Vec<Lowered>, Rejection> {
     let wire = |dialect: &Dialect| match contract.lower(dialect) {
         Err(error) if *dialect == Dialect::JSON_SCHEMA => Some(Err(Rejection::bad_schema(error))),
@@ -89,7 +90,8 @@ fn lower(contract: &Contract, dialects: &[Dialect]) -> Result<Vec<Lowered>, Reje
     dialects.iter().filter_map(wire).collect()
 }
 
-/// The most memory that compiling `schema` and writing it out takes. Unions multiply, so even a short one can take much.
+/// The most memory that compiling `schema` and writing it out takes. Nested unions multiply, so even a short schema can
+/// need much.
 pub(super) fn peak_bytes(schema: &RawValue) -> usize {
     (150 << 20) + 100 * schema.get().len()
 }

@@ -18,7 +18,7 @@ use super::rejection::{Kind, Rejection};
 use super::{Gateway, admission, playground};
 use crate::exit::Stop;
 
-/// A variable, since other users of the machine can read a process's arguments.
+/// An environment variable, because other users of the machine can read a process's arguments.
 const TOKEN_VARIABLE: &str = "STRUCTURED_GATEWAY_TOKEN";
 
 #[derive(clap::Args)]
@@ -75,7 +75,8 @@ impl Guard {
         let text = |name: HeaderName| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).unwrap_or_default();
         let path = request.uri().path();
-        // Another site can point its own name at 127.0.0.1, and its pages then count as the same origin.
+        // Guards against DNS rebinding: another site can point its own name at 127.0.0.1, and its pages then count as
+        // the same origin.
         if self.is_loopback && !self.answers_to(host) {
             return Err(Rejection::forbidden("the Host header is not localhost, or a name given to --allow-host"));
         }
@@ -114,7 +115,7 @@ fn is_bearer(authorization: &str, token: &str) -> bool {
     })
 }
 
-/// Stands before every route.
+/// The middleware of every route: it checks access and counts rejections.
 pub(super) async fn protect(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
     let mut response = match gateway.guard.check(&request) {
         Ok(()) => next.run(request).await,

@@ -1,4 +1,4 @@
-//! Shares out the gateway's memory. Whatever a client can make large has room reserved for it first.
+//! The gateway's memory budget. Memory is reserved before anything whose size a client controls is made.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(super) struct Memory {
     bytes: usize,
 }
 
-/// The room is free again once this is dropped.
+/// Reserved memory. Dropping it releases the memory.
 pub(super) struct Room(OwnedSemaphorePermit);
 
 impl Memory {
@@ -24,7 +24,7 @@ impl Memory {
         Self { free: Arc::new(Semaphore::new(bytes / UNIT_BYTES)), bytes }
     }
 
-    /// Room for `bytes`, or a 429.
+    /// Reserves `bytes` at once, or fails with a 429.
     pub fn reserve(&self, bytes: usize) -> Result<Room, Rejection> {
         self.free.clone().try_acquire_many_owned(self.units(bytes)).map(Room).map_err(|_| Rejection::overloaded())
     }
@@ -33,7 +33,7 @@ impl Memory {
         self.free.clone().acquire_many_owned(self.units(bytes)).await.map(Room).map_err(|_| Rejection::overloaded())
     }
 
-    /// No one thing asks for so much that even an idle gateway would turn it away.
+    /// One reservation is capped at three fifths of the budget, so that an idle gateway can always grant it.
     fn units(&self, bytes: usize) -> u32 {
         bytes.min(self.bytes / 5 * 3).div_ceil(UNIT_BYTES).try_into().unwrap_or(u32::MAX)
     }
@@ -44,7 +44,7 @@ impl Room {
         self.0.merge(other.0);
     }
 
-    /// A response that holds the room until the last of `json` is written, or the connection is given up.
+    /// A response that keeps this reservation until all of `json` is written, or the connection closes.
     pub fn respond(self, status: StatusCode, json: Vec<u8>) -> Response {
         struct Held {
             json: Vec<u8>,

@@ -70,7 +70,7 @@ impl Tally<'_> {
     pub fn end(mut self, body: &Body) {
         let Metrics { attempts, tokens, .. } = self.metrics;
         for attempt in body.report().attempts() {
-            // The encoder writes a label as it is given.
+            // The encoder does not escape label values.
             let model = ("model", format!("{}:{}", attempt.provider, attempt.model).replace(['"', '\\', '\n'], "_"));
             let stage = ("stage", attempt.stage.map_or("none".into(), |stage| stage.to_string()));
             attempts.get_or_create(&[model.clone(), ("outcome", attempt.outcome.to_string()), stage]).inc();

@@ -59,7 +59,7 @@ pub struct Serve {
     ceilings: Ceilings,
 }
 
-/// No name is looked up: whether a token is needed must not hang on a resolver.
+/// Host names are not resolved, because whether a token is needed must not depend on DNS.
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let text = text.strip_prefix("localhost:").map_or_else(|| text.into(), |port| format!("127.0.0.1:{port}"));
     text.parse().map_err(|_| "write an IP address and a port, such as 127.0.0.1:8080")
@@ -104,7 +104,7 @@ impl Ceilings {
         (self.max_body_bytes as usize).saturating_mul(320).max(320 << 20)
     }
 
-    /// When even a client that has stopped reading its response is let go.
+    /// The time after which a request is dropped, even if its client has stopped reading the response.
     fn patience(&self) -> Duration {
         self.deadline() + Duration::from_secs(5)
     }
@@ -128,7 +128,7 @@ struct Gateway {
 impl Serve {
     pub fn run(self) -> Result<Exit, Stop> {
         let patience = self.ceilings.patience();
-        // Idle connections need places too.
+        // Idle connections count towards this limit too.
         let connections = 1024 + 2 * self.ceilings.max_concurrent as usize;
         let guard = Guard::new(self.access, self.listen)?;
         let models: Vec<_> = self.models.connect()?.into_iter().map(Model::new).collect();

@@ -9,8 +9,8 @@ use structured_core::provider::{ChunkStream, Fault, Profile, ProviderError, Repl
 
 use crate::terminal;
 
-/// Rewords a provider's failures before the call sees them, so that no response can quote the operator's addresses
-/// and variables, or the provider's own error body.
+/// Replaces the messages of a provider's errors before the call sees them, so that no response can quote the operator's
+/// addresses and variables, or the provider's own error body.
 pub(super) struct Model {
     provider: Arc<dyn Provider>,
     profile: Profile,
@@ -19,7 +19,7 @@ pub(super) struct Model {
 impl Model {
     pub fn new(provider: Arc<dyn Provider>) -> Self {
         let mut profile = provider.profile().clone();
-        // Some servers' models, and the embedded one, can be named by where they are on the operator's disk.
+        // A model's name may be a path on the operator's disk. Clients see only its last segment.
         let path = Path::new(&profile.model);
         if let Some(name) = path.file_name().filter(|_| path.has_root() || profile.model.starts_with(['.', '~'])) {
             profile.model = name.to_string_lossy().into_owned();

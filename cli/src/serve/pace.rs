@@ -5,14 +5,14 @@ use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// How long a call may compute between two waits and still count as quick.
+/// A poll that takes longer than this counts as slow.
 const QUICK: Duration = Duration::from_millis(2);
 
-/// Whether a contract's latest call was quick.
+/// Decides whether a contract's calls are polled inside `block_in_place`. The flag says that the latest call was quick.
 ///
-/// Between its waits, a call checks replies against a client's schema. Meanwhile another thread takes
-/// over this one's connections. That costs more than an ordinary check does, so it is left out once a whole call
-/// has been quick, until a step is slow again.
+/// A poll may check a reply against a client's schema, which can be slow. `block_in_place` lets another thread serve
+/// this thread's connections meanwhile. It costs more than an ordinary check, so it is skipped after a call with only
+/// quick polls, until a poll is slow again.
 #[derive(Default)]
 pub(super) struct Pace(AtomicBool);
 

@@ -1,4 +1,4 @@
-//! The answer to a request that no model was asked about.
+//! The response to a request that is refused before any model is called.
 
 use std::fmt;
 
@@ -17,7 +17,7 @@ pub(super) struct Rejection {
     message: String,
 }
 
-/// Stays on the response, for the metrics.
+/// Attached to the response as an extension, so that the metrics can count it.
 #[derive(Clone, Copy)]
 pub(super) struct Kind(pub &'static str);
 

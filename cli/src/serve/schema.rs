@@ -58,7 +58,7 @@ pub(super) struct Inspection {
     json_schema: Box<RawValue>,
 }
 
-/// `POST /v1/inspect`. It passes the cache by, or each draft typed into the playground would take a place there.
+/// `POST /v1/inspect`. It bypasses the cache, which each edit in the playground would otherwise fill.
 pub(super) async fn inspect(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Inspection { json_schema }, _slot): Admitted<Inspection>,
@@ -69,7 +69,7 @@ pub(super) async fn inspect(
     respond(&gateway, gateway.workshop.run(bytes, job).await??)
 }
 
-/// Each form becomes text at once, which takes far less room.
+/// Each form is serialized as soon as it is made, because text takes far less memory than a `Value`.
 fn forms(contract: &Contract, cancelled: &Cancelled) -> Vec<u8> {
     type Form = Option<Box<RawValue>>;
     #[derive(Serialize)]

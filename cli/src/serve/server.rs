@@ -30,7 +30,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// Connections that may wait to be accepted. The usual 128 would drop part of a burst.
 const BACKLOG: u32 = 4096;
 
-/// Past `max_connections`, new ones wait to be accepted. After the signal, requests have `patience` to finish.
+/// Past `max_connections`, new ones wait to be accepted. After the signal, requests have `grace_period` to finish.
 pub(super) async fn serve(
     address: SocketAddr,
     routes: Router,

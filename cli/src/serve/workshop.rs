@@ -1,4 +1,4 @@
-//! Runs work whose cost a client chooses, away from the threads that serve connections.
+//! Runs jobs whose cost a client controls (compiling, validating and inspecting) on threads that serve no connections.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,13 +12,15 @@ use super::STACK_BYTES;
 use super::memory::Memory;
 use super::rejection::Rejection;
 
-/// A request that finds no free core in this time is told to come back.
+/// A job that gets no thread or no memory within this time is rejected with a 429.
 const QUEUE_TIME: Duration = Duration::from_secs(10);
 
-/// The allocator keeps for each thread much of what its largest job took, so jobs stay on a few threads of their own.
+/// The most jobs that run at once. A small limit bounds the processor time and the stacks that clients' schemas can
+/// take. The memory of the jobs has a budget of its own.
 const MAX_THREADS: usize = 3;
 
-/// One job for each thread runs at a time, and no more than there is memory for.
+/// Runs one job per thread, within a memory budget. The threads belong to a separate runtime, so jobs and calls never
+/// wait for each other's blocking threads.
 pub(super) struct Workshop {
     threads: Handle,
     cores: Arc<Semaphore>,
@@ -29,7 +31,7 @@ pub(super) struct Workshop {
 pub(super) type Cancelled = Arc<AtomicBool>;
 
 impl Workshop {
-    /// The runtime holds its threads, and has to outlive it.
+    /// The returned runtime owns the threads, and must outlive the pool.
     pub fn new(memory: Memory) -> io::Result<(Self, Runtime)> {
         let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let runtime =
@@ -37,7 +39,7 @@ impl Workshop {
         Ok((Self { threads: runtime.handle().clone(), cores: Arc::new(Semaphore::new(count)), memory }, runtime))
     }
 
-    /// `job` takes `bytes` at most.
+    /// Runs `job` once a thread is free and `bytes`, its peak memory, can be reserved.
     pub async fn run<T: Send + 'static>(
         &self,
         bytes: usize,
@@ -59,7 +61,7 @@ impl Workshop {
         let waiting = Waiting(Cancelled::default());
         let cancelled = Arc::clone(&waiting.0);
         let job = self.threads.spawn_blocking(move || {
-            // The job holds it, since a job runs on for a moment after its client hangs up.
+            // The job owns its permits, because it may still run for a moment after its client disconnects.
             let _turn = turn;
             job(cancelled)
         });

@@ -9,10 +9,10 @@ use crate::wire::{Home, Service};
 /// The base URL, or `None` if `written` is not one.
 pub(super) fn base(service: &Service, written: &str) -> Option<Url> {
     let mut url = match service.home {
-        // Such a server's variable often says where it listens: `0.0.0.0`, `host:8000` or `:11434`.
+        // A self-hosted server's variable often holds its listening address: `0.0.0.0`, `host:8000` or `:11434`.
         Home::SelfHosted { port, .. } if !written.contains("://") => {
             let host = if written.starts_with(':') { "127.0.0.1" } else { "" };
-            // A scheme with no port of its own tells `host` from `host:80`.
+            // `Url` drops a default port. A scheme that has none keeps `host` and `host:80` apart.
             let mut url = Url::parse(&format!("any://{host}{written}")).ok()?;
             url.set_port(url.port().or(Some(port))).ok()?;
             Url::parse(&url.as_str().replacen("any", "http", 1)).ok()?

@@ -19,7 +19,7 @@ const LINGER: Duration = Duration::from_millis(20);
 
 pub(super) struct Body {
     response: Response,
-    /// Read already, to tell what kind of body this is.
+    /// The first chunk, if [`Self::is_stream`] has already read it.
     first: Option<Bytes>,
     timeout: Duration,
     room: usize,
@@ -30,7 +30,8 @@ impl Body {
         Self { response, first: None, timeout, room: max_bytes }
     }
 
-    /// Whether it is a stream of events rather than one document. Servers label both wrongly, so its start decides.
+    /// Whether it is a stream of events rather than one document. Servers send wrong content types, so the first byte
+    /// decides.
     pub async fn is_stream(&mut self, framing: Framing) -> Result<bool, Failure> {
         let media_type = self.response.headers().get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
         let is_labelled =

@@ -224,7 +224,7 @@ impl Builder {
         // These fail only on a URL without a host.
         let _ = base.set_username("");
         let _ = base.set_password(None);
-        // A stand-in server, such as llama.cpp behind OPENAI_BASE_URL, may need no key.
+        // A compatible server, such as llama.cpp behind OPENAI_BASE_URL, may need no key.
         if service.is_at_vendor(base) && !headers.values().any(HeaderValue::is_sensitive) {
             return Err(misconfigured(format!("{} needs a key: set {key_variable}", service.name)));
         }

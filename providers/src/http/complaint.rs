@@ -1,4 +1,4 @@
-//! What a server said was wrong, and what that means for the call. Its code and words decide before its status does.
+//! Classifies the error object that a server sent. Its code and message take priority over its HTTP status.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::HttpProvider;
 use super::failure::{quoted_code, seconds};
 use crate::wire::Home;
 
-/// A kind of complaint: the codes that it goes by, and phrases of its message in lower case.
+/// How to recognise a kind of error: by one of its codes, or by a lower-case phrase in its message.
 struct Signs {
     codes: &'static [&'static str],
     phrases: &'static [&'static str],
@@ -104,7 +104,7 @@ const UNCOMPILABLE: Signs = Signs {
     ],
 };
 
-/// In a bad request, these show that the mode is what the server does not take.
+/// In the message of a bad request, these show that the server does not support the mode.
 const MODE_WORDS: &[&str] = &[
     "schema",
     "grammar",
@@ -164,7 +164,7 @@ impl Complaint {
         self.error["details"].as_array().into_iter().flatten()
     }
 
-    /// The names that it goes by, most specific first.
+    /// Its error codes, most specific first.
     fn codes(&self) -> impl Iterator<Item = &str> {
         let error = &self.error;
         let fields = [&error["details"]["error_code"], &error["code"], &error["type"], &error["status"]];
@@ -208,7 +208,7 @@ impl Complaint {
     }
 
     fn is_too_long(&self) -> bool {
-        // Groq and OpenAI say this of a request that is over the whole of a minute's allowance.
+        // Groq and OpenAI say this of a single request that exceeds the limit on tokens per minute.
         self.words.starts_with("request too large")
             || self.has_code(TOO_LONG.codes)
             || (self.status() != 429 && self.shows(&TOO_LONG))
@@ -225,7 +225,7 @@ impl Complaint {
         is_refused.then(|| Reply::new(Stop::Refused, message(&self.error)))
     }
 
-    /// The fault, and our words for it.
+    /// The fault, and our message for it.
     fn fault(&self, provider: &HttpProvider) -> (Fault, String) {
         let service = provider.service;
         let bad_key =
@@ -313,7 +313,7 @@ impl Complaint {
 
 fn message(error: &Value) -> String {
     match (error.as_str().or(error["message"].as_str()), error["metadata"]["raw"].as_str()) {
-        // OpenRouter puts the words of the provider behind it here.
+        // OpenRouter puts the upstream provider's message here.
         (Some(message), Some(upstream)) => format!("{message}: {upstream}"),
         (Some(message), None) => message.to_owned(),
         (None, _) => error.to_string(),

@@ -20,7 +20,7 @@ use crate::wire::{self, Draft, Part};
 /// How many responses one reply may span. Gemini's whole context is 32 of its smallest.
 const MAX_RESPONSES: usize = 40;
 
-/// What a server has turned out not to take, so that it is not asked for that again.
+/// The limitations that a server has shown so far, so that later requests avoid them.
 #[derive(Default)]
 pub(super) struct Limitations(RwLock<Vec<Limitation>>);
 
@@ -54,7 +54,7 @@ pub(super) struct Exchange<'a> {
     /// What the next request adds to the first, in order to go on with the reply.
     continuation: Map<String, Value>,
     responses: usize,
-    /// How much of the answer has been given out.
+    /// How many bytes of the answer have been streamed to the caller.
     shown: usize,
     /// The credentials that the reply may not hold.
     guarded: Vec<&'a str>,
@@ -74,7 +74,7 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Reads on until the answer has grown, and gives what is new. `None` at the end of the reply.
+    /// Reads until the answer has grown, and returns the new text. `None` at the end of the reply.
     pub async fn next_text(&mut self) -> Result<Option<String>, Failure> {
         while self.read_on().await? {
             let unshown = self.draft.answer_so_far().get(self.shown..).unwrap_or_default();
@@ -140,7 +140,7 @@ impl<'a> Exchange<'a> {
         let text = str::from_utf8(&bytes).map_err(|_| Failure::NotText)?.trim_start_matches('\u{feff}');
         self.draft.closed = true;
         self.draft.is_recognised |= text.trim().is_empty();
-        // A stream that a proxy has gathered is several documents, or a list of them.
+        // A proxy that buffers a stream sends several documents, or a list of them.
         for document in Deserializer::from_str(text).into_iter::<Part>() {
             for response in document.map_err(|error| Failure::unreadable(text, error))?.items() {
                 self.provider.wire.read_reply(response, text, &mut self.draft);
@@ -149,7 +149,7 @@ impl<'a> Exchange<'a> {
         Ok(())
     }
 
-    /// Asks again at once if the server only objects to the request's form.
+    /// Sends the request. It is sent again at once if the server refuses only streaming or the system message.
     async fn accepted_response(&mut self) -> Result<Body, Failure> {
         let HttpProvider { wire, limitations, .. } = self.provider;
         let no_streaming = Limitation::NoStreaming(self.request.format.mode);
@@ -159,7 +159,7 @@ impl<'a> Exchange<'a> {
         }
         loop {
             let mut response = match self.post(is_streamed).await {
-                // The request went out on such a connection just as it closed.
+                // The request was sent on a reused connection just as the server closed it.
                 Err(Failure::Transport(_)) if limitations.has(Limitation::ClosesConnections) => {
                     self.post(is_streamed).await
                 }
@@ -210,7 +210,7 @@ impl<'a> Exchange<'a> {
         Body::new(response, self.provider.timeout, self.provider.max_response_bytes)
     }
 
-    /// The one way out for replies and errors, so that none of them carries a key.
+    /// Every reply and error leaves through here, so that none of them carries a key.
     pub fn conclude(self, read: Result<(), Failure>) -> Result<Reply, ProviderError> {
         let Self { provider, request, draft, guarded, .. } = self;
         let usage = draft.total_usage();

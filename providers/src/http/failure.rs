@@ -12,7 +12,7 @@ use super::HttpProvider;
 use super::complaint::Complaint;
 use crate::wire::{Home, NoReply, is_outage};
 
-/// A failure before it is worded and masked. It never leaves this module's parent.
+/// A failure before it becomes a [`ProviderError`]. It may still hold a key, so it never leaves the `http` module.
 #[derive(Debug, thiserror::Error)]
 #[error("the request failed")]
 pub(super) enum Failure {
@@ -133,7 +133,8 @@ pub(super) fn seconds(number: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(number.parse().ok()?).ok()
 }
 
-/// A server's code for a message, if it is plainly an identifier and so quotes no prompt, reply or key.
+/// ` (code)`, to add to a message. It is empty unless `code` is a plain identifier, which cannot quote a prompt, a
+/// reply or a key.
 pub(super) fn quoted_code(provider: &HttpProvider, code: &str) -> String {
     let plain = (1..=48).contains(&code.len()) && code.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_');
     if plain && !provider.secrets.appear_in(code) { format!(" ({code})") } else { String::new() }

@@ -30,7 +30,8 @@ static BACKGROUND: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
 ///
 /// The choice is made at each poll, since a stream may move from one executor to another.
 pub(super) async fn drive<F: Future>(own_client: Option<&Client>, future: F) -> Result<F::Output, ProviderError> {
-    // A user's client has one pool for all runtimes, so its connections stay off any that one thread can block.
+    // A user's client has one pool for all runtimes. Its connections must avoid single-threaded runtimes, where one
+    // blocked thread would stall them for every caller.
     let usable = |callers: Handle| own_client.is_none() || callers.runtime_flavor() == RuntimeFlavor::MultiThread;
     let unstarted = |error| misconfigured(format!("the thread for HTTP could not be started: {error}"));
     let mut future = pin!(future);
@@ -88,9 +89,9 @@ fn new_client(loopback: bool) -> reqwest::Result<Client> {
     let builder = || {
         // reqwest would carry `x-api-key` and its like through a redirect to another host.
         let builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-        // A proxy cannot reach this machine's loopback, and has no business seeing what is sent there.
+        // A proxy cannot reach this machine's loopback, and must not see what is sent there.
         if loopback { builder.no_proxy() } else { builder }
     };
-    // A machine without root certificates trusts no one, and can still speak plain HTTP.
+    // Without root certificates the first build fails. The second trusts no certificate, but plain HTTP works.
     builder().build().or_else(|_| builder().tls_certs_only([]).build())
 }

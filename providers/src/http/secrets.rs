@@ -4,7 +4,7 @@ use structured_core::provider::{ProviderError, Reply, Request};
 
 const MASK: &str = "[redacted]";
 
-/// Shorter keys are stand-ins such as `ollama` or `EMPTY`.
+/// Shorter keys are placeholders such as `ollama` or `EMPTY`.
 const SHORTEST_REAL_KEY: usize = 12;
 
 const MAX_DETAIL_BYTES: usize = 2000;
@@ -22,7 +22,7 @@ impl Secrets {
         }
     }
 
-    /// Those that no honest reply to `request` holds: they are not mere words, and the model was not shown them.
+    /// The secrets that a reply to `request` has no reason to contain: they look random, and are not in the prompt.
     pub fn guarded(&self, request: &Request) -> Vec<&str> {
         let is_shown = |secret: &str| request.messages.iter().any(|message| message.content.contains(secret));
         self.0.iter().map(String::as_str).filter(|secret| looks_random(secret) && !is_shown(secret)).collect()
@@ -45,14 +45,15 @@ impl Secrets {
     }
 }
 
-/// Not so for `sk-no-key-required` or `billing-team`.
+/// False for ordinary words, such as `sk-no-key-required` or `billing-team`.
 fn looks_random(secret: &str) -> bool {
     let has = |kind: fn(&u8) -> bool| secret.as_bytes().iter().any(kind);
     secret.len() >= SHORTEST_REAL_KEY
         && (has(u8::is_ascii_digit) || (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase)))
 }
 
-/// Takes the `guarded` secrets out of a reply whose text is no answer, or holds none of them.
+/// Removes the `guarded` secrets from a reply. The caller must first reject a complete answer that holds one, because
+/// masking would change the answer.
 pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {
     let is_clean = |text: &str| !guarded.iter().any(|secret| text.contains(secret));
     reply.text = guarded.iter().copied().fold(reply.text, mask);
@@ -65,7 +66,8 @@ pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {
     reply
 }
 
-/// How much of a growing text can be shown now: all that comes before a secret, or before what may start one.
+/// How many bytes of a growing text are safe to stream: all before the first secret, or before a suffix that may be the
+/// start of one.
 pub(super) fn safe_length(guarded: &[&str], text: &str) -> usize {
     let held_from = |secret: &&str| {
         let mut endings = text.len().saturating_sub(secret.len())..text.len();

@@ -1,4 +1,4 @@
-//! Lays a conversation out with the model's own chat template.
+//! Formats a conversation with the model's own chat template.
 
 use llguidance::toktrie::TokenId;
 use minijinja::syntax::SyntaxConfig;
@@ -14,7 +14,7 @@ use crate::connect::misconfigured;
 
 const TEMPLATE: &str = "chat_template.jinja";
 
-/// A template is a program from the model's author. This many steps end one that would run for ever.
+/// A template is a program from the model's author. This limit on its steps stops an endless loop.
 const FUEL: u64 = 20_000_000;
 
 pub(super) struct Chat {
@@ -57,8 +57,8 @@ impl Chat {
 
     /// The tokens of `messages`, up to where the model's reply starts.
     ///
-    /// A message that spells a control token must not end its turn or forge another. Each such spelling gets
-    /// a seam, and the two sides of a seam are tokenized apart, so they stay ordinary text.
+    /// A message that contains the text of a control token must not end its turn or forge another. A random separator
+    /// is inserted into such text, and the two sides are tokenized separately, so they stay ordinary text.
     pub fn prompt(&self, messages: &[Message], vocabulary: &Vocabulary) -> Result<Vec<TokenId>> {
         let seam = fastrand::Rng::new().u128(1 << 127..).to_string();
         let turns = messages.iter().map(|message| {

@@ -48,8 +48,8 @@ impl Grammars {
     pub fn compile(&self, schema: &Value) -> Result<Grammar> {
         let mut schema = if schema == true { json!({}) } else { schema.clone() };
         if let Some(keywords) = schema.as_object_mut() {
-            // One layout, the one that models write most: it makes the punctuation forced, and leaves no
-            // room for endless white space.
+            // Only the layout that models write most often is allowed. Punctuation is then forced, and the model cannot
+            // write endless white space.
             let layout = json!({ "whitespace_flexible": false, "item_separator": ", ", "key_separator": ": " });
             keywords.insert("x-guidance".into(), layout);
         }
@@ -60,7 +60,7 @@ impl Grammars {
     }
 }
 
-/// One reply's place in its grammar.
+/// The state of the grammar during one reply.
 pub(super) struct Grammar(Option<Matcher>);
 
 impl Grammar {
@@ -100,7 +100,7 @@ fn gave_up(error: impl ToString) -> ProviderError {
     )
 }
 
-/// Makes the call go on without a grammar.
+/// Marks the error so that the call tries again in a mode without a grammar.
 fn too_complex(mut error: ProviderError, cause: impl ToString) -> ProviderError {
     error.is_schema_too_complex = true;
     error.with_detail(cause.to_string())

@@ -18,7 +18,7 @@ use super::{Result, bad_request};
 /// would take minutes.
 pub(super) const DEFAULT_OUTPUT_TOKENS: u32 = 2048;
 
-/// How many tokens of a prompt are read between two looks at whether the caller still waits.
+/// How many prompt tokens are processed between two checks for cancellation.
 const PROMPT_STEP: usize = 64;
 
 pub(super) struct Model {
@@ -128,7 +128,8 @@ impl Model {
     }
 }
 
-/// The reply so far. A token may end inside a character, and a number may be cut back, so only whole ones are streamed.
+/// The reply so far. A token may end inside a character, and a number may be rolled back, so only complete characters
+/// and numbers are streamed.
 #[derive(Default)]
 struct Text {
     bytes: Vec<u8>,

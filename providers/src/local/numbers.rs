@@ -1,8 +1,8 @@
-//! Keeps a number in a constrained reply from running on for ever.
+//! Stops a number in a constrained reply from growing without end.
 //!
-//! A model often wants to end a number with something that the grammar forbids there: a line break, a point, or a comma
-//! after the last field. The likeliest token that is left is then one more digit. Or a zero is each time a little
-//! likelier than the end, though the long number that this makes is far less likely than a short one.
+//! This happens in two ways. The model may want to end the number with a token that the grammar forbids, such as a line
+//! break or a comma after the last field, so the likeliest allowed token is one more digit. Or a zero may be slightly
+//! likelier than the end at every step, although the resulting long number is very unlikely.
 
 use llguidance::toktrie::{SimpleVob, TokenId};
 
@@ -18,11 +18,11 @@ pub(super) struct Numbers {
     is_escaped: bool,
     /// How many digits the text ends in, outside any string.
     pub digits: usize,
-    /// They follow a decimal point.
+    /// Those digits follow a decimal point.
     is_fraction: bool,
-    /// The log of the chance that the number got this long.
+    /// The log probability that the number reached this length.
     log_chance: f32,
-    /// Where it was likeliest to end: the log of that chance, and how many tokens there were.
+    /// The likeliest end of the number so far: its log probability, and the token count at that point.
     likeliest_end: Option<(f32, usize)>,
     must_end: bool,
 }
@@ -43,14 +43,15 @@ impl Numbers {
         }
     }
 
-    /// If a whole number has run away, how many of the tokens to keep. It then ends there.
+    /// If an integer has reached [`MAX_DIGITS`], the token count to roll back to. The number must then end there.
     pub fn take_runaway(&mut self) -> Option<usize> {
         let (_, tokens) = self.likeliest_end.take_if(|_| self.digits >= MAX_DIGITS && !self.is_fraction)?;
         self.must_end = true;
         Some(tokens)
     }
 
-    /// Takes the digits out of `allowed` if the number is to end after `tokens`, unless the grammar needs another.
+    /// Removes the digits from `allowed` if the number should end now, unless the grammar requires another digit.
+    /// `tokens` is the current token count.
     pub fn restrict(&mut self, allowed: &mut SimpleVob, logits: &[f32], tokens: usize, vocabulary: &Vocabulary) {
         if self.digits == 0 {
             return;

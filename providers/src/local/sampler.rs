@@ -35,7 +35,8 @@ impl Sampler {
         best_token.ok_or_else(|| misconfigured("the model gave no token a score; its weights may be damaged"))
     }
 
-    /// The largest score after Gumbel noise is a sample from the softmax, with no need to compute that.
+    /// The Gumbel-max trick: the largest score after this noise is a sample from the softmax, which need not be
+    /// computed.
     fn noise(&mut self) -> f64 {
         if self.temperature == 0.0 {
             return 0.0;

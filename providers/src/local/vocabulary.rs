@@ -20,9 +20,9 @@ pub(super) struct Vocabulary(Arc<Tables>);
 struct Tables {
     tokenizer: Tokenizer,
     trie: TokTrie,
-    /// The spellings of the tokens that frame a conversation, such as `<|im_end|>`.
+    /// The texts of the control tokens, such as `<|im_end|>`.
     controls: Vec<String>,
-    /// Whether some token has each byte. The tokenizer drops the others without a word.
+    /// For each byte, whether it has a token. The tokenizer silently drops a byte that has none.
     spelled: [bool; 256],
 }
 
@@ -89,7 +89,7 @@ impl Vocabulary {
         self.0.trie.eos_tokens().contains(&token)
     }
 
-    /// All of `text`, in which the spelling of a control token stands for that token.
+    /// Tokenizes `text`. The text of a control token becomes that token.
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>> {
         let spelled = |letter: &char| letter.encode_utf8(&mut [0; 4]).bytes().all(|b| self.0.spelled[usize::from(b)]);
         if let Some(letter) = text.chars().find(|letter| !spelled(letter)) {
@@ -134,8 +134,9 @@ impl TokenizerEnv for Tables {
         &self.trie
     }
 
-    /// Spells text that the grammar forces, which must come out byte for byte. The tokenizer's spelling is the
-    /// one that the model knows, but it may add a space, normalise a letter or see a control token.
+    /// Tokenizes text that the grammar forces, which must decode to the same bytes. The tokenizer's result is
+    /// preferred, because the model was trained on it. But it may add a space, normalise a letter or produce a control
+    /// token, and greedy tokenization is used in that case.
     fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<TokenId> {
         self.trie.tokenize_with_greedy_fallback(bytes, |text| match self.encode(text) {
             Ok(tokens) if self.trie.decode_ext(&tokens, false) == text.as_bytes() => tokens,

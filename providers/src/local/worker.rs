@@ -28,7 +28,7 @@ impl Worker {
             .map_err(|error| {
                 misconfigured("the embedded model's threads cannot start").with_detail(error.to_string())
             })?;
-        // The loop keeps one of the pool's threads; the others take a share of its work when they are free to.
+        // The loop occupies one thread of the pool. The others help with its parallel work.
         pool.spawn(move || {
             let mut model = None;
             for (request, caller) in jobs {
@@ -60,7 +60,8 @@ fn answer(slot: &mut Option<Model>, settings: &Settings, request: &Request, call
 }
 
 impl Caller {
-    /// Fails once the call has been dropped, so that `?` abandons the work. It also shows the call that work goes on.
+    /// Fails if the call has been dropped, so that `?` abandons the work. It also sends a heartbeat, so that slow work
+    /// does not time out.
     pub fn still_waits(&self) -> Result<()> {
         self.heartbeat.beat();
         if self.chunks.is_closed() {

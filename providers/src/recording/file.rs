@@ -58,7 +58,7 @@ macro_rules! shape {
         #[derive(Serialize, Deserialize)]
         struct Shape {
             name: String,
-            // A flag that a recording lacks came later, and is off for the wire form that there was before it.
+            // A missing flag is newer than the recording. `false` gives the wire form from before the flag existed.
             $(#[serde(default)] $flag: bool,)*
             $(#[serde(skip_serializing_if = "Option::is_none")] $limit: Option<usize>,)*
         }
@@ -108,7 +108,8 @@ pub(super) enum Ending {
         #[serde(skip_serializing_if = "Option::is_none")]
         turn: Option<Value>,
     },
-    /// Without its detail, which may quote a prompt, or a retry hint that would only slow a test down.
+    /// The detail is not stored, because it may quote a prompt. Nor is a short retry delay, which would only slow a
+    /// test down.
     Error {
         fault: Fault,
         message: String,
@@ -143,8 +144,8 @@ impl Ending {
         }
     }
 
-    /// Marks an ending of version 1 that `next` follows in the same call. The only bad request that a call got past
-    /// was a schema which Anthropic's API found too complex.
+    /// Infers `is_schema_too_complex`, which version 1 did not store, from the `next` response of the same call. In
+    /// that version a call continued after a bad request only if Anthropic's API found the schema too complex.
     pub fn upgrade(&mut self, next: &Self) {
         if let Self::Error { fault: Fault::BadRequest, status: Some(400), is_schema_too_complex, .. } = self {
             *is_schema_too_complex = !matches!(next, Self::Error { fault: Fault::BadRequest, .. });

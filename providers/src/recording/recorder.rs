@@ -94,7 +94,8 @@ impl<P: Provider> Provider for Recorder<P> {
     }
 }
 
-/// A request being recorded. A call drops one that stays silent or is sure to be invalid, and the replay needs those too.
+/// A request being recorded. It is also saved on drop, because a call drops a request that times out or is certain to
+/// be invalid, and the replay needs those too.
 struct Take<'a, P: Provider> {
     recorder: &'a Recorder<P>,
     /// `None` once saved.
@@ -123,7 +124,7 @@ impl<P: Provider> Drop for Take<'_, P> {
         } else {
             return;
         };
-        // No one is left to tell. A replay will say that the exchange is missing.
+        // `drop` cannot return the error. A replay will report the missing exchange.
         let _ = self.save(ending);
     }
 }

@@ -22,7 +22,7 @@ pub(super) const SERVICE: Service = Service {
 };
 
 const API_VERSION: &str = "2026-10-21";
-/// The later one refuses `temperature`, `top_p` and `top_k`.
+/// [`API_VERSION`] refuses `temperature`, `top_p` and `top_k`.
 const LAST_API_VERSION_WITH_SAMPLING: &str = "2023-06-01";
 
 struct Messages {
@@ -51,7 +51,7 @@ impl Messages {
             model: target.model.into(),
             enforces_schemas: since((4, 5)) || !genuine,
             can_force_tool: !since(first_without_forced_tools(&name)) && thinking != "enabled",
-            // While it thinks, the only temperature is the default. An extra field replaces ours, or removes it.
+            // With thinking on, only the default temperature is allowed. An extra field replaces or removes ours.
             takes_temperature: !since((4, 7)) && thinking == "disabled" && field("temperature").is_none(),
             has_sampling_field: ["temperature", "top_p", "top_k"]
                 .into_iter()
@@ -196,7 +196,7 @@ fn read_message(message: &Part, draft: &mut Draft) {
     for (index, block) in message["content"].items().iter().enumerate() {
         read_block(index, block, draft);
     }
-    // No deltas follow these.
+    // These calls arrived complete, so their `input` is final.
     for call in draft.calls.values_mut() {
         call.arguments = call.default_arguments.take().unwrap_or_default();
     }

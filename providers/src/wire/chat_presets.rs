@@ -86,7 +86,7 @@ pub(super) const SERVICES: &[Service] = &[
         wire: |target, profile| {
             let dialect = match target.model.split_once('/') {
                 Some(("anthropic", _)) => Dialect::ANTHROPIC,
-                // It mangles references on the way to Gemini.
+                // OpenRouter corrupts `$ref` when it forwards a schema to Gemini.
                 Some(("google", model)) if model.starts_with("gemini") => {
                     Dialect { references: false, ..Dialect::GEMINI }
                 }
@@ -153,7 +153,7 @@ fn openai(target: &Target, profile: &mut Profile) -> Quirks {
         strict_tools: true,
         takes_temperature: !model.reasons,
         media: Media::ImagesAndPdfs,
-        // A stand-in server may refuse a field that it does not know.
+        // A compatible server may refuse a field that it does not know.
         stores_by_default: model.genuine,
         ..COMPATIBLE
     }

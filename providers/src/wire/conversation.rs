@@ -1,4 +1,4 @@
-//! A request's turns, sorted out for an adapter.
+//! A request's messages, prepared for an adapter.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
@@ -51,7 +51,7 @@ impl<'a> Conversation<'a> {
         }
         let replayed = request.replay.as_ref().and_then(|replay| {
             let turn = Turn::deserialize(&replay.turn).ok()?;
-            // Servers refuse a past call whose arguments are not an object. Such a one goes back as plain text.
+            // Servers refuse a past call whose arguments are not an object, so such a call is sent as plain text.
             let sendable = !turn.calls.is_empty() && turn.calls.iter().all(|call| call.arguments_value().is_object());
             let messages = request.messages.get(..replay.history).filter(|_| sendable)?;
             Some(Self { messages, repair: Some((turn, replay.feedback.as_str())) })

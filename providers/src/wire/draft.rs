@@ -1,4 +1,4 @@
-//! A reply as it is being read, the same for every wire format.
+//! Builds a reply from a response or from the events of a stream. All adapters share it.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub(crate) struct Draft {
     /// Reasoning that must go back with a tool call, as text or as the provider's signed blocks.
     pub reasoning: String,
     pub signed_blocks: Vec<Value>,
-    /// The words of a refusal. Any at all make the reply a refusal, whatever its stop reason.
+    /// The text of a refusal. If it is not empty, the reply is a refusal, whatever its stop reason.
     pub refusal: String,
     /// How the model stopped, or the reason given if that is not a known one.
     pub stop: Option<Result<Stop, String>>,
@@ -28,11 +28,11 @@ pub(crate) struct Draft {
     pub metadata: Metadata,
     /// An error object inside a successful response.
     pub error: Option<Value>,
-    /// The response has the layout of its API, whatever else it lacks.
+    /// The response is in its API's format, even if it is incomplete.
     pub is_recognised: bool,
     /// The server has said that nothing follows.
     pub closed: bool,
-    /// The text that is arriving is a remark along the way, not the answer.
+    /// The text that is arriving is the model's commentary, not the answer.
     pub in_commentary: bool,
     /// What to add to the request in order to get the rest of the reply.
     pub continuation: Option<Map<String, Value>>,
@@ -73,7 +73,7 @@ pub(crate) struct Turn {
 #[derive(Debug)]
 pub(crate) enum NoReply {
     Error(Value),
-    /// It is nothing like a response of its API.
+    /// The response is not in its API's format.
     Foreign,
     NoStopReason,
     UnknownStop(String),
@@ -109,7 +109,7 @@ impl Draft {
         }
     }
 
-    /// Takes note of reasoning, which is a string or a list of parts.
+    /// Notes whether `reasoning`, a string or a list of parts, may hold the answer's JSON.
     pub fn note_reasoning(&mut self, reasoning: &Part) {
         let mut texts = reasoning.items().iter().map(|part| &part["text"]).chain([reasoning]);
         self.has_json_in_reasoning |= texts.any(|text| text.text().contains('{'));
@@ -129,7 +129,7 @@ impl Draft {
         }
     }
 
-    /// Notes a stop reason. A later "finished" never overrules an earlier cut or refusal.
+    /// Records a stop reason. A later "finished" never replaces an earlier truncation or refusal.
     pub fn stop_for(&mut self, reason: &Part) {
         let reason = reason.word();
         if !matches!(&*reason, "" | "null") && matches!(self.stop, None | Some(Ok(Stop::Complete))) {
@@ -138,7 +138,8 @@ impl Draft {
         }
     }
 
-    /// What to add to the request, if the reply goes on in another response. That one is then read into this draft.
+    /// The fields to add to the request, if the reply continues in another response. That response is then read into
+    /// this builder.
     pub fn resume(&mut self) -> Option<Map<String, Value>> {
         let is_cut = self.metadata.finish_reason.as_deref() == Some("CONTINUATION") && self.error.is_none();
         let fields = self.continuation.take().filter(|_| is_cut)?;
@@ -187,7 +188,8 @@ impl Draft {
                 call.finish();
             }
         }
-        // Every call goes into the text: two different answers are for the reader to object to, not to choose between.
+        // All these calls go into the text, so that the reader rejects two different answers. Picking one would hide
+        // the conflict.
         let ours: Vec<_> = self.calls.values().filter(|call| self.is_ours(call)).map(|call| &*call.arguments).collect();
         let arguments = (!ours.is_empty()).then(|| ours.join("\n"));
 

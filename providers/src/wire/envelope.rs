@@ -1,7 +1,7 @@
 //! The JSON around an answer, read leniently.
 //!
-//! Compatible servers and proxies differ in the types of nearly every field, and none of that is a reason to lose a
-//! good answer. So a part that is missing or of another type reads as nothing. The answer itself is passed on as text.
+//! Compatible servers and proxies differ in the types of nearly every field, which must not cost a good answer. So a
+//! field that is missing or of another type reads as empty. The answer itself is passed on as text.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -69,7 +69,7 @@ impl<'a> Part<'a> {
         if let Self::Raw(raw) = self { Some(raw.get()).filter(|json| *json != "null") } else { None }
     }
 
-    /// The same as a value, unless it says nothing, as `false`, `""` and `{}` do.
+    /// [`Self::raw`] as a `Value`, unless it is empty, like `false`, `""` and `{}`.
     pub fn value(&self) -> Option<Value> {
         let says_nothing = |value: &Value| match value {
             Value::Object(members) => members.values().all(|member| member.is_null() || member == ""),

@@ -69,7 +69,7 @@ pub(crate) enum Framing {
     Lines,
 }
 
-/// What a prefix in a model's name stands for.
+/// The vendor or server that a prefix in a model's name selects.
 pub(crate) struct Service {
     pub name: &'static str,
     pub home: Home,
@@ -100,14 +100,14 @@ pub(crate) enum Home {
 pub(crate) enum Auth {
     Bearer,
     Header(&'static str),
-    /// The documented header, though the vendor's SDK sends a bearer token.
+    /// The vendor documents this header, and also accepts a bearer token, which its SDK sends.
     HeaderOrBearer(&'static str),
 }
 
 /// The model that a wire format is set up for.
 pub(crate) struct Target<'a> {
     pub model: &'a str,
-    /// False for a stand-in, such as a local server that speaks the vendor's format.
+    /// False for a compatible server, such as a local one that speaks the vendor's format.
     pub at_vendor: bool,
     pub extra_fields: &'a Map<String, Value>,
 }

@@ -72,7 +72,7 @@ impl Wire for Ollama {
                 "function": object! { "name": name, "description": TOOL_DESCRIPTION, "parameters": &**schema },
             }]),
             "options": options.unless_empty(),
-            // Left to itself, Ollama drops part of a prompt that outgrows the context, before or during the reply.
+            // By default Ollama drops part of a prompt that exceeds the context, before or during the reply.
             "truncate": false,
             "shift": false,
             "stream": stream,
@@ -91,7 +91,7 @@ impl Wire for Ollama {
         }
         draft.error = response["error"].value();
         draft.usage = usage(response["prompt_eval_count"].count(), response["eval_count"].count(), None, None);
-        // A runner that dies leaves a whole response that is not done.
+        // If Ollama's model process crashes, the response is valid JSON but has `done: false`.
         draft.closed = response["done"].is_true();
         if draft.closed || !response["done"].is_present() {
             draft.stop_for(&response["done_reason"]);

@@ -10,7 +10,7 @@ use super::envelope::Part;
 use super::model_name::version;
 
 pub(super) struct OpenAiModel {
-    /// False for another maker's model on a stand-in server.
+    /// False for another maker's model on a compatible server.
     pub genuine: bool,
     /// While it reasons, a temperature is an error.
     pub reasons: bool,

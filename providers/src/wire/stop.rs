@@ -1,4 +1,4 @@
-//! What each stop reason means. There is one table for all APIs, since proxies pass on the words of the one behind them.
+//! What each stop reason means. All APIs share one table, because proxies forward the upstream API's reason.
 
 use structured_core::provider::Stop;
 
@@ -10,7 +10,7 @@ pub(super) fn meaning(reason: &str) -> Option<Stop> {
         "length" | "max_tokens" | "max_output_tokens" | "model_length" | "model_context_window_exceeded" => {
             Stop::Truncated
         }
-        // With a token to go on from, Gemini is asked for the rest instead.
+        // If Gemini also sends a continuation token, the rest is requested and this is not used.
         "continuation" => Stop::Truncated,
         "content_filter" | "content_filtered" | "refusal" | "sensitive" | "guardrail_intervened" => Stop::Refused,
         "safety" | "recitation" | "blocklist" | "prohibited_content" | "spii" | "model_armor" | "escalation" => {

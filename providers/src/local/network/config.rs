@@ -1,4 +1,4 @@
-//! A model's `config.json`. Whatever would change the arithmetic is either honoured or refused.
+//! A model's `config.json`. Every setting that affects the computation is either implemented or refused.
 
 use std::f32::consts::TAU;
 
@@ -39,7 +39,7 @@ pub(in crate::local) struct Config {
     quantization_config: Option<Value>,
 }
 
-/// How positions are encoded.
+/// The settings of the rotary position embedding.
 #[derive(Deserialize)]
 struct Rope {
     rope_type: Option<String>,
@@ -54,7 +54,7 @@ struct Rope {
 
 impl Config {
     pub fn load(files: &Files) -> Result<Self> {
-        // Other architectures name their sizes differently, so this is the first thing to tell.
+        // Checked first, because other architectures name their sizes differently and would fail to parse.
         let architecture = &files.json::<Value>(FILE)?["model_type"];
         if !ARCHITECTURES.iter().any(|known| architecture == known) {
             let known = ARCHITECTURES.join(", ");
@@ -104,7 +104,7 @@ impl Config {
         self.model_type == "qwen3"
     }
 
-    /// The angle by which each pair of a head's numbers turns from one position to the next.
+    /// The RoPE frequency of each pair of a head's dimensions, in radians per position.
     pub(super) fn frequencies(&self) -> Result<Vec<f32>> {
         let rope = self.rope_scaling.as_ref().or(self.rope_parameters.as_ref());
         let theta = self.rope_parameters.as_ref().and_then(|rope| rope.rope_theta).or(self.rope_theta).unwrap_or(1e4);
@@ -119,7 +119,7 @@ impl Rope {
         let kind = self.rope_type.as_deref().or(self.older_type.as_deref()).unwrap_or("default");
         match (kind, self.factor, self.low_freq_factor, self.high_freq_factor, self.original_max_position_embeddings) {
             ("default", ..) => Ok(frequency),
-            // Fast pairs stay as they are, slow ones slow down by the factor, and those between are blended.
+            // High frequencies are unchanged, low ones are divided by the factor, and those between are interpolated.
             ("llama3", Some(factor), Some(low), Some(high), Some(context)) => {
                 let kept = ((context * frequency / TAU - low) / (high - low)).clamp(0.0, 1.0);
                 Ok(frequency * (kept + (1.0 - kept) / factor))

@@ -25,7 +25,7 @@ pub(super) struct Layer {
     memories: Vec<Memory>,
 }
 
-/// The tokens that a pass reads: where they start, and the sines and cosines of each one's position.
+/// The positions of the tokens in one forward pass: the first position, and the RoPE sines and cosines of each.
 pub(super) struct Positions {
     pub start: usize,
     pub turns: Vec<Vec<(f32, f32)>>,
@@ -136,7 +136,7 @@ impl Memory {
 
 fn softmax(scores: &mut [f32], scale: f32) {
     let highest = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    // The floor keeps clear of subnormal numbers, which are very slow to multiply.
+    // The lower bound avoids subnormal numbers, which are very slow to multiply.
     for score in scores.iter_mut() {
         *score = ((*score - highest) * scale).max(-50.0).exp();
     }
@@ -146,7 +146,7 @@ fn softmax(scores: &mut [f32], scale: f32) {
     }
 }
 
-/// Encodes each token's position by turning the two halves of every head against each other.
+/// Applies the rotary position embedding (RoPE), which pairs the first half of each head with the second.
 fn rotate(vectors: &mut [f32], positions: &Positions) {
     for (heads, turns) in vectors.chunks_mut(vectors.len() / positions.turns.len()).zip(&positions.turns) {
         for head in heads.chunks_mut(2 * turns.len()) {
@@ -191,7 +191,7 @@ impl Linear {
     }
 }
 
-/// Divides each vector by its root mean square, then scales it.
+/// RMSNorm: divides each vector by its root mean square, then scales it.
 pub(super) struct Norm {
     scales: Vec<f32>,
     epsilon: f32,

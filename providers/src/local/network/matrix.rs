@@ -1,8 +1,8 @@
 //! Matrix times vectors, which is where nearly all of the time goes.
 //!
-//! One token's pass is bound by the speed of memory, so entries stay in the 16-bit `bfloat16` in which models
-//! are published, and widen in registers. Several vectors share each load, so a few forced tokens cost little
-//! more than one. The instruction set is chosen at run time, with no compiler flag.
+//! A forward pass for one token is limited by memory bandwidth, so entries stay in `bfloat16`, the format in which
+//! models are published, and are widened to `f32` in registers. Several vectors share each load, so a few forced tokens
+//! cost little more than one. The instruction set is chosen at run time, with no compiler flag.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, u32x16};
@@ -50,7 +50,7 @@ impl Matrix {
         matrix
     }
 
-    /// Keeps the entries that both sizes have. Any others are the caller's to set.
+    /// Keeps the entries that are inside both the old and the new size. The caller must set the others.
     pub fn resize(&mut self, rows: usize, columns: usize) {
         self.panels.resize_with(rows.div_ceil(ROWS), Vec::new);
         for panel in &mut self.panels {
@@ -76,7 +76,7 @@ impl Matrix {
         }
     }
 
-    /// The products with each of `vectors`, which lie end to end, as the results do.
+    /// Multiplies the matrix by each of `vectors`. Both the vectors and the products are concatenated.
     ///
     /// Every sum runs in column order, so a result depends on neither the batch nor the number of threads.
     pub fn times(&self, vectors: &[f32]) -> Vec<f32> {
@@ -102,7 +102,7 @@ impl Matrix {
 
 #[inline(always)]
 fn multiply<S: Simd>(simd: S, panel: &[Column], vectors: &[f32], sums: &mut [[f32; ROWS]]) {
-    // As many vectors at once as leave their sums in registers.
+    // The largest batch whose sums fit in registers.
     let batch = if S::f32s::LEN == 16 { 8 } else { 2 };
     for (vectors, sums) in vectors.chunks(batch * panel.len()).zip(sums.chunks_mut(batch)) {
         macro_rules! by_count {

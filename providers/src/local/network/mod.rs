@@ -17,16 +17,16 @@ use super::Result;
 use super::source::Files;
 use crate::connect::misconfigured;
 
-/// The network, with its memory of the tokens that it has read.
+/// The network, with its key-value cache for the tokens processed so far.
 pub(super) struct Network {
     embeddings: Matrix,
     layers: Vec<Layer>,
     norm: Norm,
-    /// `None` where the embeddings also score the output.
+    /// `None` if the output projection is tied to the embeddings.
     head: Option<Matrix>,
     frequencies: Vec<f32>,
     tokens: Vec<TokenId>,
-    /// What the layers made of the last token.
+    /// The last token's hidden state.
     state: Vec<f32>,
 }
 
@@ -49,21 +49,21 @@ impl Network {
         })
     }
 
-    /// How many tokens it has read.
+    /// How many tokens are in the cache.
     pub fn position(&self) -> usize {
         self.tokens.len()
     }
 
-    /// Forgets all but the start that it shares with `prompt`, and returns that start's length. Calls with one
-    /// contract share a system message, and a repair shares the whole first prompt.
+    /// Keeps only the cached prefix that `prompt` shares, and returns its length. Calls with one contract share a
+    /// system message, and a repair shares the whole first prompt.
     pub fn rewind(&mut self, prompt: &[TokenId]) -> usize {
         let shared = self.tokens.iter().zip(prompt).take_while(|(old, new)| old == new).count();
-        // The last token is read again in any case, for its state.
+        // The last token is always processed again, because its hidden state is needed.
         self.tokens.truncate(shared.min(prompt.len().saturating_sub(1)));
         self.position()
     }
 
-    /// Reads one or more tokens in a single pass.
+    /// Processes one or more tokens in a single forward pass.
     pub fn read(&mut self, tokens: &[TokenId]) {
         let start = self.position();
         let turns =

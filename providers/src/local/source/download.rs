@@ -16,7 +16,7 @@ use crate::connect::misconfigured;
 use crate::local::Result;
 use crate::local::worker::Caller;
 
-/// What the Hub says of a file.
+/// A file's metadata on the Hub.
 pub(super) struct Remote {
     pub commit: String,
     /// The SHA-256 of a large file, or Git's shorter hash of a small one.
@@ -24,12 +24,13 @@ pub(super) struct Remote {
     size: u64,
 }
 
-/// What the server says of one file.
+/// The result of looking a file up.
 pub(super) enum Entry {
     Present(Remote),
     /// The Hub itself says that the commit has no such file.
     Absent,
-    /// A bare 404, which a mirror sends for a missing file, and a proxy for anything.
+    /// A 404 without the Hub's error code. A mirror sends it for a missing file, but a proxy may send it for any
+    /// reason.
     Unserved,
 }
 
@@ -37,7 +38,7 @@ pub(super) struct Downloader<'a> {
     hub: &'a Hub,
     name: &'a str,
     caller: &'a Caller,
-    /// Stops at the redirect to a storage host, because that answer is the one which describes the file.
+    /// Does not follow the redirect to a storage host, because the redirect's headers hold the file's metadata.
     describer: Client,
     client: Client,
 }
@@ -80,7 +81,8 @@ impl<'a> Downloader<'a> {
             .ok_or_else(|| misconfigured("the server does not answer like a model hub; check HF_ENDPOINT"))
     }
 
-    /// Creates `blob` only once all of it has arrived. Until then the bytes wait beside it for the next try.
+    /// Creates `blob` only when the download is complete. Until then the bytes go to a `.incomplete` file, from which
+    /// the next call resumes.
     pub fn download(&self, remote: &Remote, file: &str, blob: &Path) -> Result<()> {
         let path = blob.with_added_extension("incomplete");
         let failed = cannot("write", &path);
@@ -136,7 +138,7 @@ impl<'a> Downloader<'a> {
 
     fn request(&self, client: &Client, method: Method, revision: &str, file: &str) -> RequestBuilder {
         let url = format!("{}/{}/resolve/{revision}/{file}", self.hub.endpoint.trim_end_matches('/'), self.name);
-        // Sizes and ranges must count the file's own bytes.
+        // No compression, because sizes and ranges refer to the uncompressed file.
         let request = client.request(method, url).header("accept-encoding", "identity");
         match self.hub.token() {
             Some(token) => request.bearer_auth(token),
@@ -161,7 +163,7 @@ impl<'a> Downloader<'a> {
         let status = response.status().as_u16();
         let mut error = match status {
             ..=399 => return Ok(response),
-            // The Hub does not tell a missing model from one that is kept from the caller.
+            // The Hub gives the same answer for a missing model and for one that the caller may not read.
             401 | 403 | 404 => misconfigured(format!(
                 "{name} is not a folder, and the Hugging Face Hub has no such model or withholds it (HTTP {status}); \
                  check the name, and set HF_TOKEN for a gated or private model"

@@ -4,8 +4,8 @@
 //! models--OWNER--NAME/refs/REVISION            the commit that the revision named when it was first fetched
 //!                     blobs/HASH               a file's content
 //!                     snapshots/COMMIT/FILE    a link to its blob, made only once that is whole
-//!                     .no_exist/COMMIT/FILE    a note that the commit has no such file
-//!                     .unserved/COMMIT/FILE    our own note of a bare 404, which counts only without a network
+//!                     .no_exist/COMMIT/FILE    a marker that the commit has no such file
+//!                     .unserved/COMMIT/FILE    our own marker for a plain 404, used only if the Hub cannot be asked
 //! ```
 
 use std::cell::OnceCell;

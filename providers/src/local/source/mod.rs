@@ -47,7 +47,7 @@ impl Source {
     }
 }
 
-/// Whether `name` is one part of a path or an address, and cannot lead out of it.
+/// Whether `name` is safe as a single segment of a path or a URL.
 fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
 }
@@ -87,7 +87,7 @@ impl Files<'_> {
 
     pub fn optional_json<T: DeserializeOwned>(&self, file: &str) -> Result<Option<T>> {
         let Some(path) = self.optional_path(file)? else { return Ok(None) };
-        // These files hold no prompt and no reply, so the parser's words are safe to show.
+        // These files hold no prompt and no reply, so the parser's message is safe to show.
         serde_json::from_str(&read_text(&path)?)
             .map_err(|error| misconfigured(format!("{} is not as expected: {error}", path.display())))
     }
