@@ -31,6 +31,7 @@ pages! {
     cli: "docs/cli.md",
     frontends: "docs/frontends.md",
     gateway: "docs/gateway.md",
+    guide: "docs/guide.md",
     local: "docs/local.md",
     providers: "docs/providers.md",
     rules: "docs/rules.md",
