@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use structured_core::Change;
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, Exit};
 use crate::{files, schema, terminal};
 
 #[derive(clap::Args)]
@@ -18,12 +18,12 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn run(self) -> Result<Exit, Stop> {
+    pub fn run(self) -> Result<Exit, CommandError> {
         let old = files::contract(&self.old, self.options)?;
         let new = files::contract(&self.new, self.options)?;
         let changes = old.diff(&new);
         for change in &changes {
-            terminal::print(terminal::plain(&change.to_string()))?;
+            terminal::print(terminal::escape(&change.to_string()))?;
         }
         if changes.is_empty() {
             terminal::note("no changes");

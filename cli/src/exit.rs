@@ -35,21 +35,21 @@ impl From<Exit> for ExitCode {
 impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
         // A 404 is a wrong model name or address.
-        let is_set_up = |cause: &ProviderError| cause.fault == Fault::Credentials || cause.status == Some(404);
+        let is_set_up_fault = |cause: &ProviderError| cause.fault == Fault::Credentials || cause.status == Some(404);
         let is_mistake = matches!(error.kind(), ErrorKind::Configuration | ErrorKind::Contract)
-            || error.provider_error().is_some_and(is_set_up);
+            || error.provider_error().is_some_and(is_set_up_fault);
         if is_mistake { Self::Mistake } else { Self::Failure }
     }
 }
 
 /// Why a command cannot go on.
 #[derive(Debug)]
-pub struct Stop {
+pub struct CommandError {
     exit: Exit,
     message: String,
 }
 
-impl Stop {
+impl CommandError {
     /// A usage or set-up mistake.
     pub fn mistake(message: impl fmt::Display) -> Self {
         Self { exit: Exit::Mistake, message: message.to_string() }
@@ -72,19 +72,19 @@ impl Stop {
     }
 }
 
-impl fmt::Display for Stop {
+impl fmt::Display for CommandError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl From<Error> for Stop {
+impl From<Error> for CommandError {
     fn from(error: Error) -> Self {
         Self { exit: Exit::from(&error), message: error.explain() }
     }
 }
 
-impl From<ProviderError> for Stop {
+impl From<ProviderError> for CommandError {
     fn from(error: ProviderError) -> Self {
         Error::from(error).into()
     }

@@ -1,6 +1,6 @@
 //! `structured export`
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, Exit};
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ enum Language {
 }
 
 impl Export {
-    pub fn run(self) -> Result<Exit, Stop> {
+    pub fn run(self) -> Result<Exit, CommandError> {
         let mut export = structured_core::Export::new().with_contract(&self.schema.contract()?);
         if let Some(name) = self.name {
             export = export.named(name);

@@ -13,17 +13,17 @@ pub type Json = Box<RawValue>;
 pub fn parse(text: &str) -> Result<Json, String> {
     let mut reader = serde_json::Value::reader();
     reader.push(text.as_bytes()).and_then(|()| reader.verdict()).map_err(|error| error.explain())?;
-    serde_json::from_str(text).and_then(|json| to_raw_value(&Reflowed(json))).map_err(|error| error.to_string())
+    serde_json::from_str(text).and_then(|json| to_raw_value(&Reformatted(json))).map_err(|error| error.to_string())
 }
 
 pub fn pretty(json: &RawValue) -> String {
-    serde_json::to_string_pretty(&Reflowed(json)).unwrap_or_else(|_| json.get().into())
+    serde_json::to_string_pretty(&Reformatted(json)).unwrap_or_else(|_| json.get().into())
 }
 
 /// Leaves the white space to the serializer.
-struct Reflowed<'a>(&'a RawValue);
+struct Reformatted<'a>(&'a RawValue);
 
-impl Serialize for Reflowed<'_> {
+impl Serialize for Reformatted<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let json = self.0.get();
         if json.starts_with('{') {

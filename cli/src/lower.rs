@@ -3,7 +3,7 @@
 use structured_core::{Dialect, Mode};
 use structured_providers::Builder;
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, Exit};
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
@@ -19,14 +19,14 @@ pub struct Lower {
 }
 
 impl Lower {
-    pub fn run(self) -> Result<Exit, Stop> {
+    pub fn run(self) -> Result<Exit, CommandError> {
         let contract = self.schema.contract()?;
         let dialect = dialect(&self.dialect)?.ok_or_else(|| {
-            Stop::failure(
+            CommandError::failure(
                 "that provider has no native mode by default: the schema goes in the prompt, and is checked locally",
             )
         })?;
-        let lowered = contract.lower(&dialect).map_err(Stop::failure)?;
+        let lowered = contract.lower(&dialect).map_err(CommandError::failure)?;
         terminal::print(format_args!("{:#}", lowered.schema()))?;
         if self.explain {
             for constraint in lowered.explain() {
@@ -46,7 +46,7 @@ fn dialects() -> impl Iterator<Item = Dialect> {
 }
 
 /// `None` for a provider that is given the schema only as words in the prompt.
-fn dialect(name: &str) -> Result<Option<Dialect>, Stop> {
+fn dialect(name: &str) -> Result<Option<Dialect>, CommandError> {
     let (prefix, model) = name.split_once(':').unwrap_or((name, "any"));
     // Every embedded model has the same dialect.
     let is_local = prefix.eq_ignore_ascii_case("local");
@@ -55,13 +55,15 @@ fn dialect(name: &str) -> Result<Option<Dialect>, Stop> {
         return Ok(Some(dialect));
     }
     if is_local {
-        return Err(Stop::mistake("the embedded model is not built in: install with `--features local`"));
+        return Err(CommandError::mistake("the embedded model is not built in: install with `--features local`"));
     }
     // Nothing is sent, so any key and address will do to read the provider's profile.
     let builder = Builder::new(format!("{prefix}:{model}")).key("unused").base_url("http://localhost");
     let provider = builder.connect().map_err(|_| {
         let names = Vec::from_iter(dialects().map(|dialect| dialect.name)).join(", ");
-        Stop::mistake(format_args!("--dialect takes one of {names}, a provider such as ollama, or PROVIDER:MODEL"))
+        CommandError::mistake(format_args!(
+            "--dialect takes one of {names}, a provider such as ollama, or PROVIDER:MODEL"
+        ))
     })?;
     let profile = provider.profile();
     Ok(matches!(profile.modes.first(), Some(Mode::Native | Mode::Tool)).then_some(profile.dialect))

@@ -1,8 +1,7 @@
 //! The `structured` command. Results go to standard output, and everything else to standard error.
 
 mod batch;
-mod body;
-mod calling;
+mod call_options;
 mod diff;
 mod exit;
 mod export;
@@ -11,6 +10,7 @@ mod json;
 mod lower;
 mod models;
 mod position;
+mod result_body;
 mod run;
 mod schema;
 mod serve;
@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, Exit};
 
 /// mimalloc returns freed memory to the system. glibc keeps it for each thread, so the gateway would hold the sum of
 /// all its threads' peaks.
@@ -52,7 +52,7 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> Result<Exit, Stop> {
+    fn run(self) -> Result<Exit, CommandError> {
         match self {
             Self::Run(run) => run.run(),
             Self::Batch(batch) => batch.run(),
@@ -66,5 +66,5 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    Command::parse().run().unwrap_or_else(Stop::report).into()
+    Command::parse().run().unwrap_or_else(CommandError::report).into()
 }

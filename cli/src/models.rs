@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use structured_core::Provider;
 
-use crate::exit::Stop;
+use crate::exit::CommandError;
 
 #[derive(clap::Args)]
 pub struct Models {
@@ -17,9 +17,10 @@ pub struct Models {
 
 impl Models {
     /// The chain, first choice first. It is never empty.
-    pub fn connect(&self) -> Result<Vec<Arc<dyn Provider>>, Stop> {
+    pub fn connect(&self) -> Result<Vec<Arc<dyn Provider>>, CommandError> {
         if self.models.is_empty() {
-            let advise = |error| Stop::mistake(format_args!("{error}\n  --model PROVIDER:MODEL also names a model"));
+            let advise =
+                |error| CommandError::mistake(format_args!("{error}\n  --model PROVIDER:MODEL also names a model"));
             return Ok(vec![structured_providers::connect_default().map_err(advise)?]);
         }
         self.models.iter().map(|name| Ok(structured_providers::connect(name)?)).collect()

@@ -17,25 +17,25 @@ struct Position {
 }
 
 #[derive(Serialize)]
-pub struct Located<'a> {
+pub struct LocatedIssue<'a> {
     #[serde(flatten)]
     issue: &'a Issue,
     #[serde(flatten)]
     position: Option<Position>,
 }
 
-impl Located<'_> {
+impl LocatedIssue<'_> {
     /// The form that editors link to: `file:line:column: path: message [code]`.
     pub fn in_file(&self, file: &Path) -> String {
-        let place = self.position.map(|Position { line, column }| format!(":{line}:{column}")).unwrap_or_default();
+        let suffix = self.position.map(|Position { line, column }| format!(":{line}:{column}")).unwrap_or_default();
         let file = terminal::path(file);
         let issue = self.issue.to_string();
-        format!("{file}{place}: {} [{}]", terminal::plain(&issue), self.issue.code)
+        format!("{file}{suffix}: {} [{}]", terminal::escape(&issue), self.issue.code)
     }
 }
 
 /// The issues of `error` with their positions, in the order of `text`. The text is scanned once.
-pub fn locate<'a>(text: &[u8], error: &'a Error) -> Vec<Located<'a>> {
+pub fn locate<'a>(text: &[u8], error: &'a Error) -> Vec<LocatedIssue<'a>> {
     let mut issues = Vec::from_iter(error.issues().iter().zip(error.offsets()));
     issues.sort_by_key(|(_, offset)| **offset);
     let mut position = Position { line: 1, column: 1 };
@@ -52,5 +52,5 @@ pub fn locate<'a>(text: &[u8], error: &'a Error) -> Vec<Located<'a>> {
         reached = reached.max(offset);
         position
     };
-    issues.into_iter().map(|(issue, offset)| Located { issue, position: offset.map(&mut advance) }).collect()
+    issues.into_iter().map(|(issue, offset)| LocatedIssue { issue, position: offset.map(&mut advance) }).collect()
 }

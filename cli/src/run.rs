@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use structured_core::{Attempt, Delta, Deltas, Event, Message, Report};
 
-use crate::body::{Body, CallResult};
-use crate::calling::{self, Call, Caller};
-use crate::exit::{Exit, Stop};
+use crate::call_options::{self, Call, CallFactory};
+use crate::exit::{CommandError, Exit};
+use crate::result_body::{CallResult, ResultBody};
 use crate::{files, json, terminal};
 
 #[derive(clap::Args)]
 pub struct Run {
     #[command(flatten)]
-    options: calling::Options,
+    options: call_options::Options,
     /// An image or a PDF to send with the prompt. May be repeated
     #[arg(short, long, value_name = "FILE")]
     attach: Vec<PathBuf>,
@@ -31,27 +31,28 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> Result<Exit, Stop> {
-        let caller = Caller::new(self.options)?;
-        let call = caller.call(vec![message(self.prompt, self.input, &self.attach)?]);
+    pub fn run(self) -> Result<Exit, CommandError> {
+        let factory = CallFactory::new(self.options)?;
+        let call = factory.call(vec![message(self.prompt, self.input, &self.attach)?]);
         if files::has_unread_input() {
             terminal::note("note: standard input is not read; to send it too, put `-` after the prompt");
         }
-        let result = calling::block_on(async { if self.stream { follow(call).await } else { Some(call.await) } })?;
-        let body = Body::from(result.ok_or_else(|| Stop::failure("the stream ended with no result"))?);
+        let result =
+            call_options::block_on(async { if self.stream { show_progress(call).await } else { Some(call.await) } })?;
+        let body = ResultBody::from(result.ok_or_else(|| CommandError::failure("the stream ended with no result"))?);
         if self.json {
-            terminal::print(serde_json::to_string(&body).map_err(Stop::failure)?)?;
+            terminal::print(serde_json::to_string(&body).map_err(CommandError::failure)?)?;
         } else if let Some(data) = body.data() {
             terminal::print(json::pretty(data))?;
         }
         note_failover(body.report());
         match body {
-            Body::Generated { .. } => Ok(Exit::Success),
-            Body::Degraded { error, .. } => {
+            ResultBody::Generated { .. } => Ok(Exit::Success),
+            ResultBody::Degraded { error, .. } => {
                 terminal::note(format_args!("degraded: this is the fallback, not an answer: {}", error.explain()));
                 Ok(Exit::Degraded)
             }
-            Body::Failed(error) => Err(error.into()),
+            ResultBody::Failed(error) => Err(error.into()),
         }
     }
 }
@@ -60,20 +61,20 @@ impl Run {
 fn note_failover(report: &Report) {
     let name = |attempt: &Attempt| format!("{}:{}", attempt.provider, attempt.model);
     for pair in report.attempts().windows(2) {
-        let left = name(&pair[0]);
+        let previous = name(&pair[0]);
         let next = name(&pair[1]);
-        if left != next {
-            terminal::note(format_args!("note: {left} gave no valid answer, so {next} was asked"));
+        if previous != next {
+            terminal::note(format_args!("note: {previous} gave no valid answer, so {next} was asked"));
         }
     }
 }
 
-fn message(prompt: String, input: Option<String>, attachments: &[PathBuf]) -> Result<Message, Stop> {
+fn message(prompt: String, input: Option<String>, attachments: &[PathBuf]) -> Result<Message, CommandError> {
     let read = |part: String| {
-        let is_input = files::is_standard(Path::new(&part));
+        let is_input = files::is_dash(Path::new(&part));
         let text = if is_input { files::text(Path::new(&part))? } else { part };
         let empty = if is_input { "the prompt is empty: standard input has nothing" } else { "the prompt is empty" };
-        if text.trim().is_empty() { Err(Stop::mistake(empty)) } else { Ok(text) }
+        if text.trim().is_empty() { Err(CommandError::mistake(empty)) } else { Ok(text) }
     };
     let parts: Vec<_> = [prompt].into_iter().chain(input).map(read).collect::<Result<_, _>>()?;
     let message = Message::user(parts.join("\n\n"));
@@ -81,21 +82,21 @@ fn message(prompt: String, input: Option<String>, attachments: &[PathBuf]) -> Re
 }
 
 /// Shows a line for each field as it arrives.
-async fn follow(call: Call<'_>) -> Option<CallResult> {
+async fn show_progress(call: Call<'_>) -> Option<CallResult> {
     let mut stream = call.stream();
     let mut deltas = Deltas::default();
     let mut is_line_open = false;
     let mut start_line = |text: &str| {
         terminal::note_part(if std::mem::replace(&mut is_line_open, true) { "\n" } else { "" });
-        terminal::note_part(&terminal::plain(text).to_string());
+        terminal::note_part(&terminal::escape(text).to_string());
     };
     loop {
         match stream.next().await? {
             Event::Progress(partial) => {
                 for delta in deltas.update(&partial) {
                     match delta {
-                        Delta::Set { path, value } => leaves(&path.to_string(), &value, &mut start_line),
-                        Delta::Append { text, .. } => terminal::note_part(&terminal::plain(&text).to_string()),
+                        Delta::Set { path, value } => show_leaves(&path.to_string(), &value, &mut start_line),
+                        Delta::Append { text, .. } => terminal::note_part(&terminal::escape(&text).to_string()),
                     }
                 }
             }
@@ -109,18 +110,18 @@ async fn follow(call: Call<'_>) -> Option<CallResult> {
     }
 }
 
-fn leaves(path: &str, value: &Value, show: &mut impl FnMut(&str)) {
+fn show_leaves(path: &str, value: &Value, show: &mut impl FnMut(&str)) {
     let parent = if path == "$" { "" } else { path };
     let dot = if parent.is_empty() { "" } else { "." };
     match value {
         Value::Object(fields) => {
             for (key, field) in fields {
-                leaves(&format!("{parent}{dot}{key}"), field, show);
+                show_leaves(&format!("{parent}{dot}{key}"), field, show);
             }
         }
         Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
-                leaves(&format!("{parent}[{index}]"), item, show);
+                show_leaves(&format!("{parent}[{index}]"), item, show);
             }
         }
         Value::String(text) => show(&format!("{path}: {text}")),

@@ -4,15 +4,15 @@ use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::exit::Stop;
+use crate::exit::CommandError;
 
 /// Writes lines to standard output.
 ///
 /// A reader that closes the pipe early, such as `head`, is not an error: the exit status still tells the result.
-pub fn print(text: impl fmt::Display) -> Result<(), Stop> {
+pub fn print(text: impl fmt::Display) -> Result<(), CommandError> {
     match io::stdout().write_all(lines(text).as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Stop::mistake(format_args!("standard output cannot be written: {error}")))
+            Err(CommandError::mistake(format_args!("standard output cannot be written: {error}")))
         }
         _ => Ok(()),
     }
@@ -23,17 +23,17 @@ pub fn note(text: impl fmt::Display) {
     note_part(&lines(text));
 }
 
-/// Writes text that is already [`plain`] to standard error. If that fails, there is nowhere left to say so.
+/// Writes text that is already [`escape`] to standard error. If that fails, there is nowhere left to say so.
 pub fn note_part(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
 fn lines(text: impl fmt::Display) -> String {
-    text.to_string().split('\n').flat_map(|line| [plain(line).to_string(), "\n".into()]).collect()
+    text.to_string().split('\n').flat_map(|line| [escape(line).to_string(), "\n".into()]).collect()
 }
 
 /// `text` on one line, with its control characters spelled as in a JSON string, so that JSON keeps its meaning.
-pub fn plain(text: &str) -> impl fmt::Display {
+pub fn escape(text: &str) -> impl fmt::Display {
     fmt::from_fn(move |f| {
         for c in text.chars() {
             match c {
@@ -51,5 +51,5 @@ pub fn plain(text: &str) -> impl fmt::Display {
 
 /// A file's name, on one line.
 pub fn path(path: &Path) -> String {
-    plain(&path.to_string_lossy()).to_string()
+    escape(&path.to_string_lossy()).to_string()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use structured_core::{Contract, Limits};
 
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, Exit};
 use crate::{files, position, terminal};
 
 /// The most that the reader takes. The default limit is sized for a model's reply.
@@ -24,10 +24,11 @@ pub struct Validate {
 }
 
 impl Validate {
-    pub fn run(self) -> Result<Exit, Stop> {
+    pub fn run(self) -> Result<Exit, CommandError> {
         let contract = self.schema.contract()?;
-        let exits =
-            Vec::from_iter(self.files.iter().map(|file| self.check(&contract, file).unwrap_or_else(Stop::report)));
+        let exits = Vec::from_iter(
+            self.files.iter().map(|file| self.check(&contract, file).unwrap_or_else(CommandError::report)),
+        );
         if !self.json {
             let valid = exits.iter().filter(|exit| **exit == Exit::Success).count();
             terminal::note(format_args!("{valid} of {} valid", exits.len()));
@@ -35,7 +36,7 @@ impl Validate {
         Ok(exits.into_iter().max().unwrap_or(Exit::Success))
     }
 
-    fn check(&self, contract: &Contract, file: &Path) -> Result<Exit, Stop> {
+    fn check(&self, contract: &Contract, file: &Path) -> Result<Exit, CommandError> {
         let text = files::bytes(file, MAX_BYTES)?;
         let mut reader = contract.reader().limits(Limits { max_bytes: MAX_BYTES, ..Limits::default() });
         let error = reader.push(&text).and_then(|()| reader.verdict()).err();

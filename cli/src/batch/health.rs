@@ -3,7 +3,7 @@
 use structured_core::Error;
 use structured_core::provider::Fault;
 
-use super::plan::Earlier;
+use super::plan::EarlierFailure;
 use super::record::is_unanswered;
 use crate::exit::Exit;
 
@@ -14,7 +14,7 @@ const FORBIDDEN_ROWS: u32 = 8;
 
 /// What a row's result says about the run.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sign {
+pub enum RowOutcome {
     Reply,
     Outage,
     /// The request was refused, perhaps for what is in this row.
@@ -25,8 +25,8 @@ pub enum Sign {
     Mistake,
 }
 
-impl Sign {
-    pub fn of(error: Option<&Error>, earlier: Option<&Earlier>) -> Self {
+impl RowOutcome {
+    pub fn of(error: Option<&Error>, earlier: Option<&EarlierFailure>) -> Self {
         let Some(error) = error else { return Self::Reply };
         let cause = error.provider_error();
         if Exit::from(error) == Exit::Mistake {
@@ -34,7 +34,7 @@ impl Sign {
                 return Self::Mistake;
             }
             // If an earlier run stored the same error for this row, the row is the cause.
-            let is_repeated = earlier.is_some_and(|earlier| earlier.ended_in(error));
+            let is_repeated = earlier.is_some_and(|earlier| earlier.has_same_error(error));
             return if is_repeated { Self::Refusal } else { Self::Forbidden };
         }
         if !is_unanswered(error) {
@@ -49,36 +49,37 @@ impl Sign {
 pub struct Health {
     pub has_replied: bool,
     /// The rows since the latest reply whose failure suggests that every row will fail.
-    streak: u32,
+    consecutive_failures: u32,
     forbidden: u32,
     is_refused: bool,
-    is_mistaken: bool,
+    has_mistake: bool,
 }
 
 impl Health {
-    pub fn note(&mut self, sign: Sign, earlier: Option<&Earlier>, was_passed_over: bool) {
+    pub fn record(&mut self, outcome: RowOutcome, earlier: Option<&EarlierFailure>, was_skipped: bool) {
         // A row that also got no reply in an earlier run may be the cause itself. It is not counted, or it would stop
         // every run before the remaining rows.
-        let is_news = earlier.map_or(!was_passed_over, |earlier| !earlier.retry);
-        match sign {
-            Sign::Reply => *self = Self { has_replied: true, is_mistaken: self.is_mistaken, ..Self::default() },
-            Sign::Outage => self.streak += u32::from(is_news),
-            Sign::Refusal => self.streak += u32::from(is_news && !self.has_replied),
-            Sign::Forbidden => self.forbidden += u32::from(!was_passed_over),
-            Sign::Mistake => self.is_mistaken = true,
+        let is_new_failure = earlier.map_or(!was_skipped, |earlier| !earlier.retry);
+        match outcome {
+            RowOutcome::Reply => *self = Self { has_replied: true, has_mistake: self.has_mistake, ..Self::default() },
+            RowOutcome::Outage => self.consecutive_failures += u32::from(is_new_failure),
+            RowOutcome::Refusal => self.consecutive_failures += u32::from(is_new_failure && !self.has_replied),
+            RowOutcome::Forbidden => self.forbidden += u32::from(!was_skipped),
+            RowOutcome::Mistake => self.has_mistake = true,
         }
-        self.is_refused |= is_news && matches!(sign, Sign::Refusal | Sign::Forbidden);
+        self.is_refused |= is_new_failure && matches!(outcome, RowOutcome::Refusal | RowOutcome::Forbidden);
     }
 
     /// Whether to send one row at a time. Refusals arrive faster than replies, so they prove nothing until the rows in
     /// flight have ended.
-    pub fn is_in_doubt(&self) -> bool {
+    pub fn needs_probing(&self) -> bool {
         self.is_refused && (!self.has_replied || self.forbidden >= FORBIDDEN_ROWS)
     }
 
     /// Whether no further row should be sent. `is_idle` says that none is in flight.
-    pub fn is_hopeless(&self, is_alone: bool) -> bool {
+    pub fn should_stop(&self, is_idle: bool) -> bool {
         let is_forbidden = self.forbidden >= if self.has_replied { OUTAGE_ROWS } else { FORBIDDEN_ROWS };
-        self.is_mistaken || ((is_forbidden || self.streak >= OUTAGE_ROWS) && (is_alone || !self.is_in_doubt()))
+        self.has_mistake
+            || ((is_forbidden || self.consecutive_failures >= OUTAGE_ROWS) && (is_idle || !self.needs_probing()))
     }
 }

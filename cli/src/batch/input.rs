@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use structured_core::Limits;
 
 use super::row::Row;
-use crate::exit::Stop;
+use crate::exit::CommandError;
 use crate::files;
 use crate::position::BYTE_ORDER_MARK;
 
@@ -19,12 +19,13 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn copy(path: &Path) -> Result<Self, Stop> {
+    pub fn copy(path: &Path) -> Result<Self, CommandError> {
         let mut source = files::open(path)?;
         let copy = tempfile::tempfile().and_then(|mut copy| io::copy(&mut source, &mut copy).map(|_| copy));
-        let copy = copy.map_err(|error| Stop::file(path, format_args!("no working copy can be made: {error}")))?;
+        let copy =
+            copy.map_err(|error| CommandError::file(path, format_args!("no working copy can be made: {error}")))?;
         let folder = Path::new(".").join(path.parent().unwrap_or(path)).canonicalize();
-        Ok(Self { copy, folder: folder.map_err(|error| Stop::file(path, error))? })
+        Ok(Self { copy, folder: folder.map_err(|error| CommandError::file(path, error))? })
     }
 
     /// A row for each line that is not blank, with one line in memory at a time.

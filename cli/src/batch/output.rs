@@ -26,13 +26,13 @@ impl Output {
         }
         // Not in append mode, in which Windows cannot lock a file. The lock makes this the only writer.
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        let is_ours = match file.try_lock() {
+        let is_locked = match file.try_lock() {
             // Another run may have replaced the file between our opening and locking it.
             Ok(()) => Handle::from_file(file.try_clone()?)? == Handle::from_path(path)?,
             Err(TryLockError::WouldBlock) => false,
             Err(TryLockError::Error(error)) => return Err(error),
         };
-        if !is_ours {
+        if !is_locked {
             return Err(io::Error::other("another batch is writing to this file"));
         }
         Ok(Self { file, path: path.canonicalize()? })
@@ -42,14 +42,14 @@ impl Output {
     /// appending.
     ///
     /// Nothing is changed if a line is not a record, or if `keep` fails.
-    pub fn sift(&mut self, mut keep: impl FnMut(Record) -> Result<bool, String>) -> io::Result<()> {
+    pub fn retain(&mut self, mut keep: impl FnMut(Record) -> Result<bool, String>) -> io::Result<()> {
         let mut dropped = Vec::new();
         let mut is_ended = true;
         self.each_line(|number, line| {
             is_ended = line.ends_with(b"\n");
             let is_kept = match content(line) {
                 [] => Ok(false),
-                text if !is_ended && Record::is_torn(text) => Ok(false),
+                text if !is_ended && Record::is_half_written(text) => Ok(false),
                 text => Record::parse(text).map_err(|what| format!("{what}; name another output")).and_then(&mut keep),
             };
             let refuse = |problem| io::Error::other(format!("line {number} {problem} (the file is unchanged)"));
@@ -92,7 +92,7 @@ impl Output {
 
     /// Writes a line without buffering, so that it survives if the process is killed.
     pub fn append(&mut self, line: &impl Serialize) -> io::Result<()> {
-        self.file.write_all(format!("{}\n", terminal::plain(&serde_json::to_string(line)?)).as_bytes())
+        self.file.write_all(format!("{}\n", terminal::escape(&serde_json::to_string(line)?)).as_bytes())
     }
 
     pub fn close(self) -> io::Result<()> {

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use structured_core::Error;
 
 use super::input::Input;
-use super::record::{self, Hashes, Record, Spent, Status};
+use super::record::{self, Cost, Hashes, Record, Status};
 use super::row::Row;
 use crate::exit::Exit;
 
 const MAX_UNUSED_FIELDS: usize = 20;
 
 /// What is kept in memory for each row. The prompt is not, so that a large input needs little memory.
-struct Known {
+struct RowState {
     line: u64,
     /// `None` for a row that cannot be asked.
     input_hash: Option<u64>,
@@ -24,26 +24,26 @@ struct Known {
     extras_hash: Option<u64>,
     is_done: bool,
     /// Its latest line, if that holds no answer.
-    earlier: Option<Box<Earlier>>,
+    earlier: Option<Box<EarlierFailure>>,
     /// How many of its output lines are obsolete, because a later line replaces them.
     replaced: u32,
 }
 
 /// An output line of an earlier run that holds no answer. It is removed only after its replacement is written.
 #[derive(Clone)]
-pub struct Earlier {
+pub struct EarlierFailure {
     pub status: Status,
     /// The row got no reply.
     pub retry: bool,
     /// It is not to be asked again.
-    stands: bool,
+    is_final: bool,
     pub is_edited: bool,
-    pub spent: Spent,
+    pub cost: Cost,
     message: Option<String>,
 }
 
-impl Earlier {
-    pub fn ended_in(&self, error: &Error) -> bool {
+impl EarlierFailure {
+    pub fn has_same_error(&self, error: &Error) -> bool {
         self.message.as_deref() == json!(error)["message"].as_str()
     }
 }
@@ -51,7 +51,7 @@ impl Earlier {
 #[derive(Default)]
 pub struct Plan {
     /// By the id's JSON text, which tells `1` from `"1"`.
-    ids: HashMap<String, Known>,
+    ids: HashMap<String, RowState>,
     /// Rows that ask something, done or not.
     pub usable: u64,
     /// Rows that cannot be asked.
@@ -69,7 +69,7 @@ pub struct Plan {
     /// The last line of the input that has an answer.
     last_answered: u64,
     /// Whether the output has obsolete lines to remove.
-    pub has_leftovers: bool,
+    pub has_obsolete_lines: bool,
     /// The worst of the kept results.
     pub exit: Option<Exit>,
 }
@@ -85,7 +85,7 @@ impl Plan {
                 let extras = question.and_then(|question| question.extras(&input.folder).ok());
                 plan.has_bad_extras |= question.is_some() && extras.is_none();
                 let extras_hash = extras.as_ref().map(record::extras_hash);
-                entry.insert(Known {
+                entry.insert(RowState {
                     line: row.line,
                     input_hash,
                     extras_hash,
@@ -94,12 +94,12 @@ impl Plan {
                     replaced: 0,
                 });
             }
-            let Row { line, question, .. } = plan.without_repeat(row);
+            let Row { line, question, .. } = plan.reject_duplicate(row);
             match question {
                 Ok(question) => {
                     plan.usable += 1;
-                    let room = MAX_UNUSED_FIELDS.saturating_sub(plan.unused.len());
-                    plan.unused.extend(question.unused.into_iter().take(room));
+                    let free = MAX_UNUSED_FIELDS.saturating_sub(plan.unused.len());
+                    plan.unused.extend(question.unused.into_iter().take(free));
                 }
                 Err(problem) => plan.reject(line, &problem),
             }
@@ -118,7 +118,7 @@ impl Plan {
             Ok(question) => question,
             Err(problem) => return Some(problem.clone()),
         };
-        self.ids.get(&row.id.to_string()).filter(|known| known.extras_hash.is_none() && !known.is_done)?;
+        self.ids.get(&row.id.to_string()).filter(|state| state.extras_hash.is_none() && !state.is_done)?;
         let problem = question.extras(folder).err().unwrap_or_else(|| "an attachment has changed meanwhile".into());
         self.usable -= 1;
         self.reject(row.line, &problem);
@@ -126,7 +126,7 @@ impl Plan {
     }
 
     /// Rejects a row whose id an earlier row has, so that an id names one result.
-    pub fn without_repeat(&self, row: Row) -> Row {
+    pub fn reject_duplicate(&self, row: Row) -> Row {
         match self.ids.get(&row.id.to_string()) {
             Some(first) if first.line != row.line && !row.id.is_null() => {
                 let problem = format!("the id {} is already used on line {}", row.id, first.line);
@@ -138,15 +138,15 @@ impl Plan {
 
     /// Reads an output line of an earlier run. A model's answer is never dropped: one that does not match the input is
     /// an error.
-    pub fn recall(&mut self, record: Record, schema_hash: &str, retry_failed: bool) -> Result<(), String> {
+    pub fn add_earlier_record(&mut self, record: Record, schema_hash: &str, retry_failed: bool) -> Result<(), String> {
         if record.schema_hash != schema_hash {
             return Err("was made with another schema; name another output".into());
         }
         let Record { id, status, retry, input_hash, attempts, usage, .. } = record;
-        let Some(known) = self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) else {
+        let Some(state) = self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) else {
             if input_hash.is_none() && attempts == 0 {
                 self.stale += 1;
-                self.has_leftovers = true;
+                self.has_obsolete_lines = true;
                 return Ok(());
             }
             return Err(format!(
@@ -154,40 +154,40 @@ impl Plan {
             ));
         };
         // A line without the second hash is from a release that sent neither `system` nor `attachments`.
-        let is_edited = known.input_hash.map(record::hex) != input_hash
-            || record.extras_hash.is_some_and(|hash| known.extras_hash.map(record::hex) != Some(hash));
-        if known.is_done {
+        let is_edited = state.input_hash.map(record::hex) != input_hash
+            || record.extras_hash.is_some_and(|hash| state.extras_hash.map(record::hex) != Some(hash));
+        if state.is_done {
             return Err(format!("repeats the id {id}; remove one of the two lines"));
         }
-        if known.earlier.take().is_some() {
-            known.replaced += 1;
-            self.has_leftovers = true;
+        if state.earlier.take().is_some() {
+            state.replaced += 1;
+            self.has_obsolete_lines = true;
         }
         if status != Status::Generated {
-            let stands = !(retry || retry_failed || is_edited);
-            let spent = Spent { attempts, usage };
+            let is_final = !(retry || retry_failed || is_edited);
+            let cost = Cost { attempts, usage };
             let message = record.error.filter(|_| retry).map(|error| error.message);
-            known.earlier = Some(Box::new(Earlier { status, retry, stands, is_edited, spent, message }));
+            state.earlier = Some(Box::new(EarlierFailure { status, retry, is_final, is_edited, cost, message }));
             return Ok(());
         }
         if is_edited {
             return Err(format!(
                 "answers the id {id}, but that row (line {} of the input), its attachments or --system has changed since; \
                  remove that answer to ask again, or name another output",
-                known.line
+                state.line
             ));
         }
-        known.is_done = true;
+        state.is_done = true;
         self.kept += 1;
-        self.last_answered = self.last_answered.max(known.line);
+        self.last_answered = self.last_answered.max(state.line);
         Ok(())
     }
 
     /// Marks the rows with a final failure as done. Call it after the whole output has been read.
-    pub fn settle(&mut self) {
-        for known in self.ids.values_mut() {
-            if let Some(earlier) = known.earlier.take_if(|earlier| earlier.stands) {
-                known.is_done = true;
+    pub fn keep_final_failures(&mut self) {
+        for state in self.ids.values_mut() {
+            if let Some(earlier) = state.earlier.take_if(|earlier| earlier.is_final) {
+                state.is_done = true;
                 self.kept += 1;
                 self.kept_unanswered += 1;
                 self.exit = self.exit.max(Some(earlier.status.into()));
@@ -195,28 +195,28 @@ impl Plan {
         }
     }
 
-    pub fn earlier(&self, id: &Value) -> Option<&Earlier> {
+    pub fn earlier(&self, id: &Value) -> Option<&EarlierFailure> {
         self.ids.get(&id.to_string())?.earlier.as_deref()
     }
 
     /// Whether an earlier run answered later rows, and left this one without a line.
-    pub fn was_passed_over(&self, id: &Value) -> bool {
-        self.ids.get(&id.to_string()).is_some_and(|known| known.earlier.is_none() && known.line < self.last_answered)
+    pub fn was_skipped(&self, id: &Value) -> bool {
+        self.ids.get(&id.to_string()).is_some_and(|state| state.earlier.is_none() && state.line < self.last_answered)
     }
 
     /// Notes that `id` has been given a new line.
     pub fn replace(&mut self, id: &Value) {
-        if let Some(known) = self.ids.get_mut(&id.to_string()).filter(|known| known.earlier.is_some()) {
-            known.earlier = None;
-            known.replaced += 1;
-            self.has_leftovers = true;
+        if let Some(state) = self.ids.get_mut(&id.to_string()).filter(|state| state.earlier.is_some()) {
+            state.earlier = None;
+            state.replaced += 1;
+            self.has_obsolete_lines = true;
         }
     }
 
     /// Whether the next output line for `id` is current. Call it in file order, because obsolete lines come first.
-    pub fn keep(&mut self, id: &Value) -> bool {
+    pub fn is_current(&mut self, id: &Value) -> bool {
         let obsolete = match self.ids.get_mut(&id.to_string()).filter(|_| !id.is_null()) {
-            Some(known) => &mut known.replaced,
+            Some(state) => &mut state.replaced,
             None => &mut self.stale,
         };
         if *obsolete == 0 {
@@ -228,7 +228,7 @@ impl Plan {
 
     /// The hashes of a row that has yet to be asked.
     pub fn pending(&self, row: &Row) -> Option<Hashes> {
-        let known = self.ids.get(&row.id.to_string()).filter(|known| known.line == row.line && !known.is_done)?;
-        Some(Hashes { input: known.input_hash?, extras: known.extras_hash? })
+        let state = self.ids.get(&row.id.to_string()).filter(|state| state.line == row.line && !state.is_done)?;
+        Some(Hashes { input: state.input_hash?, extras: state.extras_hash? })
     }
 }

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use structured_core::{Contract, Error, ErrorKind, Message, Usage};
 
 use super::row::Extras;
-use crate::body::Body;
 use crate::exit::Exit;
 use crate::json::Json;
+use crate::result_body::ResultBody;
 
 const VERSION: u64 = 1;
 /// How every line begins, so that even a half-written line can be recognised.
-const OPENING: &[u8] = br#"{"structured_batch":"#;
+const LINE_PREFIX: &[u8] = br#"{"structured_batch":"#;
 
 /// The fields of a line that are needed to resume.
 #[derive(Deserialize)]
@@ -27,7 +27,7 @@ pub struct Record {
     /// Absent for a row that could not be asked.
     pub input_hash: Option<String>,
     pub extras_hash: Option<String>,
-    pub error: Option<Failure>,
+    pub error: Option<StoredError>,
     #[serde(default)]
     pub attempts: u64,
     #[serde(default)]
@@ -35,13 +35,13 @@ pub struct Record {
 }
 
 #[derive(Deserialize)]
-pub struct Failure {
+pub struct StoredError {
     pub message: String,
 }
 
 /// What a row has cost so far.
 #[derive(Clone, Copy, Default)]
-pub struct Spent {
+pub struct Cost {
     pub attempts: u64,
     pub usage: Usage,
 }
@@ -71,12 +71,12 @@ impl From<Status> for Exit {
     }
 }
 
-impl From<&Body> for Status {
-    fn from(body: &Body) -> Self {
+impl From<&ResultBody> for Status {
+    fn from(body: &ResultBody) -> Self {
         match body {
-            Body::Generated { .. } => Self::Generated,
-            Body::Degraded { .. } => Self::Degraded,
-            Body::Failed(_) => Self::Failed,
+            ResultBody::Generated { .. } => Self::Generated,
+            ResultBody::Degraded { .. } => Self::Degraded,
+            ResultBody::Failed(_) => Self::Failed,
         }
     }
 }
@@ -95,22 +95,23 @@ impl Record {
     }
 
     /// Whether `text` is a half-written line, as a killed process leaves.
-    pub fn is_torn(text: &[u8]) -> bool {
+    pub fn is_half_written(text: &[u8]) -> bool {
         let is_cut =
             |text: &[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(text).is_err_and(|error| error.is_eof());
         // serde_json reports a number that ends in a sign, a point or an `e` as invalid. With a digit added, it reports
         // the end of input.
-        (text.starts_with(OPENING) || OPENING.starts_with(text)) && (is_cut(text) || is_cut(&[text, b"0"].concat()))
+        (text.starts_with(LINE_PREFIX) || LINE_PREFIX.starts_with(text))
+            && (is_cut(text) || is_cut(&[text, b"0"].concat()))
     }
 }
 
 /// The line for a row that was asked.
 pub fn result<'a>(
     id: &'a Value,
-    body: &'a Body,
+    body: &'a ResultBody,
     schema_hash: &'a str,
     hashes: Hashes,
-    earlier: Spent,
+    earlier: Cost,
 ) -> impl Serialize {
     #[derive(Serialize)]
     struct Line<'a> {
@@ -150,7 +151,7 @@ pub fn result<'a>(
 }
 
 /// The line for a row that could not be asked.
-pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str, earlier: Spent) -> Value {
+pub fn rejection(id: &Value, line: u64, problem: &str, schema_hash: &str, earlier: Cost) -> Value {
     let error = json!({ "kind": "input", "message": format!("line {line}: {problem}"), "issues": [] });
     let mut line = json!({
         "structured_batch": VERSION, "id": id, "status": Status::Failed, "error": error,

@@ -109,7 +109,7 @@ impl Question {
 fn attachment(name: &Value, folder: &Path) -> Result<Attachment, String> {
     let relative = Path::new(name.as_str().ok_or("`attachments` must be a list of paths")?);
     let outside = || format!("the attachment {name} must be a relative path that stays inside the input's folder");
-    if !relative.components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir)) {
+    if !relative.components().all(|component| matches!(component, Component::Normal(_) | Component::CurDir)) {
         return Err(outside());
     }
     let path = folder.join(relative).canonicalize().map_err(|error| format!("the attachment {name}: {error}"))?;
@@ -119,7 +119,7 @@ fn attachment(name: &Value, folder: &Path) -> Result<Attachment, String> {
     if !path.is_file() {
         return Err(format!("the attachment {name} is not a file"));
     }
-    files::attachment(&path).map_err(|stop| stop.to_string())
+    files::attachment(&path).map_err(|error| error.to_string())
 }
 
 /// The fields of a row. Unused fields may hold what strict JSON forbids, such as `NaN`, and are then read as null.

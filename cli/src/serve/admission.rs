@@ -13,10 +13,10 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::Gateway;
-use super::memory::Room;
+use super::memory::Reservation;
 use super::rejection::Rejection;
 
-const UPLOAD_TIME: Duration = Duration::from_secs(30);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER_TIME: Duration = Duration::from_millis(500);
 
 /// How many copies of a body's text can be in memory at once, as when a prompt is being sent to a provider.
@@ -27,33 +27,35 @@ pub(super) struct Admitted<T>(pub T, pub Slot);
 
 /// A request's share of the concurrency and memory limits. Dropping it releases both.
 pub(super) struct Slot {
-    pub place: OwnedSemaphorePermit,
-    pub room: Room,
+    pub permit: OwnedSemaphorePermit,
+    pub reservation: Reservation,
 }
 
 impl<T: DeserializeOwned> FromRequest<Arc<Gateway>> for Admitted<T> {
     type Rejection = Rejection;
 
     async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Rejection> {
-        let take_place = |()| gateway.slots.clone().try_acquire_owned().map_err(|_| Rejection::overloaded());
-        let place = require_json(&request).and_then(take_place);
+        let acquire = |()| gateway.slots.clone().try_acquire_owned().map_err(|_| Rejection::overloaded());
+        let permit = require_json(&request).and_then(acquire);
         let mut body = request.into_body();
         let received = async {
-            let mut slot = Slot { place: place?, room: gateway.memory.reserve(0)? };
-            let late = |_| Rejection::bad_request(format!("the body did not arrive within {UPLOAD_TIME:?}"));
-            let bytes = timeout(UPLOAD_TIME, receive(&mut body, gateway, &mut slot.room)).await.map_err(late)??;
+            let mut slot = Slot { permit: permit?, reservation: gateway.memory.reserve(0)? };
+            let timed_out = |_| Rejection::bad_request(format!("the body did not arrive within {UPLOAD_TIMEOUT:?}"));
+            let bytes = timeout(UPLOAD_TIMEOUT, receive(&mut body, gateway, &mut slot.reservation))
+                .await
+                .map_err(timed_out)??;
             Ok((slot, bytes))
         };
         match received.await {
             Ok((slot, bytes)) => Ok(Self(parse(&bytes)?, slot)),
-            Err(rejection) => Err(turn_away(body, rejection).await),
+            Err(rejection) => Err(drain_and_reject(body, rejection).await),
         }
     }
 }
 
 /// Reads and discards the rest of a body for a short time, then returns `rejection`. Many clients read the response
 /// only after sending the whole body, and would otherwise see a broken connection in place of the reason.
-pub(super) async fn turn_away(mut body: Body, rejection: Rejection) -> Rejection {
+pub(super) async fn drain_and_reject(mut body: Body, rejection: Rejection) -> Rejection {
     let _ = timeout(LINGER_TIME, async { while let Some(Ok(_)) = body.frame().await {} }).await;
     rejection
 }
@@ -72,7 +74,7 @@ fn require_json(request: &Request) -> Result<(), Rejection> {
 }
 
 /// Memory is reserved as the body arrives, so that a client cannot reserve any by only announcing a size.
-async fn receive(body: &mut Body, gateway: &Gateway, room: &mut Room) -> Result<Vec<u8>, Rejection> {
+async fn receive(body: &mut Body, gateway: &Gateway, reservation: &mut Reservation) -> Result<Vec<u8>, Rejection> {
     let max_bytes = gateway.ceilings.max_body_bytes as usize;
     let mut bytes = Vec::new();
     let mut reserved = 0;
@@ -89,7 +91,7 @@ async fn receive(body: &mut Body, gateway: &Gateway, room: &mut Room) -> Result<
         bytes.extend_from_slice(piece);
         if bytes.len() > reserved {
             let more = (bytes.len() - reserved).next_multiple_of(4096);
-            room.add(gateway.memory.reserve(BODY_COPIES * more)?);
+            reservation.add(gateway.memory.reserve(BODY_COPIES * more)?);
             reserved += more;
         }
     }

@@ -16,10 +16,10 @@ use tokio::sync::mpsc;
 
 use super::Gateway;
 use super::admission::{Admitted, Slot};
-use super::contracts::Compiled;
+use super::contracts::CompiledSchema;
 use super::rejection::Rejection;
-use crate::body::Body;
 use crate::json;
+use crate::result_body::ResultBody;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
 /// The memory for a call's replies, their issues, and its connection to the provider.
@@ -52,22 +52,22 @@ pub(super) async fn complete(
     Admitted(request, mut slot): Admitted<Request>,
 ) -> Result<Response, Rejection> {
     let is_streamed = request.stream == Some(true);
-    let order = Order::new(request, &gateway).await?;
-    slot.room.add(gateway.memory.reserve(order.bytes())?);
+    let request = CheckedRequest::new(request, &gateway).await?;
+    slot.reservation.add(gateway.memory.reserve(request.bytes())?);
     if is_streamed {
-        return Ok(events(order, gateway, slot));
+        return Ok(event_response(request, gateway, slot));
     }
-    let tally = gateway.metrics.begin_call();
-    let compiled = Arc::clone(&order.compiled);
-    let body = Body::from(compiled.pace.run(order.call(&gateway).into_future()).await);
-    tally.end(&body);
-    let (status, sent) = answer(&body);
-    Ok(slot.room.respond(status, serde_json::to_vec(&sent).unwrap_or_default()))
+    let active_call = gateway.metrics.begin_call();
+    let compiled = Arc::clone(&request.compiled);
+    let body = ResultBody::from(compiled.blocking.run(request.call(&gateway).into_future()).await);
+    active_call.end(&body);
+    let (status, payload) = status_and_payload(&body);
+    Ok(slot.reservation.respond(status, serde_json::to_vec(&payload).unwrap_or_default()))
 }
 
 /// A request that is within what the operator allows.
-struct Order {
-    compiled: Arc<Compiled>,
+struct CheckedRequest {
+    compiled: Arc<CompiledSchema>,
     messages: Vec<Message>,
     attempts: u32,
     fallback: Option<json::Json>,
@@ -75,7 +75,7 @@ struct Order {
     models: Range<usize>,
 }
 
-impl Order {
+impl CheckedRequest {
     async fn new(request: Request, gateway: &Gateway) -> Result<Self, Rejection> {
         let ceiling = gateway.ceilings.max_attempts;
         let attempts = request.max_attempts.unwrap_or(DEFAULT_ATTEMPTS.min(ceiling));
@@ -106,7 +106,7 @@ impl Order {
         CALL_BYTES + 4 * self.compiled.wire_bytes + 256 * self.messages.len()
     }
 
-    fn call(self, gateway: &Gateway) -> crate::calling::Call<'_> {
+    fn call(self, gateway: &Gateway) -> crate::call_options::Call<'_> {
         (self.compiled.contract)
             .complete(&gateway.models[self.models], self.messages)
             .raw()
@@ -121,17 +121,17 @@ impl Order {
 }
 
 /// The call is a task of its own, so that its deadline holds even while the client reads nothing.
-fn events(order: Order, gateway: Arc<Gateway>, Slot { place, room }: Slot) -> Response {
+fn event_response(request: CheckedRequest, gateway: Arc<Gateway>, Slot { permit, reservation }: Slot) -> Response {
     let (sender, mut receiver) = mpsc::channel(EVENTS_AHEAD);
     tokio::spawn(async move {
-        let _place = place;
-        let compiled = Arc::clone(&order.compiled);
-        let work = future::or(sender.closed(), compiled.pace.run(relay(order, &gateway, &sender)));
-        tokio::time::timeout(gateway.ceilings.patience(), work).await
+        let _permit = permit;
+        let compiled = Arc::clone(&request.compiled);
+        let work = future::or(sender.closed(), compiled.blocking.run(forward_events(request, &gateway, &sender)));
+        tokio::time::timeout(gateway.ceilings.hard_deadline(), work).await
     });
     let events = stream::poll_fn(move |context| {
         // Keeps the memory reserved, because unread events stay queued after the call has ended.
-        let _room = &room;
+        let _reservation = &reservation;
         receiver.poll_recv(context)
     });
     let events = Sse::new(events).keep_alive(KeepAlive::new());
@@ -139,18 +139,22 @@ fn events(order: Order, gateway: Arc<Gateway>, Slot { place, room }: Slot) -> Re
     ([("x-accel-buffering", "no")], events).into_response()
 }
 
-async fn relay(order: Order, gateway: &Gateway, client: &mpsc::Sender<Result<sse::Event, axum::Error>>) {
+async fn forward_events(
+    request: CheckedRequest,
+    gateway: &Gateway,
+    client: &mpsc::Sender<Result<sse::Event, axum::Error>>,
+) {
     #[derive(Serialize)]
-    struct Last<'a> {
+    struct FinalEvent<'a> {
         status: u16,
         #[serde(flatten)]
-        sent: Sent<'a>,
+        payload: Payload<'a>,
     }
 
     let named = |name| sse::Event::default().event(name);
-    let tally = gateway.metrics.begin_call();
+    let active_call = gateway.metrics.begin_call();
     let mut deltas = Deltas::default();
-    let mut call = order.call(gateway).stream();
+    let mut call = request.call(gateway).stream();
     let body = loop {
         let event = match call.next().await {
             Some(Event::Progress(partial)) => match deltas.update(&partial) {
@@ -158,35 +162,35 @@ async fn relay(order: Order, gateway: &Gateway, client: &mpsc::Sender<Result<sse
                 changes => named("delta").json_data(changes),
             },
             Some(Event::Restart) => named("restart").json_data(json!({})),
-            Some(Event::End(result)) => break Body::from(result),
+            Some(Event::End(result)) => break ResultBody::from(result),
             Some(_) => continue,
             None => return,
         };
         let _ = client.send(event).await;
     };
-    tally.end(&body);
-    let (status, sent) = answer(&body);
+    active_call.end(&body);
+    let (status, payload) = status_and_payload(&body);
     let last = named(if status.is_success() { "result" } else { "error" });
-    let _ = client.send(last.json_data(Last { status: status.as_u16(), sent })).await;
+    let _ = client.send(last.json_data(FinalEvent { status: status.as_u16(), payload })).await;
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Sent<'a> {
-    AsItIs(&'a Body),
-    Reworded(Value),
+enum Payload<'a> {
+    Unchanged(&'a ResultBody),
+    WithKind(Value),
 }
 
-fn answer(body: &Body) -> (StatusCode, Sent<'_>) {
-    let Body::Failed(error) = body else { return (StatusCode::OK, Sent::AsItIs(body)) };
-    let (status, kind) = blame(error);
-    let mut sent = json!(body);
-    sent["error"]["kind"] = json!(kind);
-    (status, Sent::Reworded(sent))
+fn status_and_payload(body: &ResultBody) -> (StatusCode, Payload<'_>) {
+    let ResultBody::Failed(error) = body else { return (StatusCode::OK, Payload::Unchanged(body)) };
+    let (status, kind) = classify(error);
+    let mut payload = json!(body);
+    payload["error"]["kind"] = json!(kind);
+    (status, Payload::WithKind(payload))
 }
 
 /// The status of a failed call, and the kind of error that goes with that status.
-fn blame(error: &Error) -> (StatusCode, ErrorKind) {
+fn classify(error: &Error) -> (StatusCode, ErrorKind) {
     let kind = error.kind();
     if error.provider_error().is_some() && !matches!(kind, ErrorKind::Timeout | ErrorKind::TooLong) {
         return (StatusCode::BAD_GATEWAY, ErrorKind::Provider);

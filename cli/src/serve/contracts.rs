@@ -8,31 +8,31 @@ use serde_json::value::RawValue;
 use structured_core::{Contract, Dialect, Lowered, SchemaOptions};
 
 use super::Gateway;
-use super::memory::Room;
-use super::pace::Pace;
+use super::blocking::BlockingPolicy;
+use super::memory::Reservation;
 use super::rejection::Rejection;
 
 const MAX_CONTRACTS: u64 = 256;
 const MAX_CACHE_BYTES: u64 = 48 << 20;
 
-pub(super) struct Compiled {
+pub(super) struct CompiledSchema {
     pub contract: Contract,
-    pub pace: Pace,
+    pub blocking: BlockingPolicy,
     /// The length of its longest wire schema, which each call copies.
     pub wire_bytes: usize,
     bytes: usize,
     /// Kept alive, so that a call reuses them and need not lower the contract again.
     _wires: Vec<Lowered>,
-    _room: Room,
+    _reservation: Reservation,
 }
 
 /// By the schema's exact text, so that a known schema is not even parsed.
-type Known = Cache<Box<str>, Arc<Compiled>, ByMemory>;
+type ContractCache = Cache<Box<str>, Arc<CompiledSchema>, ByMemory>;
 
 struct ByMemory;
 
-impl Weighter<Box<str>, Arc<Compiled>> for ByMemory {
-    fn weight(&self, _: &Box<str>, compiled: &Arc<Compiled>) -> u64 {
+impl Weighter<Box<str>, Arc<CompiledSchema>> for ByMemory {
+    fn weight(&self, _: &Box<str>, compiled: &Arc<CompiledSchema>) -> u64 {
         (compiled.bytes as u64).max(MAX_CACHE_BYTES / MAX_CONTRACTS)
     }
 }
@@ -40,43 +40,50 @@ impl Weighter<Box<str>, Arc<Compiled>> for ByMemory {
 pub(super) struct Contracts {
     /// Each contract is lowered to these when it is compiled, so that its full memory use is known.
     dialects: Arc<[Dialect]>,
-    known: Mutex<Known>,
+    cache: Mutex<ContractCache>,
 }
 
 impl Contracts {
     pub fn new(dialects: impl IntoIterator<Item = Dialect>) -> Self {
         Self {
             dialects: dialects.into_iter().collect(),
-            known: Mutex::new(Cache::with_weighter(MAX_CACHE_BYTES, ByMemory)),
+            cache: Mutex::new(Cache::with_weighter(MAX_CACHE_BYTES, ByMemory)),
         }
     }
 
-    pub async fn get(&self, schema: Box<RawValue>, gateway: &Gateway) -> Result<Arc<Compiled>, Rejection> {
-        if let Some(known) = self.known().get(schema.get()) {
-            return Ok(Arc::clone(known));
+    pub async fn get(&self, schema: Box<RawValue>, gateway: &Gateway) -> Result<Arc<CompiledSchema>, Rejection> {
+        if let Some(compiled) = self.cache().get(schema.get()) {
+            return Ok(Arc::clone(compiled));
         }
         let options = gateway.schemas;
         let dialects = Arc::clone(&self.dialects);
         let memory = Arc::clone(&gateway.memory);
-        let job = gateway.workshop.run(peak_bytes(&schema), move |_| {
+        let job = gateway.job_pool.run(peak_bytes(&schema), move |_| {
             let contract = compile(&schema, options)?;
             let wires = lower(&contract, &dialects)?;
             let wire_bytes = wires.iter().map(|wire| wire.schema().to_string().len()).max().unwrap_or(0);
             // Doubled, because a call in another mode makes further wire forms.
             let bytes = schema.get().len() + contract.memory_usage() * if wires.is_empty() { 1 } else { 2 };
-            let _room = memory.reserve(bytes)?;
+            let _reservation = memory.reserve(bytes)?;
             Ok((
                 schema,
-                Arc::new(Compiled { contract, pace: Pace::default(), wire_bytes, bytes, _wires: wires, _room }),
+                Arc::new(CompiledSchema {
+                    contract,
+                    blocking: BlockingPolicy::default(),
+                    wire_bytes,
+                    bytes,
+                    _wires: wires,
+                    _reservation,
+                }),
             ))
         });
         let (schema, compiled) = job.await.flatten()?;
-        self.known().insert(schema.into(), Arc::clone(&compiled));
+        self.cache().insert(schema.into(), Arc::clone(&compiled));
         Ok(compiled)
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cache(&self) -> MutexGuard<'_, ContractCache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

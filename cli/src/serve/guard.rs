@@ -16,7 +16,7 @@ use url::Url;
 
 use super::rejection::{Kind, Rejection};
 use super::{Gateway, admission, playground};
-use crate::exit::Stop;
+use crate::exit::CommandError;
 
 /// An environment variable, because other users of the machine can read a process's arguments.
 const TOKEN_VARIABLE: &str = "STRUCTURED_GATEWAY_TOKEN";
@@ -45,17 +45,17 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    pub fn new(access: Access, address: SocketAddr) -> Result<Self, Stop> {
+    pub fn new(access: Access, address: SocketAddr) -> Result<Self, CommandError> {
         let token = env::var_os(TOKEN_VARIABLE).map(|token| token.to_string_lossy().trim().to_owned());
         let is_loopback = address.ip().to_canonical().is_loopback();
         match &token {
             // A secret that failed to load must not leave the gateway open.
             Some(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                Err(Stop::mistake(format_args!(
+                Err(CommandError::mistake(format_args!(
                     "{TOKEN_VARIABLE} is set, so it must be a token: visible ASCII characters, with no space"
                 )))
             }
-            None if !is_loopback => Err(Stop::mistake(format_args!(
+            None if !is_loopback => Err(CommandError::mistake(format_args!(
                 "other machines could reach {address}: set {TOKEN_VARIABLE} to a long random token for clients to send"
             ))),
             _ => Ok(Self { access, token, is_loopback }),
@@ -77,7 +77,7 @@ impl Guard {
         let path = request.uri().path();
         // Guards against DNS rebinding: another site can point its own name at 127.0.0.1, and its pages then count as
         // the same origin.
-        if self.is_loopback && !self.answers_to(host) {
+        if self.is_loopback && !self.allows_host(host) {
             return Err(Rejection::forbidden("the Host header is not localhost, or a name given to --allow-host"));
         }
         if path == "/health" || playground::serves(path) {
@@ -88,14 +88,14 @@ impl Guard {
                 let message = "send the gateway's token as `Authorization: Bearer TOKEN`";
                 Err(Rejection::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
             }
-            (None, Some(origin)) if !self.trusts(origin, host) => {
+            (None, Some(origin)) if !self.allows_origin(origin, host) => {
                 Err(Rejection::forbidden("the page's origin is not one given to --allow-origin"))
             }
             _ => Ok(()),
         }
     }
 
-    fn answers_to(&self, host: &str) -> bool {
+    fn allows_host(&self, host: &str) -> bool {
         let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = authority.host();
         let mut names = self.access.hosts.iter().map(Authority::host).chain(["localhost"]);
@@ -103,7 +103,7 @@ impl Guard {
             || names.any(|known| known.eq_ignore_ascii_case(name))
     }
 
-    fn trusts(&self, origin: &str, host: &str) -> bool {
+    fn allows_origin(&self, origin: &str, host: &str) -> bool {
         origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host))
             || self.access.origins.iter().any(|allowed| allowed == origin)
     }
@@ -119,7 +119,7 @@ fn is_bearer(authorization: &str, token: &str) -> bool {
 pub(super) async fn protect(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
     let mut response = match gateway.guard.check(&request) {
         Ok(()) => next.run(request).await,
-        Err(rejection) => admission::turn_away(request.into_body(), rejection).await.into_response(),
+        Err(rejection) => admission::drain_and_reject(request.into_body(), rejection).await.into_response(),
     };
     if let Some(&Kind(kind)) = response.extensions().get() {
         gateway.metrics.count_rejection(kind);

@@ -14,7 +14,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::Gateway;
-use crate::body::Body;
+use crate::result_body::ResultBody;
 
 type Counters<const LABELS: usize> = Family<[(&'static str, String); LABELS], Counter>;
 
@@ -53,21 +53,21 @@ impl Metrics {
         self.rejections.get_or_create(&[("kind", kind.into())]).inc();
     }
 
-    pub fn begin_call(&self) -> Tally<'_> {
+    pub fn begin_call(&self) -> ActiveCall<'_> {
         self.in_flight.inc();
-        Tally { metrics: self, started: Instant::now(), outcome: None }
+        ActiveCall { metrics: self, started: Instant::now(), outcome: None }
     }
 }
 
 /// A call under way. If it is dropped before its end, it counts as cancelled.
-pub(super) struct Tally<'a> {
+pub(super) struct ActiveCall<'a> {
     metrics: &'a Metrics,
     started: Instant,
     outcome: Option<String>,
 }
 
-impl Tally<'_> {
-    pub fn end(mut self, body: &Body) {
+impl ActiveCall<'_> {
+    pub fn end(mut self, body: &ResultBody) {
         let Metrics { attempts, tokens, .. } = self.metrics;
         for attempt in body.report().attempts() {
             // The encoder does not escape label values.
@@ -79,14 +79,14 @@ impl Tally<'_> {
             }
         }
         self.outcome = Some(match body {
-            Body::Generated { .. } => "generated".into(),
-            Body::Degraded { .. } => "degraded".into(),
-            Body::Failed(error) => error.kind().to_string(),
+            ResultBody::Generated { .. } => "generated".into(),
+            ResultBody::Degraded { .. } => "degraded".into(),
+            ResultBody::Failed(error) => error.kind().to_string(),
         });
     }
 }
 
-impl Drop for Tally<'_> {
+impl Drop for ActiveCall<'_> {
     fn drop(&mut self) {
         let outcome = self.outcome.take().unwrap_or_else(|| "cancelled".into());
         self.metrics.calls.get_or_create(&[("outcome", outcome)]).inc();

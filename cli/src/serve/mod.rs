@@ -3,18 +3,18 @@
 //! A request passes the [`guard`], gets a slot and its body in [`admission`], and goes to [`call`] or [`schema`].
 
 mod admission;
+mod blocking;
 mod call;
 mod contracts;
 mod guard;
+mod job_pool;
 mod memory;
 mod metrics;
 mod model;
-mod pace;
 mod playground;
 mod rejection;
 mod schema;
 mod server;
-mod workshop;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -31,18 +31,18 @@ use tokio::sync::Semaphore;
 
 use self::contracts::Contracts;
 use self::guard::{Access, Guard};
-use self::memory::Memory;
+use self::job_pool::JobPool;
+use self::memory::MemoryBudget;
 use self::metrics::Metrics;
-use self::model::Model;
+use self::model::PublicModel;
 use self::rejection::Rejection;
-use self::workshop::Workshop;
-use crate::exit::{Exit, Stop};
+use crate::exit::{CommandError, Exit};
 use crate::models::Models;
 
 /// Schemas and values are walked by recursion, so threads get as much stack as the main one.
 const STACK_BYTES: usize = 8 << 20;
 /// Threads for the slow steps of calls, beyond one for each core. A burst would otherwise start 512.
-const SPARE_THREADS: usize = 64;
+const MAX_BLOCKING_THREADS: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -100,24 +100,24 @@ impl Ceilings {
     }
 
     /// The memory for compiling, validating and inspecting.
-    fn workshop_bytes(&self) -> usize {
+    fn job_memory_bytes(&self) -> usize {
         (self.max_body_bytes as usize).saturating_mul(320).max(320 << 20)
     }
 
     /// The time after which a request is dropped, even if its client has stopped reading the response.
-    fn patience(&self) -> Duration {
+    fn hard_deadline(&self) -> Duration {
         self.deadline() + Duration::from_secs(5)
     }
 }
 
 /// What all requests share.
 struct Gateway {
-    models: Vec<Model>,
+    models: Vec<PublicModel>,
     ceilings: Ceilings,
     slots: Arc<Semaphore>,
     guard: Guard,
-    memory: Arc<Memory>,
-    workshop: Workshop,
+    memory: Arc<MemoryBudget>,
+    job_pool: JobPool,
     schemas: SchemaOptions,
     /// The contracts of calls, and of values that are only validated.
     contracts: Contracts,
@@ -126,22 +126,24 @@ struct Gateway {
 }
 
 impl Serve {
-    pub fn run(self) -> Result<Exit, Stop> {
-        let patience = self.ceilings.patience();
+    pub fn run(self) -> Result<Exit, CommandError> {
+        let grace_period = self.ceilings.hard_deadline();
         // Idle connections count towards this limit too.
         let connections = 1024 + 2 * self.ceilings.max_concurrent as usize;
         let guard = Guard::new(self.access, self.listen)?;
-        let models: Vec<_> = self.models.connect()?.into_iter().map(Model::new).collect();
+        let models: Vec<_> = self.models.connect()?.into_iter().map(PublicModel::new).collect();
         let dialects = models.iter().map(|model| model.profile().dialect);
-        let cannot_serve = |error| Stop::mistake(format_args!("cannot serve on {} (--listen): {error}", self.listen));
-        let (workshop, jobs) = Workshop::new(Memory::new(self.ceilings.workshop_bytes())).map_err(cannot_serve)?;
+        let cannot_serve =
+            |error| CommandError::mistake(format_args!("cannot serve on {} (--listen): {error}", self.listen));
+        let (job_pool, job_runtime) =
+            JobPool::new(MemoryBudget::new(self.ceilings.job_memory_bytes())).map_err(cannot_serve)?;
         let gateway = Gateway {
             guard,
             contracts: Contracts::new([Dialect::JSON_SCHEMA].into_iter().chain(dialects)),
             validators: Contracts::new([]),
             models,
-            memory: Arc::new(Memory::new(self.ceilings.memory_bytes())),
-            workshop,
+            memory: Arc::new(MemoryBudget::new(self.ceilings.memory_bytes())),
+            job_pool,
             slots: Arc::new(Semaphore::new(self.ceilings.max_concurrent as usize)),
             ceilings: self.ceilings,
             schemas: self.schemas.into(),
@@ -149,14 +151,14 @@ impl Serve {
         };
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .thread_stack_size(STACK_BYTES)
-            .max_blocking_threads(SPARE_THREADS)
+            .max_blocking_threads(MAX_BLOCKING_THREADS)
             .enable_all()
             .build()
             .map_err(cannot_serve)?;
-        let ending = runtime.block_on(server::serve(self.listen, routes(Arc::new(gateway)), connections, patience));
+        let result = runtime.block_on(server::serve(self.listen, routes(Arc::new(gateway)), connections, grace_period));
         runtime.shutdown_background();
-        jobs.shutdown_background();
-        ending.map_err(cannot_serve)
+        job_runtime.shutdown_background();
+        result.map_err(cannot_serve)
     }
 }
 
@@ -179,6 +181,6 @@ fn routes(gateway: Arc<Gateway>) -> Router {
 
 /// `GET /v1/models`: what a client may ask for.
 async fn models(State(gateway): State<Arc<Gateway>>) -> Json<Value> {
-    let names: Vec<_> = gateway.models.iter().map(Model::name).collect();
+    let names: Vec<_> = gateway.models.iter().map(PublicModel::name).collect();
     Json(json!({ "models": names, "max_attempts": gateway.ceilings.max_attempts }))
 }

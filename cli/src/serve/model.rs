@@ -11,12 +11,12 @@ use crate::terminal;
 
 /// Replaces the messages of a provider's errors before the call sees them, so that no response can quote the operator's
 /// addresses and variables, or the provider's own error body.
-pub(super) struct Model {
+pub(super) struct PublicModel {
     provider: Arc<dyn Provider>,
     profile: Profile,
 }
 
-impl Model {
+impl PublicModel {
     pub fn new(provider: Arc<dyn Provider>) -> Self {
         let mut profile = provider.profile().clone();
         // A model's name may be a path on the operator's disk. Clients see only its last segment.
@@ -31,8 +31,8 @@ impl Model {
         format!("{}:{}", self.profile.provider, self.profile.model)
     }
 
-    fn reword(&self, mut error: ProviderError) -> ProviderError {
-        terminal::note(format_args!("warning: {}", terminal::plain(&error.message)));
+    fn redact(&self, mut error: ProviderError) -> ProviderError {
+        terminal::note(format_args!("warning: {}", terminal::escape(&error.message)));
         let what = match error.fault {
             Fault::Unavailable => "is unavailable",
             Fault::RateLimited => "is limiting the rate of requests",
@@ -50,16 +50,16 @@ impl Model {
     }
 }
 
-impl Provider for Model {
+impl Provider for PublicModel {
     fn profile(&self) -> &Profile {
         &self.profile
     }
 
     fn send(&self, request: Request) -> ReplyFuture<'_> {
-        Box::pin(async { self.provider.send(request).await.map_err(|error| self.reword(error)) })
+        Box::pin(async { self.provider.send(request).await.map_err(|error| self.redact(error)) })
     }
 
     fn stream(&self, request: Request) -> ChunkStream<'_> {
-        Box::pin(self.provider.stream(request).map(|chunk| chunk.map_err(|error| self.reword(error))))
+        Box::pin(self.provider.stream(request).map(|chunk| chunk.map_err(|error| self.redact(error))))
     }
 }

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use structured_core::{Contract, Dialect, Enforcement, Error, Export, Exported};
 
 use super::admission::Admitted;
+use super::job_pool::Cancelled;
 use super::rejection::Rejection;
-use super::workshop::Cancelled;
 use super::{Gateway, contracts};
 
 /// The longest wire schema or export that is sent.
@@ -36,14 +36,14 @@ pub(super) async fn validate(
     let compiled = gateway.validators.get(json_schema, &gateway).await?;
     // The `jsonschema` crate builds all its errors at once.
     let bytes = if compiled.contract.is_native() { 16 << 20 } else { 80 << 20 } + 100 * data.get().len();
-    let job = gateway.workshop.run(bytes, move |cancelled| {
+    let job = gateway.job_pool.run(bytes, move |cancelled| {
         let mut reader = compiled.contract.reader().cancel_on(cancelled);
         reader.push(data.get().as_bytes()).and_then(|()| reader.verdict()).err()
     });
     let deadline = gateway.ceilings.deadline();
-    let late =
+    let timed_out =
         |_| Rejection::new(StatusCode::GATEWAY_TIMEOUT, "timeout", format_args!("the deadline of {deadline:?} passed"));
-    let error = tokio::time::timeout(deadline, job).await.map_err(late)??;
+    let error = tokio::time::timeout(deadline, job).await.map_err(timed_out)??;
     let verdict = json!({ "valid": error.is_none(), "issues": error.as_ref().map_or(&[][..], Error::issues) });
     respond(&gateway, verdict.to_string().into())
 }
@@ -66,7 +66,7 @@ pub(super) async fn inspect(
     let options = gateway.schemas;
     let bytes = contracts::peak_bytes(&json_schema);
     let job = move |cancelled| contracts::compile(&json_schema, options).map(|contract| forms(&contract, &cancelled));
-    respond(&gateway, gateway.workshop.run(bytes, job).await??)
+    respond(&gateway, gateway.job_pool.run(bytes, job).await??)
 }
 
 /// Each form is serialized as soon as it is made, because text takes far less memory than a `Value`.

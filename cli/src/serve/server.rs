@@ -22,9 +22,9 @@ use crate::terminal;
 
 /// How long a connection may wait for a request's headers. Longer than the 60 s for which load balancers commonly
 /// keep one, so that they close it first.
-const IDLE: Duration = Duration::from_secs(75);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 /// How long a client may leave a response unread.
-const WRITE_TIME: Duration = Duration::from_secs(30);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Each connection's buffer, which the headers must fit in.
 const BUFFER_BYTES: usize = 64 << 10;
 /// Connections that may wait to be accepted. The usual 128 would drop part of a burst.
@@ -35,7 +35,7 @@ pub(super) async fn serve(
     address: SocketAddr,
     routes: Router,
     max_connections: usize,
-    patience: Duration,
+    grace_period: Duration,
 ) -> io::Result<Exit> {
     // A call takes two descriptors, and many systems allow 1,024 until asked for more.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
@@ -45,11 +45,11 @@ pub(super) async fn serve(
 
     let mut http = http1::Builder::new();
     let connections = GracefulShutdown::new();
-    http.timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(BUFFER_BYTES);
-    let places = Arc::new(Semaphore::new(max_connections));
+    http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(BUFFER_BYTES);
+    let permits = Arc::new(Semaphore::new(max_connections));
     loop {
         let accept = async {
-            let permit = places.clone().acquire_owned().await;
+            let permit = permits.clone().acquire_owned().await;
             let (socket, _) = Listener::accept(&mut listener).await;
             (permit, socket)
         };
@@ -60,7 +60,7 @@ pub(super) async fn serve(
         let _ = socket.set_nodelay(true);
         let service = TowerToHyperService::new(routes.clone());
         let mut socket = TimeoutWriter::new(socket);
-        socket.set_timeout(Some(WRITE_TIME));
+        socket.set_timeout(Some(WRITE_TIMEOUT));
         let connection = connections.watch(http.serve_connection(TokioIo::new(Box::pin(socket)), service));
         tokio::spawn(async move {
             let _permit = permit;
@@ -71,7 +71,7 @@ pub(super) async fn serve(
     drop(listener);
     terminal::note("Finishing the requests in flight. A second signal drops them.");
     Ok(tokio::select! {
-        _ = tokio::time::timeout(patience, connections.shutdown()) => Exit::Success,
+        _ = tokio::time::timeout(grace_period, connections.shutdown()) => Exit::Success,
         () = signals.next() => Exit::Failure,
     })
 }

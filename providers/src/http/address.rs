@@ -4,20 +4,20 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use url::{Host, Url};
 
-use crate::wire::{Home, Service};
+use crate::wire::{Hosting, Service};
 
 /// The base URL, or `None` if `written` is not one.
-pub(super) fn base(service: &Service, written: &str) -> Option<Url> {
-    let mut url = match service.home {
+pub(super) fn base(service: &Service, text: &str) -> Option<Url> {
+    let mut url = match service.hosting {
         // A self-hosted server's variable often holds its listening address: `0.0.0.0`, `host:8000` or `:11434`.
-        Home::SelfHosted { port, .. } if !written.contains("://") => {
-            let host = if written.starts_with(':') { "127.0.0.1" } else { "" };
+        Hosting::SelfHosted { port, .. } if !text.contains("://") => {
+            let host = if text.starts_with(':') { "127.0.0.1" } else { "" };
             // `Url` drops a default port. A scheme that has none keeps `host` and `host:80` apart.
-            let mut url = Url::parse(&format!("any://{host}{written}")).ok()?;
+            let mut url = Url::parse(&format!("any://{host}{text}")).ok()?;
             url.set_port(url.port().or(Some(port))).ok()?;
             Url::parse(&url.as_str().replacen("any", "http", 1)).ok()?
         }
-        _ => Url::parse(written).ok()?,
+        _ => Url::parse(text).ok()?,
     };
     match url.host()? {
         Host::Ipv4(Ipv4Addr::UNSPECIFIED) => url.set_ip_host(Ipv4Addr::LOCALHOST.into()).ok()?,

@@ -22,12 +22,12 @@ pub(super) struct Body {
     /// The first chunk, if [`Self::is_stream`] has already read it.
     first: Option<Bytes>,
     timeout: Duration,
-    room: usize,
+    bytes_left: usize,
 }
 
 impl Body {
     pub fn new(response: Response, timeout: Duration, max_bytes: usize) -> Self {
-        Self { response, first: None, timeout, room: max_bytes }
+        Self { response, first: None, timeout, bytes_left: max_bytes }
     }
 
     /// Whether it is a stream of events rather than one document. Servers send wrong content types, so the first byte
@@ -56,21 +56,21 @@ impl Body {
         let Some(bytes) = tokio::time::timeout(self.timeout, self.response.chunk()).await?? else {
             return Ok(None);
         };
-        self.room = self.room.checked_sub(bytes.len()).ok_or(Failure::TooLarge)?;
+        self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or(Failure::TooLarge)?;
         Ok(Some(bytes))
     }
 
-    pub async fn whole(mut self, heartbeat: &Heartbeat) -> Result<Vec<u8>, Failure> {
+    pub async fn read_all(mut self, heartbeat: &Heartbeat) -> Result<Vec<u8>, Failure> {
         let announced = usize::try_from(self.response.content_length().unwrap_or(0)).unwrap_or(usize::MAX);
-        if announced > self.room {
+        if announced > self.bytes_left {
             return Err(Failure::TooLarge);
         }
-        let mut whole = Vec::new();
+        let mut body = Vec::new();
         while let Some(bytes) = self.next().await? {
             heartbeat.beat();
-            whole.extend_from_slice(&bytes);
+            body.extend_from_slice(&bytes);
         }
-        Ok(whole)
+        Ok(body)
     }
 
     pub fn events(self, framing: Framing) -> Events {

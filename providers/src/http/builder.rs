@@ -17,7 +17,7 @@ use super::exchange::Limitations;
 use super::secrets::Secrets;
 use super::{HttpProvider, address};
 use crate::connect::{misconfigured, not_built_in, split, variable};
-use crate::wire::{self, Auth, Home, Service, Target};
+use crate::wire::{self, Auth, Hosting, Service, Target};
 
 /// Sets up an HTTP provider in code. What is left unset comes from the vendor's usual variables.
 ///
@@ -141,8 +141,8 @@ impl Builder {
         let headers = self.headers(service, &mut base, &mut secrets)?;
 
         let mut profile = Profile::new(prefix, model);
-        let target = Target { model, at_vendor: service.is_at_vendor(&base), extra_fields: &self.extra_fields };
-        let wire = (service.wire)(&target, &mut profile);
+        let target = Target { model, is_at_vendor: service.is_at_vendor(&base), extra_fields: &self.extra_fields };
+        let adapter = (service.adapter)(&target, &mut profile);
         profile.modes = self.modes.unwrap_or(profile.modes);
         profile.dialect = self.dialect.unwrap_or(profile.dialect);
         profile.shows_schema = self.shows_schema.unwrap_or(profile.shows_schema);
@@ -151,11 +151,11 @@ impl Builder {
         }
 
         Ok(Arc::new(HttpProvider {
-            send_url: address::join(&base, &wire.endpoint(false)),
-            stream_url: address::join(&base, &wire.endpoint(true)),
+            send_url: address::join(&base, &adapter.endpoint(false)),
+            stream_url: address::join(&base, &adapter.endpoint(true)),
             profile,
             service,
-            wire,
+            adapter,
             headers,
             extra_fields: self.extra_fields,
             own_client: self.client,
@@ -168,15 +168,15 @@ impl Builder {
 
     fn base(&self, service: &Service) -> Result<Url, ProviderError> {
         let Service { name, url_variable, .. } = service;
-        let written = match (self.base_url.clone().or_else(|| variable(url_variable)), &service.home) {
-            (Some(written), _) => written,
-            (None, Home::Vendor(url)) => (*url).to_owned(),
-            (None, Home::SelfHosted { .. }) => "127.0.0.1".to_owned(),
-            (None, Home::Customer) => {
+        let text = match (self.base_url.clone().or_else(|| variable(url_variable)), &service.hosting) {
+            (Some(text), _) => text,
+            (None, Hosting::Vendor(url)) => (*url).to_owned(),
+            (None, Hosting::SelfHosted { .. }) => "127.0.0.1".to_owned(),
+            (None, Hosting::PerCustomer) => {
                 return Err(misconfigured(format!("{name} needs an address: set {url_variable}")));
             }
         };
-        address::base(service, &written).ok_or_else(|| {
+        address::base(service, &text).ok_or_else(|| {
             let source = if self.base_url.is_some() { "`base_url`" } else { url_variable };
             misconfigured(format!("{source} is not a URL: write it as https://host/path or http://host:port"))
         })

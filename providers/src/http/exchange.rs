@@ -11,11 +11,11 @@ use serde_json::{Deserializer, Map, Value};
 use structured_core::Mode;
 use structured_core::provider::{Fault, ProviderError, Reply, Request, Stop};
 
+use super::api_error::ApiError;
 use super::body::{Body, Events};
-use super::complaint::Complaint;
 use super::failure::Failure;
 use super::{HttpProvider, pool};
-use crate::wire::{self, Draft, Part};
+use crate::wire::{self, ReplyBuilder, ResponseJson};
 
 /// How many responses one reply may span. Gemini's whole context is 32 of its smallest.
 const MAX_RESPONSES: usize = 40;
@@ -48,14 +48,14 @@ impl Limitations {
 pub(super) struct Exchange<'a> {
     provider: &'a HttpProvider,
     request: Request,
-    draft: Draft,
+    builder: ReplyBuilder,
     /// The stream that is being read, if one is open.
     events: Option<Events>,
     /// What the next request adds to the first, in order to go on with the reply.
     continuation: Map<String, Value>,
     responses: usize,
     /// How many bytes of the answer have been streamed to the caller.
-    shown: usize,
+    streamed_bytes: usize,
     /// The credentials that the reply may not hold.
     guarded: Vec<&'a str>,
 }
@@ -64,11 +64,11 @@ impl<'a> Exchange<'a> {
     pub fn new(provider: &'a HttpProvider, request: Request) -> Self {
         Self {
             provider,
-            draft: Draft::new(&request),
+            builder: ReplyBuilder::new(&request),
             events: None,
             continuation: Map::new(),
             responses: 0,
-            shown: 0,
+            streamed_bytes: 0,
             guarded: provider.secrets.guarded(&request),
             request,
         }
@@ -76,11 +76,11 @@ impl<'a> Exchange<'a> {
 
     /// Reads until the answer has grown, and returns the new text. `None` at the end of the reply.
     pub async fn next_text(&mut self) -> Result<Option<String>, Failure> {
-        while self.read_on().await? {
-            let unshown = self.draft.answer_so_far().get(self.shown..).unwrap_or_default();
-            let ready = &unshown[..super::secrets::safe_length(&self.guarded, unshown)];
+        while self.advance().await? {
+            let unsent = self.builder.answer_so_far().get(self.streamed_bytes..).unwrap_or_default();
+            let ready = &unsent[..super::secrets::safe_length(&self.guarded, unsent)];
             if !ready.is_empty() {
-                self.shown += ready.len();
+                self.streamed_bytes += ready.len();
                 return Ok(Some(ready.to_owned()));
             }
         }
@@ -88,12 +88,12 @@ impl<'a> Exchange<'a> {
     }
 
     pub async fn read_to_end(&mut self) -> Result<(), Failure> {
-        while self.read_on().await? {}
+        while self.advance().await? {}
         Ok(())
     }
 
     /// Takes one step: sends a request, or reads an event. False at the end of the reply.
-    async fn read_on(&mut self) -> Result<bool, Failure> {
+    async fn advance(&mut self) -> Result<bool, Failure> {
         match &mut self.events {
             None => self.open().await?,
             Some(events) => match events.next().await? {
@@ -107,20 +107,20 @@ impl<'a> Exchange<'a> {
         if self.responses >= MAX_RESPONSES {
             return Ok(false);
         }
-        let Some(fields) = self.draft.resume() else { return Ok(false) };
+        let Some(fields) = self.builder.resume() else { return Ok(false) };
         self.continuation = fields;
         Ok(true)
     }
 
     async fn read_event(&mut self, data: &str) -> Result<(), Failure> {
         self.request.heartbeat.beat();
-        self.draft.is_recognised = true;
-        self.draft.closed = data.trim() == "[DONE]";
-        if !self.draft.closed {
+        self.builder.is_recognised = true;
+        self.builder.is_closed = data.trim() == "[DONE]";
+        if !self.builder.is_closed {
             let event = serde_json::from_str(data).map_err(|error| Failure::unreadable(data, error))?;
-            self.provider.wire.read_event(&event, data, &mut self.draft);
+            self.provider.adapter.read_event(&event, data, &mut self.builder);
         }
-        if let Some(events) = self.events.take_if(|_| self.draft.closed || self.draft.error.is_some()) {
+        if let Some(events) = self.events.take_if(|_| self.builder.is_closed || self.builder.error.is_some()) {
             events.finish().await;
         }
         Ok(())
@@ -131,19 +131,19 @@ impl<'a> Exchange<'a> {
         self.responses += 1;
         let mut body = self.accepted_response().await?;
         // Proxies' pages and servers that do not stream answer a streamed request with one document.
-        if body.is_stream(self.provider.wire.framing()).await? {
-            self.draft.is_recognised = true;
-            self.events = Some(body.events(self.provider.wire.framing()));
+        if body.is_stream(self.provider.adapter.framing()).await? {
+            self.builder.is_recognised = true;
+            self.events = Some(body.events(self.provider.adapter.framing()));
             return Ok(());
         }
-        let bytes = body.whole(&self.request.heartbeat).await?;
+        let bytes = body.read_all(&self.request.heartbeat).await?;
         let text = str::from_utf8(&bytes).map_err(|_| Failure::NotText)?.trim_start_matches('\u{feff}');
-        self.draft.closed = true;
-        self.draft.is_recognised |= text.trim().is_empty();
+        self.builder.is_closed = true;
+        self.builder.is_recognised |= text.trim().is_empty();
         // A proxy that buffers a stream sends several documents, or a list of them.
-        for document in Deserializer::from_str(text).into_iter::<Part>() {
+        for document in Deserializer::from_str(text).into_iter::<ResponseJson>() {
             for response in document.map_err(|error| Failure::unreadable(text, error))?.items() {
-                self.provider.wire.read_reply(response, text, &mut self.draft);
+                self.provider.adapter.read_reply(response, text, &mut self.builder);
             }
         }
         Ok(())
@@ -151,9 +151,9 @@ impl<'a> Exchange<'a> {
 
     /// Sends the request. It is sent again at once if the server refuses only streaming or the system message.
     async fn accepted_response(&mut self) -> Result<Body, Failure> {
-        let HttpProvider { wire, limitations, .. } = self.provider;
+        let HttpProvider { adapter, limitations, .. } = self.provider;
         let no_streaming = Limitation::NoStreaming(self.request.format.mode);
-        let mut is_streamed = wire.can_stream(&self.request) && !limitations.has(no_streaming);
+        let mut is_streamed = adapter.can_stream(&self.request) && !limitations.has(no_streaming);
         if limitations.has(Limitation::NoSystemMessage) {
             wire::fold_instructions(&mut self.request);
         }
@@ -174,15 +174,15 @@ impl<'a> Exchange<'a> {
             }
             let headers = Box::new(std::mem::take(response.headers_mut()));
             // The status says enough, even when its body is lost.
-            let body = self.body(response).whole(&self.request.heartbeat).await.unwrap_or_default();
-            let complaint = Complaint::from_body(String::from_utf8_lossy(&body).into_owned(), status);
-            if is_streamed && complaint.refuses_streaming() {
+            let body = self.body(response).read_all(&self.request.heartbeat).await.unwrap_or_default();
+            let api_error = ApiError::from_body(String::from_utf8_lossy(&body).into_owned(), status);
+            if is_streamed && api_error.refuses_streaming() {
                 limitations.add(no_streaming);
                 is_streamed = false;
-            } else if complaint.refuses_instructions() && wire::fold_instructions(&mut self.request) {
+            } else if api_error.refuses_instructions() && wire::fold_instructions(&mut self.request) {
                 limitations.add(Limitation::NoSystemMessage);
             } else {
-                return Err(Failure::Status { complaint, headers });
+                return Err(Failure::Status { api_error, headers });
             }
         }
     }
@@ -193,11 +193,13 @@ impl<'a> Exchange<'a> {
         let url = if is_streamed { &provider.stream_url } else { &provider.send_url };
         let mut http = reqwest::Request::new(Method::POST, url.clone());
         *http.headers_mut() = provider.headers.clone();
-        if let Some((name, value)) = provider.wire.header(&self.request) {
+        if let Some((name, value)) = provider.adapter.header(&self.request) {
             http.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
         }
-        let body =
-            provider.wire.request(&self.request, is_streamed)?.encode(&[&provider.extra_fields, &self.continuation])?;
+        let body = provider
+            .adapter
+            .request(&self.request, is_streamed)?
+            .encode(&[&provider.extra_fields, &self.continuation])?;
         *http.body_mut() = Some(body.into());
         let client = match &provider.own_client {
             Some(client) => client.clone(),
@@ -211,11 +213,11 @@ impl<'a> Exchange<'a> {
     }
 
     /// Every reply and error leaves through here, so that none of them carries a key.
-    pub fn conclude(self, read: Result<(), Failure>) -> Result<Reply, ProviderError> {
-        let Self { provider, request, draft, guarded, .. } = self;
-        let usage = draft.total_usage();
+    pub fn finish(self, read: Result<(), Failure>) -> Result<Reply, ProviderError> {
+        let Self { provider, request, builder, guarded, .. } = self;
+        let usage = builder.total_usage();
         let reply = read
-            .and_then(|()| Ok(draft.into_reply()?))
+            .and_then(|()| Ok(builder.into_reply()?))
             .or_else(|failure| failure.classify(provider, request.format.mode));
         let mut error = match reply {
             // Masking the key would turn the reply into an answer that the model never gave.

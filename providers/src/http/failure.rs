@@ -9,8 +9,8 @@ use structured_core::provider::{Fault, ProviderError, Reply};
 use tokio::time::error::Elapsed;
 
 use super::HttpProvider;
-use super::complaint::Complaint;
-use crate::wire::{Home, NoReply, is_outage};
+use super::api_error::ApiError;
+use crate::wire::{Hosting, NoReply, is_outage};
 
 /// A failure before it becomes a [`ProviderError`]. It may still hold a key, so it never leaves the `http` module.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub(super) enum Failure {
     /// The request could not be made.
     Unsendable(#[from] ProviderError),
     Transport(#[from] reqwest::Error),
-    Silence(#[from] Elapsed),
+    Timeout(#[from] Elapsed),
     TooLarge,
     NotText,
     Unreadable {
@@ -27,7 +27,7 @@ pub(super) enum Failure {
         error: serde_json::Error,
     },
     Status {
-        complaint: Complaint,
+        api_error: ApiError,
         headers: Box<HeaderMap>,
     },
     NoReply(NoReply),
@@ -50,7 +50,7 @@ impl Failure {
         Err(match self {
             Self::Unsendable(error) => error,
             Self::Transport(error) => transport(provider, error),
-            Self::Silence(_) => provider.error(Fault::Timeout, format!("sent nothing for {:?}", provider.timeout)),
+            Self::Timeout(_) => provider.error(Fault::Timeout, format!("sent nothing for {:?}", provider.timeout)),
             Self::TooLarge => {
                 let what = format!("sent over {} bytes, the `max_response_bytes` limit", provider.max_response_bytes);
                 provider.error(Fault::BadResponse, what)
@@ -68,7 +68,7 @@ impl Failure {
             Self::NoReply(NoReply::NoStopReason) => {
                 provider.error(Fault::Unavailable, "ended its response without a stop reason")
             }
-            Self::NoReply(NoReply::Foreign) => {
+            Self::NoReply(NoReply::UnknownFormat) => {
                 provider.error(Fault::BadResponse, format!("sent no answer and no stop reason: {check_address}"))
             }
             Self::NoReply(NoReply::UnknownStop(reason)) => {
@@ -81,9 +81,9 @@ impl Failure {
                 error.is_mode_refused = true;
                 error
             }
-            Self::NoReply(NoReply::Error(error)) => return Complaint::new(error, None).classify(provider, mode),
-            Self::Status { complaint, headers } => {
-                return complaint.classify(provider, mode).map_err(|error| hint(error, &headers));
+            Self::NoReply(NoReply::Error(error)) => return ApiError::new(error, None).classify(provider, mode),
+            Self::Status { api_error, headers } => {
+                return api_error.classify(provider, mode).map_err(|error| apply_retry_headers(error, &headers));
             }
         })
     }
@@ -96,7 +96,7 @@ fn transport(provider: &HttpProvider, error: reqwest::Error) -> ProviderError {
     let (fault, what) = if error.is_connect() {
         let advice = if detail.contains("certificate") {
             "check its certificate and this machine's root certificates".into()
-        } else if let Home::SelfHosted { command, .. } = provider.service.home {
+        } else if let Hosting::SelfHosted { command, .. } = provider.service.hosting {
             format!("start it with `{command}`")
         } else {
             "check the network and that the server is running".into()
@@ -113,13 +113,13 @@ fn transport(provider: &HttpProvider, error: reqwest::Error) -> ProviderError {
 }
 
 /// Applies what a response's headers say about retrying.
-fn hint(mut error: ProviderError, headers: &HeaderMap) -> ProviderError {
+fn apply_retry_headers(mut error: ProviderError, headers: &HeaderMap) -> ProviderError {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
     let until =
         |date| Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
     error.retry_after = header("retry-after-ms")
-        .and_then(|milliseconds| Some(seconds(milliseconds)? / 1000))
-        .or_else(|| header("retry-after").and_then(|value| seconds(value).or_else(|| until(value))))
+        .and_then(|milliseconds| Some(parse_seconds(milliseconds)? / 1000))
+        .or_else(|| header("retry-after").and_then(|value| parse_seconds(value).or_else(|| until(value))))
         .or(error.retry_after);
     error.fault = match (header("x-should-retry"), error.fault) {
         (Some("false"), Fault::Unavailable | Fault::RateLimited | Fault::Timeout) => Fault::BadResponse,
@@ -129,7 +129,7 @@ fn hint(mut error: ProviderError, headers: &HeaderMap) -> ProviderError {
     error
 }
 
-pub(super) fn seconds(number: &str) -> Option<Duration> {
+pub(super) fn parse_seconds(number: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(number.parse().ok()?).ok()
 }
 

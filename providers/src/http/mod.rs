@@ -1,9 +1,9 @@
 //! What every HTTP adapter shares: set-up, the connection, framing, errors and the masking of keys.
 
 mod address;
+mod api_error;
 mod body;
 mod builder;
-mod complaint;
 mod exchange;
 mod failure;
 mod pool;
@@ -21,7 +21,7 @@ use url::Url;
 
 pub use builder::Builder;
 
-use crate::wire::{Service, Wire};
+use crate::wire::{Adapter, Service};
 use exchange::{Exchange, Limitations};
 use secrets::Secrets;
 
@@ -29,7 +29,7 @@ use secrets::Secrets;
 struct HttpProvider {
     profile: Profile,
     service: &'static Service,
-    wire: Box<dyn Wire>,
+    adapter: Box<dyn Adapter>,
     send_url: Url,
     stream_url: Url,
     headers: HeaderMap,
@@ -50,7 +50,7 @@ impl Provider for HttpProvider {
         Box::pin(async move {
             let mut exchange = Exchange::new(self, request);
             let read = pool::drive(self.own_client.as_ref(), exchange.read_to_end()).await?;
-            exchange.conclude(read)
+            exchange.finish(read)
         })
     }
 
@@ -59,7 +59,7 @@ impl Provider for HttpProvider {
             let mut exchange = exchange?;
             Some(match pool::drive(self.own_client.as_ref(), exchange.next_text()).await {
                 Ok(Ok(Some(text))) => (Ok(Chunk::Text(text)), Some(exchange)),
-                Ok(read) => (exchange.conclude(read.map(drop)).map(Chunk::End), None),
+                Ok(read) => (exchange.finish(read.map(drop)).map(Chunk::End), None),
                 Err(error) => (Err(error), None),
             })
         }))

@@ -49,9 +49,9 @@ type PoolKey = (runtime::Id, bool);
 static POOLS: LazyLock<RwLock<HashMap<PoolKey, Client>>> = LazyLock::new(RwLock::default);
 
 /// Removes a pool when its runtime shuts down and drops the task that holds this.
-struct Tenancy(PoolKey);
+struct PoolGuard(PoolKey);
 
-impl Drop for Tenancy {
+impl Drop for PoolGuard {
     fn drop(&mut self) {
         POOLS.write().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
     }
@@ -68,9 +68,9 @@ pub(super) fn client(url: &Url) -> Result<Client, ProviderError> {
     let client = new_client(loopback)
         .map_err(|error| misconfigured("the HTTP client could not be set up").with_detail(error.to_string()))?;
     let client = POOLS.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(client).clone();
-    let tenancy = Tenancy(key);
+    let guard = PoolGuard(key);
     runtime.spawn(async move {
-        let _tenancy = tenancy;
+        let _guard = guard;
         pending::<()>().await;
     });
     Ok(client)

@@ -5,7 +5,7 @@ use structured_core::provider::{ProviderError, Reply, Request};
 const MASK: &str = "[redacted]";
 
 /// Shorter keys are placeholders such as `ollama` or `EMPTY`.
-const SHORTEST_REAL_KEY: usize = 12;
+const MIN_KEY_LENGTH: usize = 12;
 
 const MAX_DETAIL_BYTES: usize = 2000;
 const MAX_METADATA_BYTES: usize = 200;
@@ -48,7 +48,7 @@ impl Secrets {
 /// False for ordinary words, such as `sk-no-key-required` or `billing-team`.
 fn looks_random(secret: &str) -> bool {
     let has = |kind: fn(&u8) -> bool| secret.as_bytes().iter().any(kind);
-    secret.len() >= SHORTEST_REAL_KEY
+    secret.len() >= MIN_KEY_LENGTH
         && (has(u8::is_ascii_digit) || (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase)))
 }
 
@@ -60,8 +60,8 @@ pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {
     // A turn may be signed, so it cannot be edited. A repair does without it.
     reply.turn.take_if(|turn| !guarded.is_empty() && !is_clean(&turn.to_string()));
     let metadata = &mut reply.metadata;
-    for word in [&mut metadata.id, &mut metadata.model, &mut metadata.finish_reason] {
-        word.take_if(|word| word.len() > MAX_METADATA_BYTES || word.contains(char::is_control) || !is_clean(word));
+    for field in [&mut metadata.id, &mut metadata.model, &mut metadata.finish_reason] {
+        field.take_if(|field| field.len() > MAX_METADATA_BYTES || field.contains(char::is_control) || !is_clean(field));
     }
     reply
 }
@@ -70,9 +70,9 @@ pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {
 /// start of one.
 pub(super) fn safe_length(guarded: &[&str], text: &str) -> usize {
     let held_from = |secret: &&str| {
-        let mut endings = text.len().saturating_sub(secret.len())..text.len();
+        let mut suffixes = text.len().saturating_sub(secret.len())..text.len();
         text.find(secret)
-            .or_else(|| endings.find(|&start| text.get(start..).is_some_and(|ending| secret.starts_with(ending))))
+            .or_else(|| suffixes.find(|&start| text.get(start..).is_some_and(|suffix| secret.starts_with(suffix))))
     };
     guarded.iter().filter_map(held_from).min().unwrap_or(text.len())
 }

@@ -33,9 +33,9 @@ pub(super) const DIALECT: Dialect = Dialect {
 };
 
 /// Compiles schemas for one vocabulary.
-pub(super) struct Grammars(ParserFactory);
+pub(super) struct GrammarCompiler(ParserFactory);
 
-impl Grammars {
+impl GrammarCompiler {
     pub fn new(vocabulary: &Vocabulary) -> Result<Self> {
         let mut factory = ParserFactory::new_simple(&vocabulary.for_grammars()).map_err(|error| {
             misconfigured("the model's vocabulary cannot be constrained").with_detail(error.to_string())
@@ -73,27 +73,27 @@ impl Grammar {
 
     /// The tokens that may come next, or `None` for all of them.
     pub fn allowed(&mut self) -> Result<Option<SimpleVob>> {
-        self.0.as_mut().map(Matcher::compute_mask_or_eos).transpose().map_err(gave_up)
+        self.0.as_mut().map(Matcher::compute_mask_or_eos).transpose().map_err(matcher_error)
     }
 
     pub fn accept(&mut self, token: TokenId) -> Result<()> {
-        self.0.as_mut().map_or(Ok(()), |matcher| matcher.consume_token(token)).map_err(gave_up)
+        self.0.as_mut().map_or(Ok(()), |matcher| matcher.consume_token(token)).map_err(matcher_error)
     }
 
     /// Forgets the latest `tokens`.
-    pub fn take_back(&mut self, tokens: usize) -> Result<()> {
-        self.0.as_mut().map_or(Ok(()), |matcher| matcher.rollback(tokens)).map_err(gave_up)
+    pub fn roll_back(&mut self, tokens: usize) -> Result<()> {
+        self.0.as_mut().map_or(Ok(()), |matcher| matcher.rollback(tokens)).map_err(matcher_error)
     }
 
     /// Whether the value is whole and nothing can follow it.
     pub fn is_finished(&self) -> Result<bool> {
         let Some(matcher) = &self.0 else { return Ok(false) };
         // A matcher that failed also counts as stopped.
-        matcher.get_error().map_or(Ok(matcher.is_stopped()), |error| Err(gave_up(error)))
+        matcher.get_error().map_or(Ok(matcher.is_stopped()), |error| Err(matcher_error(error)))
     }
 }
 
-fn gave_up(error: impl ToString) -> ProviderError {
+fn matcher_error(error: impl ToString) -> ProviderError {
     too_complex(
         ProviderError::new(Fault::BadResponse, "the embedded model's grammar engine gave up on this schema"),
         error,

@@ -2,14 +2,14 @@
 //! constrained by the contract.
 //!
 //! A request travels from [`Local`] to the `worker` thread, which loads a `model` from its `source` once.
-//! The model turns the conversation into tokens (`chat`, `vocabulary`), and the `network` then proposes
+//! The model turns the conversation into tokens (`chat_template`, `vocabulary`), and the `network` then proposes
 //! each next token among those that the `grammar` allows.
 
-mod chat;
+mod chat_template;
 mod grammar;
 mod model;
 mod network;
-mod numbers;
+mod number_guard;
 mod sampler;
 mod source;
 mod vocabulary;

@@ -4,10 +4,10 @@ use llguidance::toktrie::TokenId;
 use structured_core::provider::{Chunk, Fault, ProviderError, Reply, Request, Stop};
 use structured_core::{Message, Mode, Usage};
 
-use super::chat::Chat;
-use super::grammar::{Grammar, Grammars};
+use super::chat_template::ChatTemplate;
+use super::grammar::{Grammar, GrammarCompiler};
 use super::network::{Config, Network};
-use super::numbers::Numbers;
+use super::number_guard::NumberGuard;
 use super::sampler::Sampler;
 use super::source::Files;
 use super::vocabulary::Vocabulary;
@@ -19,12 +19,12 @@ use super::{Result, bad_request};
 pub(super) const DEFAULT_OUTPUT_TOKENS: u32 = 2048;
 
 /// How many prompt tokens are processed between two checks for cancellation.
-const PROMPT_STEP: usize = 64;
+const PROMPT_CHUNK_TOKENS: usize = 64;
 
 pub(super) struct Model {
-    chat: Chat,
+    chat: ChatTemplate,
     vocabulary: Vocabulary,
-    grammars: Grammars,
+    compiler: GrammarCompiler,
     network: Network,
     context: usize,
 }
@@ -33,11 +33,11 @@ impl Model {
     /// The small files come first, so that a model that cannot run is refused before its weights are downloaded.
     pub fn load(files: &Files) -> Result<Self> {
         let config = Config::load(files)?;
-        let chat = Chat::load(files)?;
+        let chat = ChatTemplate::load(files)?;
         let vocabulary = Vocabulary::load(files, &config, chat.end_of_turn())?;
-        let grammars = Grammars::new(&vocabulary)?;
+        let compiler = GrammarCompiler::new(&vocabulary)?;
         let context = config.context();
-        Ok(Self { chat, vocabulary, grammars, network: Network::load(files, config)?, context })
+        Ok(Self { chat, vocabulary, compiler, network: Network::load(files, config)?, context })
     }
 
     pub fn answer(&mut self, request: &Request, skip_forced: bool, caller: &Caller) -> Result<Reply> {
@@ -48,26 +48,26 @@ impl Model {
         let limit = request.max_output_tokens.unwrap_or(DEFAULT_OUTPUT_TOKENS) as usize;
         let end = prompt_length.saturating_add(limit).min(self.context);
         let cached = self.network.rewind(&tokens);
-        let mut text = Text::default();
+        let mut text = ReplyText::default();
 
         let stop = loop {
             // Keys and punctuation need no choice, so they share the next pass through the network.
             if skip_forced {
                 tokens.extend(grammar.take_forced());
             }
-            let cut = tokens.len() > end;
+            let is_truncated = tokens.len() > end;
             tokens.truncate(end);
             text.extend(&self.vocabulary, &tokens[prompt_length..], caller);
-            if !cut && grammar.is_finished()? {
+            if !is_truncated && grammar.is_finished()? {
                 break Stop::Complete;
             }
             if tokens.len() == end {
                 break Stop::Truncated;
             }
-            if let Some(kept) = text.numbers.take_runaway() {
+            if let Some(kept) = text.numbers.take_rollback_point() {
                 let digits = tokens.split_off(kept);
-                grammar.take_back(digits.len())?;
-                text.take_back(&self.vocabulary, &digits);
+                grammar.roll_back(digits.len())?;
+                text.roll_back(&self.vocabulary, &digits);
                 self.network.rewind(&tokens);
             }
             let logits = self.logits_after(&tokens, caller)?;
@@ -90,16 +90,16 @@ impl Model {
 
     fn grammar(&self, request: &Request) -> Result<Grammar> {
         match request.format.mode {
-            Mode::Native => self.grammars.compile(&request.format.schema),
+            Mode::Native => self.compiler.compile(&request.format.schema),
             _ => Ok(Grammar::ANY_TEXT),
         }
     }
 
     /// Runs the network on the part of `tokens` that is new to it, and scores the next token.
     fn logits_after(&mut self, tokens: &[TokenId], caller: &Caller) -> Result<Vec<f32>> {
-        for chunk in tokens[self.network.position()..].chunks(PROMPT_STEP) {
-            caller.still_waits()?;
-            self.network.read(chunk);
+        for chunk in tokens[self.network.position()..].chunks(PROMPT_CHUNK_TOKENS) {
+            caller.check_cancelled()?;
+            self.network.forward(chunk);
         }
         Ok(self.network.logits())
     }
@@ -131,28 +131,28 @@ impl Model {
 /// The reply so far. A token may end inside a character, and a number may be rolled back, so only complete characters
 /// and numbers are streamed.
 #[derive(Default)]
-struct Text {
+struct ReplyText {
     bytes: Vec<u8>,
     tokens: usize,
     streamed: usize,
-    numbers: Numbers,
+    numbers: NumberGuard,
 }
 
-impl Text {
+impl ReplyText {
     fn extend(&mut self, vocabulary: &Vocabulary, reply: &[TokenId], caller: &Caller) {
         let added = vocabulary.decode(&reply[self.tokens..]);
         self.numbers.read(&added);
         self.bytes.extend(added);
         self.tokens = reply.len();
-        let settled = &self.bytes[self.streamed..self.bytes.len() - self.numbers.digits];
-        let whole = settled.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        if !whole.is_empty() {
-            self.streamed += whole.len();
-            caller.send(Ok(Chunk::Text(whole.into())));
+        let stable = &self.bytes[self.streamed..self.bytes.len() - self.numbers.digits];
+        let complete = stable.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        if !complete.is_empty() {
+            self.streamed += complete.len();
+            caller.send(Ok(Chunk::Text(complete.into())));
         }
     }
 
-    fn take_back(&mut self, vocabulary: &Vocabulary, digits: &[TokenId]) {
+    fn roll_back(&mut self, vocabulary: &Vocabulary, digits: &[TokenId]) {
         let length = vocabulary.decode(digits).len();
         self.bytes.truncate(self.bytes.len() - length);
         self.tokens -= digits.len();

@@ -23,12 +23,12 @@ struct Tables {
     /// The texts of the control tokens, such as `<|im_end|>`.
     controls: Vec<String>,
     /// For each byte, whether it has a token. The tokenizer silently drops a byte that has none.
-    spelled: [bool; 256],
+    has_token: [bool; 256],
 }
 
 /// The `eos_token_id` of `config.json` and `generation_config.json`.
 #[derive(Default, Deserialize)]
-struct Stops {
+struct EosConfig {
     #[serde(default)]
     eos_token_id: Value,
 }
@@ -39,38 +39,39 @@ impl Vocabulary {
             |detail: String| misconfigured(format!("the model's {FILE} is of an unknown kind")).with_detail(detail);
         let json: Value = files.json(FILE)?;
         let tokenizer = tokenizers::from_str(&json.to_string()).map_err(|error| unreadable(error.to_string()))?;
-        let mut words =
+        let mut token_bytes =
             llguidance::token_bytes_from_tokenizer_json(&json).map_err(|error| unreadable(error.to_string()))?;
-        if words.len() > config.vocab_size {
+        if token_bytes.len() > config.vocab_size {
             return Err(misconfigured(format!("the model's {FILE} has more tokens than its config.json allows")));
         }
 
-        let stops = stop_tokens(files, end_of_turn.and_then(|text| tokenizer.token_to_id(text)), words.len())?;
+        let stops = stop_tokens(files, end_of_turn.and_then(|text| tokenizer.token_to_id(text)), token_bytes.len())?;
         let Some(&first_stop) = stops.first() else {
             return Err(misconfigured("the model names no token that ends a reply (eos_token_id in config.json)"));
         };
 
         // A stop token that the tokenizer takes for text would otherwise be allowed inside a string.
         for &stop in &stops {
-            let word = &mut words[stop as usize];
-            if word.first() != Some(&TokTrie::SPECIAL_TOKEN_MARKER) {
-                word.insert(0, TokTrie::SPECIAL_TOKEN_MARKER);
+            let bytes = &mut token_bytes[stop as usize];
+            if bytes.first() != Some(&TokTrie::SPECIAL_TOKEN_MARKER) {
+                bytes.insert(0, TokTrie::SPECIAL_TOKEN_MARKER);
             }
         }
 
         let mut controls = Vec::new();
-        let mut spelled = [false; 256];
-        for word in &words {
-            match word.as_slice() {
-                [byte] => spelled[usize::from(*byte)] = true,
+        let mut has_token = [false; 256];
+        for bytes in &token_bytes {
+            match bytes.as_slice() {
+                [byte] => has_token[usize::from(*byte)] = true,
                 [TokTrie::SPECIAL_TOKEN_MARKER, name @ ..] => controls.extend(String::from_utf8(name.to_vec())),
                 _ => {}
             }
         }
         // Models pad their tables beyond the tokens that they use.
-        words.resize(config.vocab_size, Vec::new());
-        let trie = TokTrie::from(&TokRxInfo::new(words.len() as u32, first_stop), &words).with_eos_tokens(&stops);
-        Ok(Self(Arc::new(Tables { tokenizer, trie, controls, spelled })))
+        token_bytes.resize(config.vocab_size, Vec::new());
+        let trie =
+            TokTrie::from(&TokRxInfo::new(token_bytes.len() as u32, first_stop), &token_bytes).with_eos_tokens(&stops);
+        Ok(Self(Arc::new(Tables { tokenizer, trie, controls, has_token })))
     }
 
     pub fn for_grammars(&self) -> TokEnv {
@@ -91,8 +92,9 @@ impl Vocabulary {
 
     /// Tokenizes `text`. The text of a control token becomes that token.
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>> {
-        let spelled = |letter: &char| letter.encode_utf8(&mut [0; 4]).bytes().all(|b| self.0.spelled[usize::from(b)]);
-        if let Some(letter) = text.chars().find(|letter| !spelled(letter)) {
+        let has_token =
+            |letter: &char| letter.encode_utf8(&mut [0; 4]).bytes().all(|b| self.0.has_token[usize::from(b)]);
+        if let Some(letter) = text.chars().find(|letter| !has_token(letter)) {
             let code = u32::from(letter);
             return Err(bad_request(format!("the model has no token for the prompt's character U+{code:04X}")));
         }
@@ -111,7 +113,7 @@ impl Vocabulary {
 fn stop_tokens(files: &Files, end_of_turn: Option<TokenId>, token_count: usize) -> Result<Vec<TokenId>> {
     let mut stops: Vec<TokenId> = end_of_turn.into_iter().collect();
     for file in ["generation_config.json", "config.json"] {
-        let ids = files.optional_json::<Stops>(file)?.unwrap_or_default().eos_token_id;
+        let ids = files.optional_json::<EosConfig>(file)?.unwrap_or_default().eos_token_id;
         let ids = ids.as_array().map_or(std::slice::from_ref(&ids), Vec::as_slice);
         stops.extend(ids.iter().filter_map(|id| TokenId::try_from(id.as_u64()?).ok()));
     }

@@ -49,7 +49,7 @@ impl Worker {
 }
 
 fn answer(slot: &mut Option<Model>, settings: &Settings, request: &Request, caller: &Caller) -> Result<Reply> {
-    caller.still_waits()?;
+    caller.check_cancelled()?;
     let mut model = match slot.take() {
         Some(model) => model,
         None => Model::load(&settings.source.open(&settings.hub, caller)?)?,
@@ -62,7 +62,7 @@ fn answer(slot: &mut Option<Model>, settings: &Settings, request: &Request, call
 impl Caller {
     /// Fails if the call has been dropped, so that `?` abandons the work. It also sends a heartbeat, so that slow work
     /// does not time out.
-    pub fn still_waits(&self) -> Result<()> {
+    pub fn check_cancelled(&self) -> Result<()> {
         self.heartbeat.beat();
         if self.chunks.is_closed() {
             Err(ProviderError::new(Fault::Unavailable, "the call was dropped"))

@@ -15,7 +15,7 @@ use structured_core::{Dialect, Mode, Role, Usage};
 pub(super) const VERSION: u64 = 2;
 
 /// A call waits no longer than this for a retry, so a longer hint changes what it does next.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MAX_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Deserialize)]
 pub(super) struct Version {
@@ -31,13 +31,13 @@ pub(super) struct Header {
     shows_schema: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     default_output_tokens: Option<u32>,
-    dialect: Shape,
+    dialect: StoredDialect,
 }
 
 impl Header {
     pub fn of(profile: &Profile) -> Self {
         let Profile { provider, model, modes, shows_schema, default_output_tokens, dialect, .. } = profile.clone();
-        let dialect = Shape::of(&dialect);
+        let dialect = StoredDialect::of(&dialect);
         Self { structured_recording: VERSION, provider, model, modes, shows_schema, default_output_tokens, dialect }
     }
 
@@ -51,19 +51,19 @@ impl Header {
     }
 }
 
-macro_rules! shape {
+macro_rules! stored_dialect {
     ($($flag:ident),*; $($limit:ident),*) => {
         /// The parts of a dialect that decide the mode and a reply's wire form. They are stored, not looked
         /// up by name, so that a reply reads the same under a custom dialect or after a built-in one changes.
         #[derive(Serialize, Deserialize)]
-        struct Shape {
+        struct StoredDialect {
             name: String,
             // A missing flag is newer than the recording. `false` gives the wire form from before the flag existed.
             $(#[serde(default)] $flag: bool,)*
             $(#[serde(skip_serializing_if = "Option::is_none")] $limit: Option<usize>,)*
         }
 
-        impl Shape {
+        impl StoredDialect {
             fn of(dialect: &Dialect) -> Self {
                 Self {
                     name: dialect.name.into(),
@@ -84,7 +84,7 @@ macro_rules! shape {
     };
 }
 
-shape! {
+stored_dialect! {
     any_root, optional_fields, maps, tuples, any_value, references, required_recursion, optional_recursion,
     skips_optional_fields, null_defaults, plain_literals, plain_tool_keys;
     max_properties, max_optional, max_unions, max_depth, max_enum_values, max_large_enum_chars, max_chars
@@ -95,12 +95,12 @@ pub(super) struct Exchange {
     /// The request's [`fingerprint`].
     pub request: String,
     #[serde(flatten)]
-    pub ending: Ending,
+    pub response: Response,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Ending {
+pub(super) enum Response {
     Reply {
         stop: Stop,
         text: String,
@@ -126,7 +126,7 @@ pub(super) enum Ending {
     Dropped { text: String },
 }
 
-impl Ending {
+impl Response {
     pub fn of(result: Result<&Reply, &ProviderError>) -> Self {
         match result {
             Ok(Reply { stop, text, usage, turn, .. }) => {
@@ -139,7 +139,7 @@ impl Ending {
                 usage: error.usage,
                 is_schema_too_complex: error.is_schema_too_complex,
                 is_mode_refused: error.is_mode_refused,
-                retry_after: error.retry_after.filter(|wait| *wait > LONGEST_WAIT),
+                retry_after: error.retry_after.filter(|wait| *wait > MAX_WAIT),
             },
         }
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use structured_core::Provider;
 use structured_core::provider::{Chunk, ChunkStream, Fault, Heartbeat, Profile, ProviderError, ReplyFuture, Request};
 
-use super::file::{Ending, Exchange, Header, VERSION, fingerprint};
+use super::file::{Exchange, Header, Response, VERSION, fingerprint};
 use crate::connect::misconfigured;
 
 /// Passes requests on to a provider and saves how each ended, for a [`Replayer`](super::Replayer).
@@ -74,20 +74,20 @@ impl<P: Provider> Provider for Recorder<P> {
 
     fn send(&self, request: Request) -> ReplyFuture<'_> {
         Box::pin(async move {
-            let mut take = Take::new(self, &request, None);
+            let mut exchange = PendingExchange::new(self, &request, None);
             let result = self.provider.send(request).await;
-            take.save(Ending::of(result.as_ref()))?;
+            exchange.save(Response::of(result.as_ref()))?;
             result
         })
     }
 
     fn stream(&self, request: Request) -> ChunkStream<'_> {
-        let mut take = Take::new(self, &request, Some(String::new()));
+        let mut exchange = PendingExchange::new(self, &request, Some(String::new()));
         Box::pin(self.provider.stream(request).map(move |chunk| {
             match &chunk {
-                Ok(Chunk::Text(text)) => take.text.get_or_insert_default().push_str(text),
-                Ok(Chunk::End(reply)) => take.save(Ending::of(Ok(reply)))?,
-                Err(error) => take.save(Ending::of(Err(error)))?,
+                Ok(Chunk::Text(text)) => exchange.text.get_or_insert_default().push_str(text),
+                Ok(Chunk::End(reply)) => exchange.save(Response::of(Ok(reply)))?,
+                Err(error) => exchange.save(Response::of(Err(error)))?,
             }
             chunk
         }))
@@ -96,7 +96,7 @@ impl<P: Provider> Provider for Recorder<P> {
 
 /// A request being recorded. It is also saved on drop, because a call drops a request that times out or is certain to
 /// be invalid, and the replay needs those too.
-struct Take<'a, P: Provider> {
+struct PendingExchange<'a, P: Provider> {
     recorder: &'a Recorder<P>,
     /// `None` once saved.
     request: Option<String>,
@@ -105,26 +105,26 @@ struct Take<'a, P: Provider> {
     text: Option<String>,
 }
 
-impl<'a, P: Provider> Take<'a, P> {
+impl<'a, P: Provider> PendingExchange<'a, P> {
     fn new(recorder: &'a Recorder<P>, request: &Request, text: Option<String>) -> Self {
         Self { recorder, request: Some(fingerprint(request, VERSION)), heartbeat: request.heartbeat.clone(), text }
     }
 
-    fn save(&mut self, ending: Ending) -> Result<(), ProviderError> {
-        self.request.take().map_or(Ok(()), |request| self.recorder.write_line(&Exchange { request, ending }))
+    fn save(&mut self, response: Response) -> Result<(), ProviderError> {
+        self.request.take().map_or(Ok(()), |request| self.recorder.write_line(&Exchange { request, response }))
     }
 }
 
-impl<P: Provider> Drop for Take<'_, P> {
+impl<P: Provider> Drop for PendingExchange<'_, P> {
     fn drop(&mut self) {
-        let ending = if self.heartbeat.has_expired() {
-            Ending::of(Err(&ProviderError::new(Fault::Timeout, "the provider stayed silent")))
+        let response = if self.heartbeat.has_expired() {
+            Response::of(Err(&ProviderError::new(Fault::Timeout, "the provider stayed silent")))
         } else if let Some(text) = self.text.take() {
-            Ending::Dropped { text }
+            Response::Dropped { text }
         } else {
             return;
         };
         // `drop` cannot return the error. A replay will report the missing exchange.
-        let _ = self.save(ending);
+        let _ = self.save(response);
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Deserializer;
 use structured_core::Provider;
 use structured_core::provider::{Chunk, ChunkStream, Profile, ProviderError, ReplyFuture, Request};
 
-use super::file::{Ending, Exchange, Header, VERSION, Version, fingerprint};
+use super::file::{Exchange, Header, Response, VERSION, Version, fingerprint};
 use crate::connect::misconfigured;
 
 /// About the size of a few tokens, so that a replayed stream shows partial values.
@@ -23,7 +23,7 @@ pub struct Replayer {
     profile: Profile,
     path: PathBuf,
     version: u64,
-    unplayed: Mutex<HashMap<String, VecDeque<Ending>>>,
+    remaining: Mutex<HashMap<String, VecDeque<Response>>>,
 }
 
 impl Replayer {
@@ -48,22 +48,22 @@ impl Replayer {
         }
         let mut values = Deserializer::from_str(text);
         let profile = Header::deserialize(&mut values).map_err(malformed)?.into_profile();
-        let mut unplayed = HashMap::<_, VecDeque<Ending>>::new();
+        let mut remaining = HashMap::<_, VecDeque<Response>>::new();
         for exchange in values.into_iter() {
-            let Exchange { request, ending } = exchange.map_err(malformed)?;
-            let endings = unplayed.entry(request).or_default();
-            if let Some(previous) = endings.back_mut().filter(|_| version == 1) {
-                previous.upgrade(&ending);
+            let Exchange { request, response } = exchange.map_err(malformed)?;
+            let responses = remaining.entry(request).or_default();
+            if let Some(previous) = responses.back_mut().filter(|_| version == 1) {
+                previous.upgrade(&response);
             }
-            endings.push_back(ending);
+            responses.push_back(response);
         }
-        Ok(Self { profile, path: path.into(), version, unplayed: Mutex::new(unplayed) })
+        Ok(Self { profile, path: path.into(), version, remaining: Mutex::new(remaining) })
     }
 
-    fn next(&self, request: &Request) -> Result<Ending, ProviderError> {
-        let mut unplayed = self.unplayed.lock().unwrap_or_else(PoisonError::into_inner);
-        let why = match unplayed.get_mut(&fingerprint(request, self.version)).map(VecDeque::pop_front) {
-            Some(Some(ending)) => return Ok(ending),
+    fn next(&self, request: &Request) -> Result<Response, ProviderError> {
+        let mut remaining = self.remaining.lock().unwrap_or_else(PoisonError::into_inner);
+        let why = match remaining.get_mut(&fingerprint(request, self.version)).map(VecDeque::pop_front) {
+            Some(Some(response)) => return Ok(response),
             Some(None) => "no more replies",
             None => "no reply",
         };
@@ -84,15 +84,15 @@ impl Provider for Replayer {
     }
 
     fn stream(&self, request: Request) -> ChunkStream<'_> {
-        let ending = self.next(&request);
-        let mut rest = ending.as_ref().map_or("", Ending::text);
+        let response = self.next(&request);
+        let mut rest = response.as_ref().map_or("", Response::text);
         let mut chunks = Vec::new();
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(CHUNK_BYTES));
             chunks.push(Ok(Chunk::Text(piece.into())));
             rest = after;
         }
-        chunks.push(ending.and_then(Ending::into_result).map(Chunk::End));
+        chunks.push(response.and_then(Response::into_result).map(Chunk::End));
         Box::pin(stream::iter(chunks))
     }
 }

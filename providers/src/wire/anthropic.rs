@@ -5,20 +5,20 @@ use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Attachment, Dialect, Mode};
 
 use super::conversation::{Conversation, Media, base64, content, role_name};
-use super::draft::{Draft, ToolCall, Turn, total, usage};
-use super::envelope::Part;
 use super::json::{Json, object};
 use super::model_name::version;
-use super::{Auth, Home, Service, TOOL_DESCRIPTION, Target, Wire};
+use super::reply_builder::{ReplyBuilder, ToolCall, Turn, total, usage};
+use super::response_json::ResponseJson;
+use super::{Adapter, Auth, Hosting, Service, TOOL_DESCRIPTION, Target};
 
 pub(super) const SERVICE: Service = Service {
     name: "anthropic",
-    home: Home::Vendor("https://api.anthropic.com"),
+    hosting: Hosting::Vendor("https://api.anthropic.com"),
     url_variable: "ANTHROPIC_BASE_URL",
     version_path: "/v1",
     key_variables: &["ANTHROPIC_API_KEY"],
     auth: Auth::HeaderOrBearer("x-api-key"),
-    wire: Messages::for_model,
+    adapter: Messages::for_model,
 };
 
 const API_VERSION: &str = "2026-10-21";
@@ -37,19 +37,19 @@ struct Messages {
 }
 
 impl Messages {
-    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Wire> {
+    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Adapter> {
         let name = target.model.to_ascii_lowercase();
-        let genuine = target.at_vendor || name.contains("claude");
+        let is_vendor_model = target.is_at_vendor || name.contains("claude");
         // A Claude whose name gives no version is taken for the newest.
-        let generation = genuine.then(|| version(&name).unwrap_or((u8::MAX, 0)));
+        let generation = is_vendor_model.then(|| version(&name).unwrap_or((u8::MAX, 0)));
         let since = |first| generation.is_some_and(|generation| generation >= first);
         let is_large = name.contains("opus") || name.contains("sonnet");
 
         let field = |name: &str| target.extra_fields.get(name);
         let thinking = field("thinking").and_then(|thinking| thinking["type"].as_str()).unwrap_or("disabled");
-        let wire = Self {
+        let adapter = Self {
             model: target.model.into(),
-            enforces_schemas: since((4, 5)) || !genuine,
+            enforces_schemas: since((4, 5)) || !is_vendor_model,
             can_force_tool: !since(first_without_forced_tools(&name)) && thinking != "enabled",
             // With thinking on, only the default temperature is allowed. An extra field replaces or removes ours.
             takes_temperature: !since((4, 7)) && thinking == "disabled" && field("temperature").is_none(),
@@ -64,12 +64,12 @@ impl Messages {
             },
         };
 
-        profile.modes = if wire.can_force_tool && genuine {
+        profile.modes = if adapter.can_force_tool && is_vendor_model {
             vec![Mode::Tool, Mode::Prompt]
         } else {
             vec![Mode::Prompt, Mode::Tool]
         };
-        if wire.enforces_schemas {
+        if adapter.enforces_schemas {
             profile.modes.insert(0, Mode::Native);
         }
         profile.dialect = Dialect::ANTHROPIC;
@@ -81,9 +81,9 @@ impl Messages {
                 ..Dialect::ANTHROPIC
             };
         }
-        profile.shows_schema = genuine;
-        profile.default_output_tokens = Some(wire.default_max_tokens);
-        Box::new(wire)
+        profile.shows_schema = is_vendor_model;
+        profile.default_output_tokens = Some(adapter.default_max_tokens);
+        Box::new(adapter)
     }
 
     fn temperature(&self, request: &Request) -> Option<f64> {
@@ -91,7 +91,7 @@ impl Messages {
     }
 }
 
-impl Wire for Messages {
+impl Adapter for Messages {
     fn endpoint(&self, _stream: bool) -> String {
         "/messages".into()
     }
@@ -136,19 +136,19 @@ impl Wire for Messages {
         })
     }
 
-    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
-        read_message(response, draft);
+    fn read_reply(&self, response: &ResponseJson, _json: &str, builder: &mut ReplyBuilder) {
+        read_message(response, builder);
     }
 
-    fn read_event(&self, event: &Part, _json: &str, draft: &mut Draft) {
+    fn read_event(&self, event: &ResponseJson, _json: &str, builder: &mut ReplyBuilder) {
         let index = event["index"].count().unwrap_or(0) as usize;
         match event["type"].text() {
-            "message_start" => read_message(&event["message"], draft),
-            "content_block_start" => read_block(index, &event["content_block"], draft),
-            "content_block_delta" => read_delta(index, &event["delta"], draft),
-            "message_delta" => read_ending(&event["delta"], &event["usage"], draft),
-            "message_stop" => draft.closed = true,
-            _ => draft.error = event["error"].value(),
+            "message_start" => read_message(&event["message"], builder),
+            "content_block_start" => read_block(index, &event["content_block"], builder),
+            "content_block_delta" => read_delta(index, &event["delta"], builder),
+            "message_delta" => read_stop_and_usage(&event["delta"], &event["usage"], builder),
+            "message_stop" => builder.is_closed = true,
+            _ => builder.error = event["error"].value(),
         }
     }
 }
@@ -189,62 +189,65 @@ fn repair(turn: Turn, feedback: &str) -> [Json<'_>; 2] {
     [object! { "role": "assistant", "content": blocks.collect::<Json>() }, results]
 }
 
-fn read_message(message: &Part, draft: &mut Draft) {
-    draft.is_recognised |= message["content"].is_present();
-    draft.identify(&message["id"], &message["model"]);
-    draft.text.push_str(message["content"].text());
+fn read_message(message: &ResponseJson, builder: &mut ReplyBuilder) {
+    builder.is_recognised |= message["content"].is_present();
+    builder.set_id_and_model(&message["id"], &message["model"]);
+    builder.text.push_str(message["content"].text());
     for (index, block) in message["content"].items().iter().enumerate() {
-        read_block(index, block, draft);
+        read_block(index, block, builder);
     }
     // These calls arrived complete, so their `input` is final.
-    for call in draft.calls.values_mut() {
+    for call in builder.calls.values_mut() {
         call.arguments = call.default_arguments.take().unwrap_or_default();
     }
-    draft.error = message["error"].value();
-    read_ending(message, &message["usage"], draft);
+    builder.error = message["error"].value();
+    read_stop_and_usage(message, &message["usage"], builder);
 }
 
-fn read_ending(ending: &Part, counts: &Part, draft: &mut Draft) {
+fn read_stop_and_usage(message: &ResponseJson, counts: &ResponseJson, builder: &mut ReplyBuilder) {
     // A stream's counts are running totals, and its later ones may leave the input out.
-    let cached = counts["cache_read_input_tokens"].count().or(draft.usage.map(|usage| usage.cached_tokens));
+    let cached = counts["cache_read_input_tokens"].count().or(builder.usage.map(|usage| usage.cached_tokens));
     let input = total([counts["input_tokens"].count(), counts["cache_creation_input_tokens"].count(), cached]);
-    let input = input.max(draft.usage.map(|usage| usage.input_tokens));
-    let output = counts["output_tokens"].count().or(draft.usage.map(|usage| usage.output_tokens));
-    draft.usage = usage(input, output, cached, counts["output_tokens_details"]["thinking_tokens"].count());
-    if ending["stop_reason"].text() == "refusal" {
-        draft.refusal.push_str(ending["stop_details"]["explanation"].text());
+    let input = input.max(builder.usage.map(|usage| usage.input_tokens));
+    let output = counts["output_tokens"].count().or(builder.usage.map(|usage| usage.output_tokens));
+    builder.usage = usage(input, output, cached, counts["output_tokens_details"]["thinking_tokens"].count());
+    if message["stop_reason"].text() == "refusal" {
+        builder.refusal.push_str(message["stop_details"]["explanation"].text());
     }
-    draft.stop_for(&ending["stop_reason"]);
+    builder.set_stop_reason(&message["stop_reason"]);
 }
 
-fn read_block(index: usize, block: &Part, draft: &mut Draft) {
+fn read_block(index: usize, block: &ResponseJson, builder: &mut ReplyBuilder) {
     let kind = block["type"].text();
     let thinking = &block["thinking"];
     match kind {
         "tool_use" => {
             // A streamed call opens with `{}` for its input, which the deltas replace.
             let default_arguments = block["input"].raw().map(String::from);
-            let call = ToolCall { default_arguments, ..ToolCall::whole(&block["id"], &block["name"], &Part::Absent) };
-            draft.calls.insert(index, call);
+            let call = ToolCall {
+                default_arguments,
+                ..ToolCall::complete(&block["id"], &block["name"], &ResponseJson::Absent)
+            };
+            builder.calls.insert(index, call);
         }
         "thinking" => {
-            draft.note_reasoning(thinking);
+            builder.note_reasoning(thinking);
             let signature = block["signature"].text();
-            draft.signed_blocks.push(json!({ "type": kind, "thinking": thinking.text(), "signature": signature }));
+            builder.signed_blocks.push(json!({ "type": kind, "thinking": thinking.text(), "signature": signature }));
         }
-        "redacted_thinking" => draft.signed_blocks.push(json!({ "type": kind, "data": block["data"].text() })),
-        _ => draft.add_content(block),
+        "redacted_thinking" => builder.signed_blocks.push(json!({ "type": kind, "data": block["data"].text() })),
+        _ => builder.add_content(block),
     }
 }
 
-fn read_delta(index: usize, delta: &Part, draft: &mut Draft) {
-    draft.text.push_str(delta["text"].text());
-    draft.note_reasoning(&delta["thinking"]);
-    if let Some(call) = draft.calls.get_mut(&index) {
+fn read_delta(index: usize, delta: &ResponseJson, builder: &mut ReplyBuilder) {
+    builder.text.push_str(delta["text"].text());
+    builder.note_reasoning(&delta["thinking"]);
+    if let Some(call) = builder.calls.get_mut(&index) {
         call.arguments.push_str(delta["partial_json"].text());
     }
     for field in ["thinking", "signature"] {
-        if let Some(Value::String(text)) = draft.signed_blocks.last_mut().and_then(|block| block.get_mut(field)) {
+        if let Some(Value::String(text)) = builder.signed_blocks.last_mut().and_then(|block| block.get_mut(field)) {
             text.push_str(delta[field].text());
         }
     }

@@ -8,11 +8,11 @@ use structured_core::provider::{Format, ProviderError, Request};
 use structured_core::{Attachment, Mode, Role};
 
 use super::conversation::{Conversation, Media, content, data_url, role_name};
-use super::draft::{Draft, ToolCall, Turn};
-use super::envelope::Part;
 use super::json::{Json, object};
 use super::openai_models::read_usage;
-use super::{TOOL_DESCRIPTION, Wire};
+use super::reply_builder::{ReplyBuilder, ToolCall, Turn};
+use super::response_json::ResponseJson;
+use super::{Adapter, TOOL_DESCRIPTION};
 
 /// Where one server differs from another.
 pub(super) struct Quirks {
@@ -44,7 +44,7 @@ pub(super) struct Chat {
     pub quirks: Quirks,
 }
 
-impl Wire for Chat {
+impl Adapter for Chat {
     fn endpoint(&self, _stream: bool) -> String {
         "/chat/completions".into()
     }
@@ -101,27 +101,28 @@ impl Wire for Chat {
         })
     }
 
-    fn read_reply(&self, response: &Part, json: &str, draft: &mut Draft) {
-        draft.is_recognised |= response["choices"].is_present();
-        draft.identify(&response["id"], &response["model"]);
-        draft.error = response["error"].value();
+    fn read_reply(&self, response: &ResponseJson, json: &str, builder: &mut ReplyBuilder) {
+        builder.is_recognised |= response["choices"].is_present();
+        builder.set_id_and_model(&response["id"], &response["model"]);
+        builder.error = response["error"].value();
         for counts in [&response["x_groq"]["usage"], &response["usage"]] {
-            draft.usage = read_usage(counts, "prompt_tokens", "completion_tokens").or(draft.usage);
+            builder.usage = read_usage(counts, "prompt_tokens", "completion_tokens").or(builder.usage);
         }
-        let is_first = |choice: &&Part| choice["index"].count().unwrap_or(0) == 0;
+        let is_first = |choice: &&ResponseJson| choice["index"].count().unwrap_or(0) == 0;
         let Some(choice) = response["choices"].items().iter().find(is_first) else { return };
         // Some streams repeat the whole message beside the last delta.
-        let is_delta = matches!(choice["delta"], Part::Object(_)) && !(draft.closed && choice["message"].is_present());
+        let is_delta = matches!(choice["delta"], ResponseJson::Object(_))
+            && !(builder.is_closed && choice["message"].is_present());
         let message = if is_delta { &choice["delta"] } else { &choice["message"] };
         match &message["content"] {
-            content @ Part::Object(_) if draft.closed && content["type"].text() != "text" => {
-                draft.text.extend(parsed_content(json));
+            content @ ResponseJson::Object(_) if builder.is_closed && content["type"].text() != "text" => {
+                builder.text.extend(parsed_content(json));
             }
-            content => draft.add_content(content),
+            content => builder.add_content(content),
         }
-        read_message(message, draft);
-        draft.error = draft.error.take().or_else(|| choice["error"].value());
-        draft.stop_for(&choice["finish_reason"]);
+        read_message(message, builder);
+        builder.error = builder.error.take().or_else(|| choice["error"].value());
+        builder.set_stop_reason(&choice["finish_reason"]);
     }
 }
 
@@ -160,20 +161,20 @@ fn repair(turn: Turn, feedback: &str) -> impl Iterator<Item = Json<'_>> {
 }
 
 /// What a message holds beside its content.
-fn read_message(message: &Part, draft: &mut Draft) {
-    draft.refusal.push_str(message["refusal"].text());
-    draft.reasoning.push_str(message["reasoning_content"].text());
-    draft.note_reasoning(&message["reasoning_content"]);
-    draft.note_reasoning(&message["reasoning"]);
+fn read_message(message: &ResponseJson, builder: &mut ReplyBuilder) {
+    builder.refusal.push_str(message["refusal"].text());
+    builder.reasoning.push_str(message["reasoning_content"].text());
+    builder.note_reasoning(&message["reasoning_content"]);
+    builder.note_reasoning(&message["reasoning"]);
     if let Some(Value::Array(blocks)) = message["reasoning_details"].value() {
-        draft.signed_blocks.extend(blocks);
+        builder.signed_blocks.extend(blocks);
     }
     for (position, piece) in message["tool_calls"].items().iter().enumerate() {
-        let call = draft.calls.entry(piece["index"].count().map_or(position, |index| index as usize)).or_default();
+        let call = builder.calls.entry(piece["index"].count().map_or(position, |index| index as usize)).or_default();
         // Later pieces repeat the id and the name, or send them empty.
         for (known, sent) in [(&mut call.id, &piece["id"]), (&mut call.name, &piece["function"]["name"])] {
             if known.is_empty() {
-                *known = sent.word();
+                *known = sent.identifier();
             }
         }
         call.add_arguments(&piece["function"]["arguments"]);

@@ -7,16 +7,16 @@ use structured_core::provider::Profile;
 use super::chat::{Chat, Quirks, ToolChoice};
 use super::conversation::Media;
 use super::openai_models::OpenAiModel;
-use super::{Auth, Home, Service, Target, Wire};
+use super::{Adapter, Auth, Hosting, Service, Target};
 
 const OPENAI: Service = Service {
     name: "openai-chat",
-    home: Home::Vendor("https://api.openai.com/v1"),
+    hosting: Hosting::Vendor("https://api.openai.com/v1"),
     url_variable: "OPENAI_BASE_URL",
     version_path: "",
     key_variables: &["OPENAI_API_KEY"],
     auth: Auth::Bearer,
-    wire: |target, profile| Box::new(Chat { model: target.model.into(), quirks: openai(target, profile) }),
+    adapter: |target, profile| Box::new(Chat { model: target.model.into(), quirks: openai(target, profile) }),
 };
 
 // A mode listed after `Prompt` is never chosen by default, since a prompt carries any contract.
@@ -24,13 +24,13 @@ pub(super) const SERVICES: &[Service] = &[
     OPENAI,
     Service {
         name: "azure",
-        home: Home::Customer,
+        hosting: Hosting::PerCustomer,
         url_variable: "AZURE_OPENAI_ENDPOINT",
         version_path: "/openai/v1",
         key_variables: &["AZURE_OPENAI_API_KEY"],
         auth: Auth::HeaderOrBearer("api-key"),
         // It documents no constraints, and takes PDFs only on its Responses API.
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let quirks = Quirks { media: Media::Images, stores_by_default: false, ..openai(target, profile) };
             profile.dialect = Dialect::OPENAI_BASIC;
             Box::new(Chat { model: target.model.into(), quirks })
@@ -38,11 +38,11 @@ pub(super) const SERVICES: &[Service] = &[
     },
     Service {
         name: "deepseek",
-        home: Home::Vendor("https://api.deepseek.com"),
+        hosting: Hosting::Vendor("https://api.deepseek.com"),
         url_variable: "DEEPSEEK_BASE_URL",
         key_variables: &["DEEPSEEK_API_KEY"],
         // It refuses `json_schema`, and a forced tool while it thinks.
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let media = if target.model == "deepseek-flash" { Media::Images } else { Media::None };
             let quirks = Quirks { tool_choice: ToolChoice::Auto, media, ..COMPATIBLE };
             chat(target, profile, &[Json, Prompt, Tool], Dialect::OPENAI_BASIC, quirks)
@@ -51,11 +51,11 @@ pub(super) const SERVICES: &[Service] = &[
     },
     Service {
         name: "qwen",
-        home: Home::Vendor("https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
+        hosting: Hosting::Vendor("https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
         url_variable: "DASHSCOPE_BASE_URL",
         key_variables: &["DASHSCOPE_API_KEY"],
         // Only some models take `json_schema` or a forced tool, and only with thinking off.
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let dialect = Dialect { name: "qwen", references: false, ..Dialect::OPENAI_BASIC };
             let quirks = Quirks { tool_choice: ToolChoice::Auto, ..COMPATIBLE };
             chat(target, profile, &[Json, Prompt, Native, Tool], dialect, quirks)
@@ -64,12 +64,12 @@ pub(super) const SERVICES: &[Service] = &[
     },
     Service {
         name: "groq",
-        home: Home::Vendor("https://api.groq.com"),
+        hosting: Hosting::Vendor("https://api.groq.com"),
         url_variable: "GROQ_BASE_URL",
         version_path: "/openai/v1",
         key_variables: &["GROQ_API_KEY"],
         // Only the gpt-oss models have a strict `json_schema`.
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let strict = target.model.contains("gpt-oss");
             let modes = if strict { [Native, Tool, Json, Prompt] } else { [Tool, Json, Prompt, Native] };
             let quirks = Quirks { limit_field: "max_completion_tokens", streams_native: false, ..COMPATIBLE };
@@ -79,11 +79,11 @@ pub(super) const SERVICES: &[Service] = &[
     },
     Service {
         name: "openrouter",
-        home: Home::Vendor("https://openrouter.ai/api/v1"),
+        hosting: Hosting::Vendor("https://openrouter.ai/api/v1"),
         url_variable: "OPENROUTER_BASE_URL",
         key_variables: &["OPENROUTER_API_KEY"],
         // The schema goes on to the model's maker, so it must be in the maker's dialect.
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let dialect = match target.model.split_once('/') {
                 Some(("anthropic", _)) => Dialect::ANTHROPIC,
                 // OpenRouter corrupts `$ref` when it forwards a schema to Gemini.
@@ -100,24 +100,28 @@ pub(super) const SERVICES: &[Service] = &[
     },
     Service {
         name: "llamacpp",
-        home: Home::SelfHosted { port: 8080, command: "llama-server -m MODEL.gguf", context_setting: "`--ctx-size`" },
+        hosting: Hosting::SelfHosted {
+            port: 8080,
+            command: "llama-server -m MODEL.gguf",
+            context_setting: "`--ctx-size`",
+        },
         url_variable: "LLAMACPP_BASE_URL",
         version_path: "/v1",
         key_variables: &["LLAMACPP_API_KEY"],
         auth: Auth::Bearer,
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let quirks = Quirks { tool_choice: ToolChoice::Required, has_one_system_message: true, ..COMPATIBLE };
             chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::LLAMA_CPP, quirks)
         },
     },
     Service {
         name: "vllm",
-        home: Home::SelfHosted { port: 8000, command: "vllm serve MODEL", context_setting: "`--max-model-len`" },
+        hosting: Hosting::SelfHosted { port: 8000, command: "vllm serve MODEL", context_setting: "`--max-model-len`" },
         url_variable: "VLLM_BASE_URL",
         version_path: "/v1",
         key_variables: &["VLLM_API_KEY"],
         auth: Auth::Bearer,
-        wire: |target, profile| {
+        adapter: |target, profile| {
             let quirks = Quirks { has_one_system_message: true, ..COMPATIBLE };
             chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::OPENAI_BASIC, quirks)
         },
@@ -136,7 +140,7 @@ const COMPATIBLE: Quirks = Quirks {
     stores_by_default: false,
 };
 
-fn chat(target: &Target, profile: &mut Profile, modes: &[Mode], dialect: Dialect, quirks: Quirks) -> Box<dyn Wire> {
+fn chat(target: &Target, profile: &mut Profile, modes: &[Mode], dialect: Dialect, quirks: Quirks) -> Box<dyn Adapter> {
     profile.modes = modes.to_vec();
     profile.dialect = dialect;
     Box::new(Chat { model: target.model.into(), quirks })
@@ -154,7 +158,7 @@ fn openai(target: &Target, profile: &mut Profile) -> Quirks {
         takes_temperature: !model.reasons,
         media: Media::ImagesAndPdfs,
         // A compatible server may refuse a field that it does not know.
-        stores_by_default: model.genuine,
+        stores_by_default: model.is_vendor_model,
         ..COMPATIBLE
     }
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 use structured_core::provider::{Fault, ProviderError, Request};
 use structured_core::{Attachment, Message, Role};
 
-use super::draft::{ToolCall, Turn};
 use super::json::Json;
+use super::reply_builder::{ToolCall, Turn};
 
 /// The attachments that an API takes.
 #[derive(Clone, Copy, PartialEq)]

@@ -5,19 +5,19 @@ use structured_core::provider::{Format, Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Dialect, Mode, Role};
 
 use super::conversation::{Conversation, Media, base64, parts};
-use super::draft::{Draft, ToolCall, Turn, total, usage};
-use super::envelope::Part;
 use super::json::{Json, object};
-use super::{Auth, Home, Service, TOOL_DESCRIPTION, Target, Wire};
+use super::reply_builder::{ReplyBuilder, ToolCall, Turn, total, usage};
+use super::response_json::ResponseJson;
+use super::{Adapter, Auth, Hosting, Service, TOOL_DESCRIPTION, Target};
 
 pub(super) const SERVICE: Service = Service {
     name: "gemini",
-    home: Home::Vendor("https://generativelanguage.googleapis.com"),
+    hosting: Hosting::Vendor("https://generativelanguage.googleapis.com"),
     url_variable: "GOOGLE_GEMINI_BASE_URL",
     version_path: "/v1beta",
     key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
     auth: Auth::Header("x-goog-api-key"),
-    wire: Gemini::for_model,
+    adapter: Gemini::for_model,
 };
 
 struct Gemini {
@@ -26,7 +26,7 @@ struct Gemini {
 }
 
 impl Gemini {
-    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Wire> {
+    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Adapter> {
         profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
         profile.dialect = Dialect::GEMINI;
         profile.shows_schema = true;
@@ -40,7 +40,7 @@ impl Gemini {
     }
 }
 
-impl Wire for Gemini {
+impl Adapter for Gemini {
     fn endpoint(&self, stream: bool) -> String {
         format!("{}:{}", self.resource, if stream { "streamGenerateContent?alt=sse" } else { "generateContent" })
     }
@@ -79,46 +79,46 @@ impl Wire for Gemini {
         })
     }
 
-    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
+    fn read_reply(&self, response: &ResponseJson, _json: &str, builder: &mut ReplyBuilder) {
         let counts = &response["usageMetadata"];
         let feedback = &response["promptFeedback"];
-        draft.is_recognised |= response["candidates"].is_present() || counts.is_present();
-        draft.identify(&response["responseId"], &response["modelVersion"]);
-        draft.error = response["error"].value();
+        builder.is_recognised |= response["candidates"].is_present() || counts.is_present();
+        builder.set_id_and_model(&response["responseId"], &response["modelVersion"]);
+        builder.error = response["error"].value();
         let thoughts = counts["thoughtsTokenCount"].count();
         let input = total([counts["promptTokenCount"].count(), counts["toolUsePromptTokenCount"].count()]);
         let output = total([counts["candidatesTokenCount"].count(), thoughts]);
-        draft.usage = usage(input, output, counts["cachedContentTokenCount"].count(), thoughts).or(draft.usage);
-        if !feedback["blockReason"].word().is_empty() {
-            draft.refusal.push_str(feedback["blockReasonMessage"].text());
-            draft.stop = Some(Ok(Stop::Refused));
+        builder.usage = usage(input, output, counts["cachedContentTokenCount"].count(), thoughts).or(builder.usage);
+        if !feedback["blockReason"].identifier().is_empty() {
+            builder.refusal.push_str(feedback["blockReasonMessage"].text());
+            builder.stop = Some(Ok(Stop::Refused));
         }
-        let is_first = |candidate: &&Part| candidate["index"].count().unwrap_or(0) == 0;
+        let is_first = |candidate: &&ResponseJson| candidate["index"].count().unwrap_or(0) == 0;
         if let Some(candidate) = response["candidates"].items().iter().find(is_first) {
-            read_candidate(candidate, draft);
+            read_candidate(candidate, builder);
         }
     }
 }
 
-fn read_candidate(candidate: &Part, draft: &mut Draft) {
+fn read_candidate(candidate: &ResponseJson, builder: &mut ReplyBuilder) {
     let parts = &candidate["content"]["parts"];
-    draft.add_content(parts);
+    builder.add_content(parts);
     for part in parts.items().iter().filter(|part| !part["thought"].is_true()) {
-        let function @ Part::Object(_) = &part["functionCall"] else { continue };
-        let mut call = ToolCall::whole(&function["id"], &function["name"], &function["args"]);
-        call.signature = Some(part["thoughtSignature"].word()).filter(|signature| !signature.is_empty());
+        let function @ ResponseJson::Object(_) = &part["functionCall"] else { continue };
+        let mut call = ToolCall::complete(&function["id"], &function["name"], &function["args"]);
+        call.signature = Some(part["thoughtSignature"].identifier()).filter(|signature| !signature.is_empty());
         // Gemini leaves empty arguments out.
         if !function["args"].is_present() {
             call.default_arguments = Some("{}".into());
         }
-        draft.add_call(call);
+        builder.add_call(call);
     }
-    if let Part::Text(token) = &candidate["continuationToken"] {
-        draft.continuation = Some(Map::from_iter([("continuationToken".into(), token.as_ref().into())]));
+    if let ResponseJson::Text(token) = &candidate["continuationToken"] {
+        builder.continuation = Some(Map::from_iter([("continuationToken".into(), token.as_ref().into())]));
     }
-    draft.stop_for(&candidate["finishReason"]);
-    if draft.stop == Some(Ok(Stop::Refused)) {
-        draft.refusal.push_str(candidate["finishMessage"].text());
+    builder.set_stop_reason(&candidate["finishReason"]);
+    if builder.stop == Some(Ok(Stop::Refused)) {
+        builder.refusal.push_str(candidate["finishMessage"].text());
     }
 }
 

@@ -1,4 +1,4 @@
-//! One adapter per wire format. Each writes a request's body and reads a response into a [`Draft`].
+//! One adapter per wire format. Each writes a request's body and reads a response into a [`ReplyBuilder`].
 
 #[cfg(feature = "anthropic")]
 mod anthropic;
@@ -7,8 +7,6 @@ mod chat;
 #[cfg(feature = "openai-chat")]
 mod chat_presets;
 mod conversation;
-mod draft;
-mod envelope;
 #[cfg(feature = "gemini")]
 mod gemini;
 mod json;
@@ -17,6 +15,8 @@ mod model_name;
 mod ollama;
 #[cfg(any(feature = "openai", feature = "openai-chat"))]
 mod openai_models;
+mod reply_builder;
+mod response_json;
 #[cfg(feature = "openai")]
 mod responses;
 mod stop;
@@ -26,16 +26,16 @@ use structured_core::provider::{Profile, ProviderError, Request};
 use url::Url;
 
 pub(crate) use conversation::fold_instructions;
-pub(crate) use draft::{Draft, NoReply};
-pub(crate) use envelope::Part;
 use json::Json;
+pub(crate) use reply_builder::{NoReply, ReplyBuilder};
+pub(crate) use response_json::ResponseJson;
 pub(crate) use stop::is_outage;
 
 /// What a model is told about the tool in tool mode.
 const TOOL_DESCRIPTION: &str = "Give your answer by calling this tool once.";
 
 /// A wire format, set up for one model.
-pub(crate) trait Wire: Send + Sync {
+pub(crate) trait Adapter: Send + Sync {
     /// The path to append to the base URL.
     fn endpoint(&self, stream: bool) -> String;
 
@@ -55,11 +55,11 @@ pub(crate) trait Wire: Send + Sync {
     fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError>;
 
     /// Reads a whole response. `json` is its text.
-    fn read_reply(&self, response: &Part, json: &str, draft: &mut Draft);
+    fn read_reply(&self, response: &ResponseJson, json: &str, builder: &mut ReplyBuilder);
 
     /// Reads one event of a stream. By default it has the layout of a whole response.
-    fn read_event(&self, event: &Part, json: &str, draft: &mut Draft) {
-        self.read_reply(event, json, draft);
+    fn read_event(&self, event: &ResponseJson, json: &str, builder: &mut ReplyBuilder) {
+        self.read_reply(event, json, builder);
     }
 }
 
@@ -72,7 +72,7 @@ pub(crate) enum Framing {
 /// The vendor or server that a prefix in a model's name selects.
 pub(crate) struct Service {
     pub name: &'static str,
-    pub home: Home,
+    pub hosting: Hosting,
     pub url_variable: &'static str,
     /// Added to a base URL that does not end with it.
     pub version_path: &'static str,
@@ -80,14 +80,14 @@ pub(crate) struct Service {
     pub key_variables: &'static [&'static str],
     pub auth: Auth,
     /// Sets the wire format up for a model, and says in the profile what that model can do.
-    pub wire: fn(&Target, &mut Profile) -> Box<dyn Wire>,
+    pub adapter: fn(&Target, &mut Profile) -> Box<dyn Adapter>,
 }
 
 /// Where a service is when no base URL is given.
-pub(crate) enum Home {
+pub(crate) enum Hosting {
     Vendor(&'static str),
     /// At the vendor, under an address for each customer.
-    Customer,
+    PerCustomer,
     /// On this machine.
     SelfHosted {
         port: u16,
@@ -108,16 +108,16 @@ pub(crate) enum Auth {
 pub(crate) struct Target<'a> {
     pub model: &'a str,
     /// False for a compatible server, such as a local one that speaks the vendor's format.
-    pub at_vendor: bool,
+    pub is_at_vendor: bool,
     pub extra_fields: &'a Map<String, Value>,
 }
 
 impl Service {
     pub fn is_at_vendor(&self, base: &Url) -> bool {
-        match self.home {
-            Home::Vendor(home) => Url::parse(home).is_ok_and(|home| home.host() == base.host()),
-            Home::Customer => true,
-            Home::SelfHosted { .. } => false,
+        match self.hosting {
+            Hosting::Vendor(url) => Url::parse(url).is_ok_and(|url| url.host() == base.host()),
+            Hosting::PerCustomer => true,
+            Hosting::SelfHosted { .. } => false,
         }
     }
 }

@@ -4,14 +4,14 @@ use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Dialect, Mode};
 
 use super::conversation::{Conversation, Media, base64, role_name};
-use super::draft::{Draft, ToolCall, Turn, usage};
-use super::envelope::Part;
 use super::json::{Json, object};
-use super::{Auth, Framing, Home, Service, TOOL_DESCRIPTION, Target, Wire};
+use super::reply_builder::{ReplyBuilder, ToolCall, Turn, usage};
+use super::response_json::ResponseJson;
+use super::{Adapter, Auth, Framing, Hosting, Service, TOOL_DESCRIPTION, Target};
 
 pub(super) const SERVICE: Service = Service {
     name: "ollama",
-    home: Home::SelfHosted {
+    hosting: Hosting::SelfHosted {
         port: 11434,
         command: "ollama serve",
         context_setting: "`num_ctx` in the `options` body field or the server's OLLAMA_CONTEXT_LENGTH",
@@ -20,7 +20,7 @@ pub(super) const SERVICE: Service = Service {
     version_path: "/api",
     key_variables: &["OLLAMA_API_KEY"],
     auth: Auth::Bearer,
-    wire: Ollama::for_model,
+    adapter: Ollama::for_model,
 };
 
 struct Ollama {
@@ -28,7 +28,7 @@ struct Ollama {
 }
 
 impl Ollama {
-    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Wire> {
+    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Adapter> {
         // Cloud models have no structured output, and no model can be made to call a tool.
         profile.modes = if target.model.ends_with("-cloud") || target.model.ends_with(":cloud") {
             vec![Mode::Prompt, Mode::Tool]
@@ -40,7 +40,7 @@ impl Ollama {
     }
 }
 
-impl Wire for Ollama {
+impl Adapter for Ollama {
     fn endpoint(&self, _stream: bool) -> String {
         "/chat".into()
     }
@@ -79,22 +79,26 @@ impl Wire for Ollama {
         })
     }
 
-    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
+    fn read_reply(&self, response: &ResponseJson, _json: &str, builder: &mut ReplyBuilder) {
         let message = &response["message"];
-        draft.is_recognised |= message.is_present() || response["done"].is_present();
-        draft.identify(&Part::Absent, &response["model"]);
-        draft.add_content(&message["content"]);
-        draft.reasoning.push_str(message["thinking"].text());
-        draft.note_reasoning(&message["thinking"]);
+        builder.is_recognised |= message.is_present() || response["done"].is_present();
+        builder.set_id_and_model(&ResponseJson::Absent, &response["model"]);
+        builder.add_content(&message["content"]);
+        builder.reasoning.push_str(message["thinking"].text());
+        builder.note_reasoning(&message["thinking"]);
         for call in message["tool_calls"].items() {
-            draft.add_call(ToolCall::whole(&Part::Absent, &call["function"]["name"], &call["function"]["arguments"]));
+            builder.add_call(ToolCall::complete(
+                &ResponseJson::Absent,
+                &call["function"]["name"],
+                &call["function"]["arguments"],
+            ));
         }
-        draft.error = response["error"].value();
-        draft.usage = usage(response["prompt_eval_count"].count(), response["eval_count"].count(), None, None);
+        builder.error = response["error"].value();
+        builder.usage = usage(response["prompt_eval_count"].count(), response["eval_count"].count(), None, None);
         // If Ollama's model process crashes, the response is valid JSON but has `done: false`.
-        draft.closed = response["done"].is_true();
-        if draft.closed || !response["done"].is_present() {
-            draft.stop_for(&response["done_reason"]);
+        builder.is_closed = response["done"].is_true();
+        if builder.is_closed || !response["done"].is_present() {
+            builder.set_stop_reason(&response["done_reason"]);
         }
     }
 }

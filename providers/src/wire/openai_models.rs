@@ -5,13 +5,13 @@ use structured_core::provider::Profile;
 use structured_core::{Dialect, Mode, Usage};
 
 use super::Target;
-use super::draft::usage;
-use super::envelope::Part;
 use super::model_name::version;
+use super::reply_builder::usage;
+use super::response_json::ResponseJson;
 
 pub(super) struct OpenAiModel {
     /// False for another maker's model on a compatible server.
-    pub genuine: bool,
+    pub is_vendor_model: bool,
     /// While it reasons, a temperature is an error.
     pub reasons: bool,
     /// The generation of a GPT model.
@@ -33,20 +33,20 @@ impl OpenAiModel {
             None => o_series,
         };
         let reasons_by_default = is_reasoning_family && !name.contains("-chat");
-        let genuine = target.at_vendor || gpt || o_series;
+        let is_vendor_model = target.is_at_vendor || gpt || o_series;
 
         profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
         profile.dialect = if fine_tuned.is_some() { Dialect::OPENAI_BASIC } else { Dialect::OPENAI };
-        profile.shows_schema = genuine;
+        profile.shows_schema = is_vendor_model;
         if generation.is_some_and(|generation| generation < (4, 1)) || name == "gpt-4o-2024-05-13" {
             profile.modes.retain(|&mode| mode != Mode::Native);
         }
-        Self { genuine, reasons: effort.map_or(reasons_by_default, |effort| effort != "none"), generation }
+        Self { is_vendor_model, reasons: effort.map_or(reasons_by_default, |effort| effort != "none"), generation }
     }
 }
 
 /// The usage in `counts`, whose API has these names for the `input` and the `output`.
-pub(super) fn read_usage(counts: &Part, input: &str, output: &str) -> Option<Usage> {
+pub(super) fn read_usage(counts: &ResponseJson, input: &str, output: &str) -> Option<Usage> {
     let detail = |of: &str, name: &str| counts[&format!("{of}_details")][name].count();
     let sent = counts[input].count();
     let written = counts[output].count();

@@ -4,20 +4,20 @@ use structured_core::provider::{Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Mode};
 
 use super::conversation::{Conversation, Media, content, data_url, role_name};
-use super::draft::{Draft, ToolCall};
-use super::envelope::Part;
 use super::json::{Json, object};
 use super::openai_models::{OpenAiModel, read_usage};
-use super::{Auth, Home, Service, TOOL_DESCRIPTION, Target, Wire};
+use super::reply_builder::{ReplyBuilder, ToolCall};
+use super::response_json::ResponseJson;
+use super::{Adapter, Auth, Hosting, Service, TOOL_DESCRIPTION, Target};
 
 pub(super) const SERVICE: Service = Service {
     name: "openai",
-    home: Home::Vendor("https://api.openai.com/v1"),
+    hosting: Hosting::Vendor("https://api.openai.com/v1"),
     url_variable: "OPENAI_BASE_URL",
     version_path: "",
     key_variables: &["OPENAI_API_KEY"],
     auth: Auth::Bearer,
-    wire: Responses::for_model,
+    adapter: Responses::for_model,
 };
 
 /// The API refuses a lower limit.
@@ -29,38 +29,39 @@ struct Responses {
 }
 
 impl Responses {
-    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Wire> {
+    fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Adapter> {
         let effort = target.extra_fields.get("reasoning").and_then(|reasoning| reasoning.get("effort"));
         Box::new(Self { name: target.model.into(), model: OpenAiModel::describe(target, effort, profile) })
     }
 
-    fn read_response(&self, response: &Part, draft: &mut Draft) {
+    fn read_response(&self, response: &ResponseJson, builder: &mut ReplyBuilder) {
         let output = response["output"].items();
-        draft.is_recognised |= response["output"].is_present();
-        draft.identify(&response["id"], &response["model"]);
+        builder.is_recognised |= response["output"].is_present();
+        builder.set_id_and_model(&response["id"], &response["model"]);
         // A stream's last event repeats the whole output, though some servers leave it empty.
         if !output.is_empty() {
-            draft.text.clear();
-            draft.refusal.clear();
-            draft.calls.clear();
+            builder.text.clear();
+            builder.refusal.clear();
+            builder.calls.clear();
             for item in output {
-                read_item(item, draft);
+                read_item(item, builder);
             }
         }
-        draft.error = response["error"].value();
-        draft.usage = read_usage(&response["usage"], "input_tokens", "output_tokens");
+        builder.error = response["error"].value();
+        builder.usage = read_usage(&response["usage"], "input_tokens", "output_tokens");
         let reason = &response["incomplete_details"]["reason"];
-        draft.stop_for(if reason.text().is_empty() { &response["status"] } else { reason });
+        builder.set_stop_reason(if reason.text().is_empty() { &response["status"] } else { reason });
         // llama.cpp says `completed` of a reply that it cut at the limit.
-        let limit = draft.max_output_tokens.filter(|_| !self.model.genuine).map(|limit| limit.max(MIN_OUTPUT_TOKENS));
-        let at_limit = limit.zip(draft.usage).is_some_and(|(limit, usage)| usage.output_tokens >= limit.into());
-        if at_limit && draft.stop == Some(Ok(Stop::Complete)) {
-            draft.stop = Some(Ok(Stop::Truncated));
+        let limit =
+            builder.max_output_tokens.filter(|_| !self.model.is_vendor_model).map(|limit| limit.max(MIN_OUTPUT_TOKENS));
+        let at_limit = limit.zip(builder.usage).is_some_and(|(limit, usage)| usage.output_tokens >= limit.into());
+        if at_limit && builder.stop == Some(Ok(Stop::Complete)) {
+            builder.stop = Some(Ok(Stop::Truncated));
         }
     }
 }
 
-impl Wire for Responses {
+impl Adapter for Responses {
     fn endpoint(&self, _stream: bool) -> String {
         "/responses".into()
     }
@@ -113,24 +114,24 @@ impl Wire for Responses {
         })
     }
 
-    fn read_reply(&self, response: &Part, _json: &str, draft: &mut Draft) {
-        self.read_response(response, draft);
+    fn read_reply(&self, response: &ResponseJson, _json: &str, builder: &mut ReplyBuilder) {
+        self.read_response(response, builder);
     }
 
-    fn read_event(&self, event: &Part, json: &str, draft: &mut Draft) {
+    fn read_event(&self, event: &ResponseJson, json: &str, builder: &mut ReplyBuilder) {
         let item = &event["item"];
         let delta = &event["delta"];
-        let last_call = draft.calls.values_mut().next_back();
+        let last_call = builder.calls.values_mut().next_back();
         match event["type"].text() {
             "response.output_item.added" => {
-                draft.in_commentary = is_commentary(item);
+                builder.is_in_commentary = is_commentary(item);
                 if item["type"].text() == "function_call" {
-                    read_item(item, draft);
+                    read_item(item, builder);
                 }
             }
-            "response.output_text.delta" if !draft.in_commentary => draft.text.push_str(delta.text()),
-            "response.reasoning_text.delta" => draft.note_reasoning(delta),
-            "response.refusal.delta" => draft.refusal.push_str(delta.text()),
+            "response.output_text.delta" if !builder.is_in_commentary => builder.text.push_str(delta.text()),
+            "response.reasoning_text.delta" => builder.note_reasoning(delta),
+            "response.refusal.delta" => builder.refusal.push_str(delta.text()),
             "response.function_call_arguments.delta" => {
                 if let Some(call) = last_call {
                     call.arguments.push_str(delta.text());
@@ -139,16 +140,16 @@ impl Wire for Responses {
             // Some servers send no deltas.
             "response.output_item.done" if item["type"].text() == "function_call" => {
                 if let Some(call) = last_call.filter(|call| call.arguments.is_empty()) {
-                    *call = ToolCall::whole(&item["call_id"], &item["name"], &item["arguments"]);
+                    *call = ToolCall::complete(&item["call_id"], &item["name"], &item["arguments"]);
                 }
             }
             "response.completed" | "response.incomplete" | "response.failed" => {
-                self.read_response(&event["response"], draft);
-                draft.closed = true;
+                self.read_response(&event["response"], builder);
+                builder.is_closed = true;
             }
             // The error's fields are either nested or beside `type`.
-            "error" => draft.error = event["error"].value().or_else(|| serde_json::from_str(json).ok()),
-            _ => draft.error = event["error"].value(),
+            "error" => builder.error = event["error"].value().or_else(|| serde_json::from_str(json).ok()),
+            _ => builder.error = event["error"].value(),
         }
     }
 }
@@ -161,15 +162,15 @@ fn attachment(attachment: &Attachment) -> Json<'_> {
     }
 }
 
-fn read_item(item: &Part, draft: &mut Draft) {
+fn read_item(item: &ResponseJson, builder: &mut ReplyBuilder) {
     match item["type"].text() {
-        "message" if !is_commentary(item) => draft.add_content(&item["content"]),
-        "function_call" => draft.add_call(ToolCall::whole(&item["call_id"], &item["name"], &item["arguments"])),
-        "reasoning" => draft.note_reasoning(&item["content"]),
+        "message" if !is_commentary(item) => builder.add_content(&item["content"]),
+        "function_call" => builder.add_call(ToolCall::complete(&item["call_id"], &item["name"], &item["arguments"])),
+        "reasoning" => builder.note_reasoning(&item["content"]),
         _ => {}
     }
 }
 
-fn is_commentary(item: &Part) -> bool {
+fn is_commentary(item: &ResponseJson) -> bool {
     item["phase"].text() == "commentary"
 }

@@ -13,7 +13,7 @@ const FILE: &str = "config.json";
 const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
 
 /// No published model has a size near this, and two such sizes multiply without overflow.
-const LARGEST_SIZE: usize = 1 << 24;
+const MAX_SIZE: usize = 1 << 24;
 
 #[derive(Deserialize)]
 pub(in crate::local) struct Config {
@@ -76,11 +76,11 @@ impl Config {
             return Err(unsupported(&format!("the activation {activation:?}")));
         }
         let heads = self.num_attention_heads;
-        let shared = self.key_value_heads();
+        let key_value_heads = self.key_value_heads();
         let tables = [self.vocab_size, self.hidden_size, self.intermediate_size, self.num_hidden_layers];
-        let mut sizes = tables.into_iter().chain([heads, shared, self.head_size(), self.context()]);
-        if !(sizes.all(|size| (1..=LARGEST_SIZE).contains(&size))
-            && heads.is_multiple_of(shared)
+        let mut sizes = tables.into_iter().chain([heads, key_value_heads, self.head_size(), self.context()]);
+        if !(sizes.all(|size| (1..=MAX_SIZE).contains(&size))
+            && heads.is_multiple_of(key_value_heads)
             && self.head_size().is_multiple_of(2))
         {
             return Err(misconfigured(format!("the sizes in the model's {FILE} do not fit together")));

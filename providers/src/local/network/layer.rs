@@ -9,33 +9,33 @@ use super::weights::Weights;
 use crate::local::Result;
 
 pub(super) struct Layer {
-    attention_norm: Norm,
+    attention_norm: RmsNorm,
     query: Linear,
     key: Linear,
     value: Linear,
     output: Linear,
     /// For queries and for keys, in Qwen3.
-    head_norms: Option<(Norm, Norm)>,
-    feed_norm: Norm,
+    head_norms: Option<(RmsNorm, RmsNorm)>,
+    feed_forward_norm: RmsNorm,
     gate: Linear,
     up: Linear,
     down: Linear,
     head_size: usize,
     /// One for each key head, which several query heads may share.
-    memories: Vec<Memory>,
+    caches: Vec<KvCache>,
 }
 
 /// The positions of the tokens in one forward pass: the first position, and the RoPE sines and cosines of each.
 pub(super) struct Positions {
     pub start: usize,
-    pub turns: Vec<Vec<(f32, f32)>>,
+    pub rotations: Vec<Vec<(f32, f32)>>,
 }
 
 impl Layer {
     pub fn load(weights: &Weights, config: &Config, index: usize) -> Result<Self> {
         let name = |part: &str| format!("model.layers.{index}.{part}");
         let linear = |part, rows, columns| Linear::load(weights, &name(part), rows, columns);
-        let norm = |part, size| Norm::load(weights, config, &name(part), size);
+        let norm = |part, size| RmsNorm::load(weights, config, &name(part), size);
         let hidden = config.hidden_size;
         let inner = config.intermediate_size;
         let head_size = config.head_size();
@@ -49,12 +49,12 @@ impl Layer {
             value: linear("self_attn.v_proj", keys, hidden)?,
             output: linear("self_attn.o_proj", hidden, queries)?,
             head_norms: config.normalizes_heads().then(head_norms).transpose()?,
-            feed_norm: norm("post_attention_layernorm", hidden)?,
+            feed_forward_norm: norm("post_attention_layernorm", hidden)?,
             gate: linear("mlp.gate_proj", inner, hidden)?,
             up: linear("mlp.up_proj", inner, hidden)?,
             down: linear("mlp.down_proj", hidden, inner)?,
             head_size,
-            memories: vec![Memory { keys: Matrix::zeros(0, 0), values: Matrix::zeros(0, 0) }; keys / head_size],
+            caches: vec![KvCache { keys: Matrix::zeros(0, 0), values: Matrix::zeros(0, 0) }; keys / head_size],
         })
     }
 
@@ -63,7 +63,7 @@ impl Layer {
         let attended = self.attend(&self.attention_norm.apply(states), positions);
         add(states, &self.output.apply(&attended));
 
-        let input = self.feed_norm.apply(states);
+        let input = self.feed_forward_norm.apply(states);
         let (mut gated, up) = rayon::join(|| self.gate.apply(&input), || self.up.apply(&input));
         for (gate, up) in gated.iter_mut().zip(up) {
             *gate *= up / (1.0 + (-*gate).exp());
@@ -82,14 +82,14 @@ impl Layer {
         rotate(&mut keys, positions);
 
         let size = self.head_size;
-        let heads = self.memories.len();
-        let tokens = positions.turns.len();
-        let by_head = self.memories.par_iter_mut().enumerate().map(|(head, memory)| {
-            let share = |all: &[f32]| -> Vec<f32> {
+        let heads = self.caches.len();
+        let tokens = positions.rotations.len();
+        let by_head = self.caches.par_iter_mut().enumerate().map(|(head, cache)| {
+            let for_head = |all: &[f32]| -> Vec<f32> {
                 all.chunks(all.len() / tokens / heads).skip(head).step_by(heads).flatten().copied().collect()
             };
-            memory.store(&share(&keys), &share(&values), size, positions.start);
-            memory.recall(&share(&queries), size, positions)
+            cache.store(&for_head(&keys), &for_head(&values), size, positions.start);
+            cache.attend(&for_head(&queries), size, positions)
         });
         let by_head: Vec<_> = by_head.collect();
         let width = queries.len() / tokens / heads;
@@ -102,14 +102,14 @@ impl Layer {
 
 /// The keys and values of the tokens read so far.
 #[derive(Clone)]
-struct Memory {
+struct KvCache {
     /// A row for each token.
     keys: Matrix,
     /// A column for each token.
     values: Matrix,
 }
 
-impl Memory {
+impl KvCache {
     /// Replaces whatever was stored from `start` on.
     fn store(&mut self, keys: &[f32], values: &[f32], size: usize, start: usize) {
         let end = start + keys.len() / size;
@@ -121,16 +121,16 @@ impl Memory {
         }
     }
 
-    fn recall(&self, queries: &[f32], size: usize, positions: &Positions) -> Vec<f32> {
-        let tokens = positions.turns.len();
+    fn attend(&self, queries: &[f32], size: usize, positions: &Positions) -> Vec<f32> {
+        let tokens = positions.rotations.len();
         let heads = queries.len() / size / tokens;
-        let mut scores = self.keys.times(queries);
+        let mut scores = self.keys.multiply(queries);
         for (query, scores) in scores.chunks_mut(positions.start + tokens).enumerate() {
             let (past, future) = scores.split_at_mut(positions.start + query / heads + 1);
             softmax(past, (size as f32).sqrt().recip());
             future.fill(0.0);
         }
-        self.values.times(&scores)
+        self.values.multiply(&scores)
     }
 }
 
@@ -148,10 +148,10 @@ fn softmax(scores: &mut [f32], scale: f32) {
 
 /// Applies the rotary position embedding (RoPE), which pairs the first half of each head with the second.
 fn rotate(vectors: &mut [f32], positions: &Positions) {
-    for (heads, turns) in vectors.chunks_mut(vectors.len() / positions.turns.len()).zip(&positions.turns) {
-        for head in heads.chunks_mut(2 * turns.len()) {
-            let (first, second) = head.split_at_mut(turns.len());
-            for ((x, y), (sin, cos)) in first.iter_mut().zip(second).zip(turns) {
+    for (heads, rotations) in vectors.chunks_mut(vectors.len() / positions.rotations.len()).zip(&positions.rotations) {
+        for head in heads.chunks_mut(2 * rotations.len()) {
+            let (first, second) = head.split_at_mut(rotations.len());
+            for ((x, y), (sin, cos)) in first.iter_mut().zip(second).zip(rotations) {
                 let rotated_x = *x * cos - *y * sin;
                 *y = *y * cos + *x * sin;
                 *x = rotated_x;
@@ -181,7 +181,7 @@ impl Linear {
     }
 
     fn apply(&self, vectors: &[f32]) -> Vec<f32> {
-        let mut products = self.matrix.times(vectors);
+        let mut products = self.matrix.multiply(vectors);
         if let Some(bias) = &self.bias {
             for product in products.chunks_mut(bias.len()) {
                 add(product, bias);
@@ -192,12 +192,12 @@ impl Linear {
 }
 
 /// RMSNorm: divides each vector by its root mean square, then scales it.
-pub(super) struct Norm {
+pub(super) struct RmsNorm {
     scales: Vec<f32>,
     epsilon: f32,
 }
 
-impl Norm {
+impl RmsNorm {
     pub fn load(weights: &Weights, config: &Config, name: &str, size: usize) -> Result<Self> {
         Ok(Self { scales: weights.vector(&format!("{name}.weight"), size)?, epsilon: config.rms_norm_eps })
     }

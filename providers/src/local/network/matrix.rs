@@ -10,15 +10,15 @@ use half::bf16;
 use rayon::prelude::*;
 
 /// The rows in a panel.
-const ROWS: usize = 32;
+const PANEL_ROWS: usize = 32;
 
 /// The fewest multiplications that are worth handing to another thread.
-const SHARE: usize = 1 << 17;
+const MIN_WORK_PER_THREAD: usize = 1 << 17;
 
 /// One column of a panel. Word `i` holds row `i` in its low half and row `16 + i` in its high half.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Column([u32; ROWS / 2]);
+struct Column([u32; PANEL_ROWS / 2]);
 
 impl Column {
     fn get(&self, row: usize) -> bf16 {
@@ -52,7 +52,7 @@ impl Matrix {
 
     /// Keeps the entries that are inside both the old and the new size. The caller must set the others.
     pub fn resize(&mut self, rows: usize, columns: usize) {
-        self.panels.resize_with(rows.div_ceil(ROWS), Vec::new);
+        self.panels.resize_with(rows.div_ceil(PANEL_ROWS), Vec::new);
         for panel in &mut self.panels {
             panel.resize(columns, Column::default());
         }
@@ -61,35 +61,35 @@ impl Matrix {
     }
 
     pub fn row(&self, row: usize) -> impl Iterator<Item = f32> {
-        self.panels[row / ROWS].iter().map(move |column| column.get(row).to_f32())
+        self.panels[row / PANEL_ROWS].iter().map(move |column| column.get(row).to_f32())
     }
 
     pub fn set_row(&mut self, row: usize, values: impl Iterator<Item = bf16>) {
-        for (column, value) in self.panels[row / ROWS].iter_mut().zip(values) {
+        for (column, value) in self.panels[row / PANEL_ROWS].iter_mut().zip(values) {
             column.set(row, value);
         }
     }
 
     pub fn set_column(&mut self, column: usize, values: impl Iterator<Item = bf16>) {
         for (row, value) in values.enumerate() {
-            self.panels[row / ROWS][column].set(row, value);
+            self.panels[row / PANEL_ROWS][column].set(row, value);
         }
     }
 
     /// Multiplies the matrix by each of `vectors`. Both the vectors and the products are concatenated.
     ///
     /// Every sum runs in column order, so a result depends on neither the batch nor the number of threads.
-    pub fn times(&self, vectors: &[f32]) -> Vec<f32> {
+    pub fn multiply(&self, vectors: &[f32]) -> Vec<f32> {
         let count = vectors.len() / self.columns;
         let level = Level::new();
-        let mut tiles = vec![[0.0; ROWS]; self.panels.len() * count];
+        let mut tiles = vec![[0.0; PANEL_ROWS]; self.panels.len() * count];
         tiles
             .par_chunks_mut(count)
             .zip(&self.panels)
-            .with_min_len(SHARE.div_ceil(ROWS * vectors.len()))
-            .for_each(|(sums, panel)| dispatch!(level, simd => multiply(simd, panel, vectors, sums)));
+            .with_min_len(MIN_WORK_PER_THREAD.div_ceil(PANEL_ROWS * vectors.len()))
+            .for_each(|(sums, panel)| dispatch!(level, simd => multiply_panel(simd, panel, vectors, sums)));
 
-        let mut products = Vec::with_capacity(count * self.rows + ROWS);
+        let mut products = Vec::with_capacity(count * self.rows + PANEL_ROWS);
         for vector in 0..count {
             for tile in tiles[vector..].iter().step_by(count) {
                 products.extend_from_slice(tile);
@@ -101,7 +101,7 @@ impl Matrix {
 }
 
 #[inline(always)]
-fn multiply<S: Simd>(simd: S, panel: &[Column], vectors: &[f32], sums: &mut [[f32; ROWS]]) {
+fn multiply_panel<S: Simd>(simd: S, panel: &[Column], vectors: &[f32], sums: &mut [[f32; PANEL_ROWS]]) {
     // The largest batch whose sums fit in registers.
     let batch = if S::f32s::LEN == 16 { 8 } else { 2 };
     for (vectors, sums) in vectors.chunks(batch * panel.len()).zip(sums.chunks_mut(batch)) {
@@ -117,7 +117,7 @@ fn multiply<S: Simd>(simd: S, panel: &[Column], vectors: &[f32], sums: &mut [[f3
 }
 
 #[inline(always)]
-fn multiply_batch<S: Simd, const N: usize>(simd: S, panel: &[Column], vectors: &[f32], out: &mut [[f32; ROWS]]) {
+fn multiply_batch<S: Simd, const N: usize>(simd: S, panel: &[Column], vectors: &[f32], out: &mut [[f32; PANEL_ROWS]]) {
     let vectors: [&[f32]; N] = std::array::from_fn(|index| &vectors[index * panel.len()..][..panel.len()]);
     let mut sums = [[f32x16::splat(simd, 0.0); 2]; N];
     for (index, column) in panel.iter().enumerate() {
@@ -131,8 +131,8 @@ fn multiply_batch<S: Simd, const N: usize>(simd: S, panel: &[Column], vectors: &
         }
     }
     for ([low, high], out) in sums.into_iter().zip(out) {
-        low.store_slice(&mut out[..ROWS / 2]);
-        high.store_slice(&mut out[ROWS / 2..]);
+        low.store_slice(&mut out[..PANEL_ROWS / 2]);
+        high.store_slice(&mut out[PANEL_ROWS / 2..]);
     }
 }
 
@@ -155,7 +155,7 @@ mod tests {
                 let vectors = numbers(count * columns);
                 let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
                 let plain = vectors.chunks(columns).flat_map(|v| entries.chunks(columns).map(move |row| dot(row, v)));
-                assert_eq!(matrix.times(&vectors), plain.collect::<Vec<_>>(), "{rows}x{columns}, {count} vectors");
+                assert_eq!(matrix.multiply(&vectors), plain.collect::<Vec<_>>(), "{rows}x{columns}, {count} vectors");
             }
         }
     }

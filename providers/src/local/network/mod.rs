@@ -9,7 +9,7 @@ use llguidance::toktrie::TokenId;
 use rayon::prelude::*;
 
 pub(super) use config::Config;
-use layer::{Layer, Norm, Positions};
+use layer::{Layer, Positions, RmsNorm};
 use matrix::Matrix;
 use weights::Weights;
 
@@ -21,7 +21,7 @@ use crate::connect::misconfigured;
 pub(super) struct Network {
     embeddings: Matrix,
     layers: Vec<Layer>,
-    norm: Norm,
+    norm: RmsNorm,
     /// `None` if the output projection is tied to the embeddings.
     head: Option<Matrix>,
     frequencies: Vec<f32>,
@@ -41,7 +41,7 @@ impl Network {
         Ok(Self {
             embeddings: table("model.embed_tokens.weight")?,
             layers: layers.collect::<Result<_>>()?,
-            norm: Norm::load(&weights, &config, "model.norm", config.hidden_size)?,
+            norm: RmsNorm::load(&weights, &config, "model.norm", config.hidden_size)?,
             head: (!config.tie_word_embeddings).then(|| table("lm_head.weight")).transpose()?,
             frequencies: config.frequencies()?,
             tokens: Vec::new(),
@@ -64,11 +64,11 @@ impl Network {
     }
 
     /// Processes one or more tokens in a single forward pass.
-    pub fn read(&mut self, tokens: &[TokenId]) {
+    pub fn forward(&mut self, tokens: &[TokenId]) {
         let start = self.position();
-        let turns =
+        let rotations =
             |position| self.frequencies.iter().map(|frequency| (position as f32 * frequency).sin_cos()).collect();
-        let positions = Positions { start, turns: (start..start + tokens.len()).map(turns).collect() };
+        let positions = Positions { start, rotations: (start..start + tokens.len()).map(rotations).collect() };
         let mut states: Vec<f32> = tokens.iter().flat_map(|&token| self.embeddings.row(token as usize)).collect();
         for layer in &mut self.layers {
             layer.apply(&mut states, &positions);
@@ -79,6 +79,6 @@ impl Network {
 
     /// A score for each token of the vocabulary as the next one.
     pub fn logits(&self) -> Vec<f32> {
-        self.head.as_ref().unwrap_or(&self.embeddings).times(&self.norm.apply(&self.state))
+        self.head.as_ref().unwrap_or(&self.embeddings).multiply(&self.norm.apply(&self.state))
     }
 }

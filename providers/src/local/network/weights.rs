@@ -13,13 +13,13 @@ use serde::Deserialize;
 use super::matrix::Matrix;
 use crate::connect::misconfigured;
 use crate::local::Result;
-use crate::local::source::{Files, cannot};
+use crate::local::source::{Files, file_error};
 
-const WHOLE: &str = "model.safetensors";
-const INDEX: &str = "model.safetensors.index.json";
+const SINGLE_FILE: &str = "model.safetensors";
+const INDEX_FILE: &str = "model.safetensors.index.json";
 
 /// The format's own limit.
-const LARGEST_HEADER: u64 = 100_000_000;
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 
 pub(super) struct Weights(Vec<Shard>);
 
@@ -36,9 +36,11 @@ struct Index {
 
 impl Weights {
     pub fn open(files: &Files) -> Result<Self> {
-        let whole = files.has(WHOLE) || !files.has(INDEX) && files.optional_path(WHOLE)?.is_some();
-        let index = if whole { None } else { files.optional_json::<Index>(INDEX)? };
-        let names: BTreeSet<_> = index.map_or([WHOLE.into()].into(), |index| index.weight_map.into_values().collect());
+        let is_single_file =
+            files.has(SINGLE_FILE) || !files.has(INDEX_FILE) && files.optional_path(SINGLE_FILE)?.is_some();
+        let index = if is_single_file { None } else { files.optional_json::<Index>(INDEX_FILE)? };
+        let names: BTreeSet<_> =
+            index.map_or([SINGLE_FILE.into()].into(), |index| index.weight_map.into_values().collect());
         names.iter().map(|name| Shard::open(&files.path(name)?)).collect::<Result<_>>().map(Self)
     }
 
@@ -49,7 +51,7 @@ impl Weights {
     pub fn vector(&self, name: &str, size: usize) -> Result<Vec<f32>> {
         let mut rows = self.rows(name, &[size])?;
         Ok(match rows.next()? {
-            (Dtype::BF16, bytes) => halves(bytes).map(|bits| bf16::from_bits(bits).to_f32()).collect(),
+            (Dtype::BF16, bytes) => u16_values(bytes).map(|bits| bf16::from_bits(bits).to_f32()).collect(),
             (dtype, bytes) => widen(dtype, bytes),
         })
     }
@@ -59,7 +61,7 @@ impl Weights {
         let mut matrix = Matrix::zeros(height, width);
         for row in 0..height {
             match rows.next()? {
-                (Dtype::BF16, bytes) => matrix.set_row(row, halves(bytes).map(bf16::from_bits)),
+                (Dtype::BF16, bytes) => matrix.set_row(row, u16_values(bytes).map(bf16::from_bits)),
                 (dtype, bytes) => matrix.set_row(row, widen(dtype, bytes).into_iter().map(bf16::from_f32)),
             }
         }
@@ -78,7 +80,7 @@ impl Weights {
         if ![Dtype::BF16, Dtype::F16, Dtype::F32].contains(&info.dtype) {
             return Err(misconfigured(format!("{name} is stored as {:?}; only BF16, F16 and F32 work", info.dtype)));
         }
-        let failed = cannot("read", &shard.path);
+        let failed = file_error("read", &shard.path);
         let mut file = File::open(&shard.path).map_err(&failed)?;
         file.seek(SeekFrom::Start(shard.data_start + info.data_offsets.0 as u64)).map_err(&failed)?;
         let row = vec![0; shape.last().unwrap_or(&0) * info.dtype.bitsize() / 8];
@@ -88,11 +90,11 @@ impl Weights {
 
 impl Shard {
     fn open(path: &Path) -> Result<Self> {
-        let mut file = File::open(path).map_err(cannot("read", path))?;
+        let mut file = File::open(path).map_err(file_error("read", path))?;
         let mut read = || {
             let mut header = [0; 8];
             file.read_exact(&mut header).ok()?;
-            let header = Some(u64::from_le_bytes(header)).filter(|&size| size <= LARGEST_HEADER)?;
+            let header = Some(u64::from_le_bytes(header)).filter(|&size| size <= MAX_HEADER_BYTES)?;
             let tensors: Metadata = serde_json::from_reader(BufReader::new(&file).take(header)).ok()?;
             let size = (8 + header).checked_add(tensors.data_len() as u64)?;
             (size == file.metadata().ok()?.len()).then(|| Self { path: path.into(), tensors, data_start: 8 + header })
@@ -115,18 +117,18 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     fn next(&mut self) -> Result<(Dtype, &[u8])> {
-        self.file.read_exact(&mut self.row).map_err(cannot("read", self.path))?;
+        self.file.read_exact(&mut self.row).map_err(file_error("read", self.path))?;
         Ok((self.dtype, &self.row))
     }
 }
 
-fn halves(bytes: &[u8]) -> impl Iterator<Item = u16> {
+fn u16_values(bytes: &[u8]) -> impl Iterator<Item = u16> {
     bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair))
 }
 
 fn widen(dtype: Dtype, bytes: &[u8]) -> Vec<f32> {
     match dtype {
-        Dtype::F16 => halves(bytes).map(|bits| f16::from_bits(bits).to_f32()).collect(),
+        Dtype::F16 => u16_values(bytes).map(|bits| f16::from_bits(bits).to_f32()).collect(),
         _ => bytes.as_chunks().0.iter().map(|&four| f32::from_le_bytes(four)).collect(),
     }
 }

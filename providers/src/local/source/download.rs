@@ -11,13 +11,13 @@ use reqwest::{Method, StatusCode};
 use sha2::{Digest, Sha256};
 use structured_core::provider::{Fault, ProviderError};
 
-use super::{Hub, cannot, is_plain_name};
+use super::{Hub, file_error, is_plain_name};
 use crate::connect::misconfigured;
 use crate::local::Result;
 use crate::local::worker::Caller;
 
 /// A file's metadata on the Hub.
-pub(super) struct Remote {
+pub(super) struct RemoteFile {
     pub commit: String,
     /// The SHA-256 of a large file, or Git's shorter hash of a small one.
     pub hash: String,
@@ -25,8 +25,8 @@ pub(super) struct Remote {
 }
 
 /// The result of looking a file up.
-pub(super) enum Entry {
-    Present(Remote),
+pub(super) enum Lookup {
+    Present(RemoteFile),
     /// The Hub itself says that the commit has no such file.
     Absent,
     /// A 404 without the Hub's error code. A mirror sends it for a missing file, but a proxy may send it for any
@@ -39,61 +39,61 @@ pub(super) struct Downloader<'a> {
     name: &'a str,
     caller: &'a Caller,
     /// Does not follow the redirect to a storage host, because the redirect's headers hold the file's metadata.
-    describer: Client,
+    metadata_client: Client,
     client: Client,
 }
 
 impl<'a> Downloader<'a> {
     pub fn new(hub: &'a Hub, name: &'a str, caller: &'a Caller) -> Result<Self> {
         let client = |policy| {
-            Client::builder().redirect(policy).timeout(hub.patience).build().map_err(|error| {
+            Client::builder().redirect(policy).timeout(hub.timeout).build().map_err(|error| {
                 misconfigured("the client that downloads models cannot start").with_detail(error.to_string())
             })
         };
-        let within_the_hub = Policy::custom(|attempt| match attempt.previous() {
+        let same_origin = Policy::custom(|attempt| match attempt.previous() {
             [first, rest @ ..] if rest.len() < 5 && first.origin() == attempt.url().origin() => attempt.follow(),
             _ => attempt.stop(),
         });
-        Ok(Self { hub, name, caller, describer: client(within_the_hub)?, client: client(Policy::default())? })
+        Ok(Self { hub, name, caller, metadata_client: client(same_origin)?, client: client(Policy::default())? })
     }
 
-    pub fn describe(&self, revision: &str, file: &str) -> Result<Entry> {
-        let response = self.send(self.request(&self.describer, Method::HEAD, revision, file))?;
+    pub fn look_up(&self, revision: &str, file: &str) -> Result<Lookup> {
+        let response = self.send(self.request(&self.metadata_client, Method::HEAD, revision, file))?;
         match (response.status(), response.headers().get("x-error-code")) {
-            (StatusCode::NOT_FOUND, Some(code)) if code == "EntryNotFound" => return Ok(Entry::Absent),
-            (StatusCode::NOT_FOUND, None) => return Ok(Entry::Unserved),
+            (StatusCode::NOT_FOUND, Some(code)) if code == "EntryNotFound" => return Ok(Lookup::Absent),
+            (StatusCode::NOT_FOUND, None) => return Ok(Lookup::Unserved),
             _ => {}
         }
-        let response = self.accept(response)?;
+        let response = self.check_status(response)?;
         let header = |names: &[&str]| {
             let value = names.iter().find_map(|name| response.headers().get(*name))?.to_str().ok()?;
             Some(value.trim_start_matches("W/").trim_matches('"').to_owned()).filter(|value| is_plain_name(value))
         };
         let remote = || {
-            Some(Remote {
+            Some(RemoteFile {
                 commit: header(&["x-repo-commit"])?,
                 hash: header(&["x-linked-etag", "etag"])?,
                 size: header(&["x-linked-size", "content-length"])?.parse().ok()?,
             })
         };
         remote()
-            .map(Entry::Present)
+            .map(Lookup::Present)
             .ok_or_else(|| misconfigured("the server does not answer like a model hub; check HF_ENDPOINT"))
     }
 
     /// Creates `blob` only when the download is complete. Until then the bytes go to a `.incomplete` file, from which
     /// the next call resumes.
-    pub fn download(&self, remote: &Remote, file: &str, blob: &Path) -> Result<()> {
+    pub fn download(&self, remote: &RemoteFile, file: &str, blob: &Path) -> Result<()> {
         let path = blob.with_added_extension("incomplete");
-        let failed = cannot("write", &path);
+        let failed = file_error("write", &path);
         let mut part =
             File::options().read(true).write(true).create(true).truncate(false).open(&path).map_err(&failed)?;
-        let mut have = part.seek(std::io::SeekFrom::End(0)).map_err(&failed)?;
-        if have < remote.size {
-            have = self.fetch_rest(remote, file, &mut part, &path, have)?;
+        let mut downloaded = part.seek(std::io::SeekFrom::End(0)).map_err(&failed)?;
+        if downloaded < remote.size {
+            downloaded = self.fetch_rest(remote, file, &mut part, &path, downloaded)?;
         }
-        let intact =
-            have == remote.size && (remote.hash.len() != 64 || sha256(&mut part).map_err(&failed)? == remote.hash);
+        let intact = downloaded == remote.size
+            && (remote.hash.len() != 64 || sha256(&mut part).map_err(&failed)? == remote.hash);
         part.sync_all().map_err(&failed)?;
         drop(part);
         if !intact {
@@ -108,32 +108,39 @@ impl<'a> Downloader<'a> {
 
     /// Appends to `part`, which holds `have` bytes, and returns its new length. It starts again from zero if the
     /// server ignores the range.
-    fn fetch_rest(&self, remote: &Remote, file: &str, part: &mut File, path: &Path, mut have: u64) -> Result<u64> {
-        let failed = cannot("write", path);
+    fn fetch_rest(
+        &self,
+        remote: &RemoteFile,
+        file: &str,
+        part: &mut File,
+        path: &Path,
+        mut downloaded: u64,
+    ) -> Result<u64> {
+        let failed = file_error("write", path);
         let mut request = self.request(&self.client, Method::GET, &remote.commit, file);
-        if have > 0 {
-            request = request.header("range", format!("bytes={have}-"));
+        if downloaded > 0 {
+            request = request.header("range", format!("bytes={downloaded}-"));
         }
-        let mut response = self.accept(self.send(request)?)?;
+        let mut response = self.check_status(self.send(request)?)?;
         if response.status() != StatusCode::PARTIAL_CONTENT {
-            have = 0;
+            downloaded = 0;
             part.set_len(0).and_then(|()| part.rewind()).map_err(&failed)?;
         }
-        let bar = progress_bar(format!("Downloading {file}"), have, remote.size);
+        let bar = progress_bar(format!("Downloading {file}"), downloaded, remote.size);
         let mut buffer = vec![0; 1 << 16];
-        while have < remote.size {
-            self.caller.still_waits()?;
+        while downloaded < remote.size {
+            self.caller.check_cancelled()?;
             let Ok(count @ 1..) = response.read(&mut buffer) else {
                 return Err(unavailable(format!(
-                    "the download of {file} of {} was interrupted at {have} of {} bytes; the next call resumes it",
+                    "the download of {file} of {} was interrupted at {downloaded} of {} bytes; the next call resumes it",
                     self.name, remote.size
                 )));
             };
             part.write_all(&buffer[..count]).map_err(&failed)?;
-            have += count as u64;
-            bar.set_position(have);
+            downloaded += count as u64;
+            bar.set_position(downloaded);
         }
-        Ok(have)
+        Ok(downloaded)
     }
 
     fn request(&self, client: &Client, method: Method, revision: &str, file: &str) -> RequestBuilder {
@@ -147,7 +154,7 @@ impl<'a> Downloader<'a> {
     }
 
     fn send(&self, request: RequestBuilder) -> Result<Response> {
-        self.caller.still_waits()?;
+        self.caller.check_cancelled()?;
         request.send().map_err(|error| {
             let failure = if error.is_builder() {
                 misconfigured("HF_ENDPOINT or HF_TOKEN is malformed")
@@ -158,7 +165,7 @@ impl<'a> Downloader<'a> {
         })
     }
 
-    fn accept(&self, response: Response) -> Result<Response> {
+    fn check_status(&self, response: Response) -> Result<Response> {
         let name = self.name;
         let status = response.status().as_u16();
         let mut error = match status {
@@ -180,12 +187,12 @@ fn unavailable(message: String) -> ProviderError {
 }
 
 /// It draws on standard error, and only if that is a terminal.
-fn progress_bar(label: String, have: u64, size: u64) -> ProgressBar {
+fn progress_bar(label: String, downloaded: u64, size: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}");
     ProgressBar::new(size)
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_message(label)
-        .with_position(have)
+        .with_position(downloaded)
         .with_finish(ProgressFinish::AndClear)
 }
 

@@ -13,8 +13,8 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::download::{Downloader, Entry};
-use super::{cannot, is_plain_name};
+use super::download::{Downloader, Lookup};
+use super::{file_error, is_plain_name};
 use crate::connect::{misconfigured, variable};
 use crate::local::Result;
 use crate::local::worker::Caller;
@@ -24,7 +24,7 @@ use crate::local::worker::Caller;
 pub(in crate::local) struct Hub {
     pub endpoint: String,
     pub cache: Option<PathBuf>,
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
     token_file: Option<PathBuf>,
     offline: bool,
 }
@@ -38,7 +38,7 @@ impl Hub {
         Self {
             endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
             cache: path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| in_home("hub")),
-            patience: Duration::from_secs(seconds.unwrap_or(30).into()),
+            timeout: Duration::from_secs(seconds.unwrap_or(30).into()),
             token_file: path("HF_TOKEN_PATH").or_else(|| in_home("token")),
             offline: variable("HF_HUB_OFFLINE")
                 .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str())),
@@ -87,15 +87,15 @@ impl<'a> Repository<'a> {
         Ok(Self { name, revision, hub, caller, folder, locks, commit, downloader: OnceCell::new() })
     }
 
-    fn place(&self, shelf: &str, file: &str) -> Option<PathBuf> {
-        Some(self.folder.join(shelf).join(self.commit.get()?).join(file))
+    fn path_in(&self, subfolder: &str, file: &str) -> Option<PathBuf> {
+        Some(self.folder.join(subfolder).join(self.commit.get()?).join(file))
     }
 
     pub(super) fn cached(&self, file: &str) -> Option<PathBuf> {
-        self.place("snapshots", file).filter(|path| path.is_file())
+        self.path_in("snapshots", file).filter(|path| path.is_file())
     }
 
-    fn describe(&self, file: &str) -> Result<(&Downloader<'a>, Entry)> {
+    fn look_up(&self, file: &str) -> Result<(&Downloader<'a>, Lookup)> {
         if self.hub.offline {
             return Err(misconfigured(format!(
                 "{file} of {} is not in the cache, and HF_HUB_OFFLINE is set",
@@ -104,24 +104,24 @@ impl<'a> Repository<'a> {
         }
         let downloader = self.downloader.get_or_init(|| Downloader::new(self.hub, self.name, self.caller));
         let downloader = downloader.as_ref().map_err(Clone::clone)?;
-        Ok((downloader, downloader.describe(self.commit.get().map_or(self.revision, String::as_str), file)?))
+        Ok((downloader, downloader.look_up(self.commit.get().map_or(self.revision, String::as_str), file)?))
     }
 
     /// The file's path in the cache, or `None` if the model has no such file.
     pub(super) fn fetch(&self, file: &str) -> Result<Option<PathBuf>> {
-        let absent = self.place(".no_exist", file);
-        if self.cached(file).is_some() || absent.as_ref().is_some_and(|note| note.exists()) {
+        let absent = self.path_in(".no_exist", file);
+        if self.cached(file).is_some() || absent.as_ref().is_some_and(|marker| marker.exists()) {
             return Ok(self.cached(file));
         }
-        let unserved = self.place(".unserved", file);
+        let unserved = self.path_in(".unserved", file);
         let unknown = || {
             misconfigured(format!("{}@{} is not a folder, and the Hub has no {file} for it", self.name, self.revision))
         };
-        let (downloader, remote) = match self.describe(file) {
-            Ok((downloader, Entry::Present(remote))) => (downloader, remote),
-            Ok((_, Entry::Absent)) => return write(&absent.ok_or_else(unknown)?, "").map(|()| None),
-            Ok((_, Entry::Unserved)) => return write(&unserved.ok_or_else(unknown)?, "").map(|()| None),
-            Err(_) if unserved.is_some_and(|note| note.exists()) => return Ok(None),
+        let (downloader, remote) = match self.look_up(file) {
+            Ok((downloader, Lookup::Present(remote))) => (downloader, remote),
+            Ok((_, Lookup::Absent)) => return write(&absent.ok_or_else(unknown)?, "").map(|()| None),
+            Ok((_, Lookup::Unserved)) => return write(&unserved.ok_or_else(unknown)?, "").map(|()| None),
+            Err(_) if unserved.is_some_and(|marker| marker.exists()) => return Ok(None),
             Err(error) => return Err(error),
         };
         if self.commit.set(remote.commit.clone()).is_ok() && remote.commit != self.revision {
@@ -135,9 +135,9 @@ impl<'a> Repository<'a> {
                 make_parent(&blob)?;
                 downloader.download(&remote, file, &blob)?;
             }
-            if let Some(path) = self.place("snapshots", file) {
+            if let Some(path) = self.path_in("snapshots", file) {
                 make_parent(&path)?;
-                link(&blob, &remote.hash, &path).map_err(cannot("write", &path))?;
+                link(&blob, &remote.hash, &path).map_err(file_error("write", &path))?;
             }
         }
         Ok(self.cached(file))
@@ -147,25 +147,25 @@ impl<'a> Repository<'a> {
     fn lock(&self, hash: &str) -> Result<File> {
         let path = self.locks.join(format!("{hash}.lock"));
         make_parent(&path)?;
-        let file = File::create(&path).map_err(cannot("write", &path))?;
+        let file = File::create(&path).map_err(file_error("write", &path))?;
         loop {
-            self.caller.still_waits()?;
+            self.caller.check_cancelled()?;
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(100)),
-                Err(TryLockError::Error(error)) => return Err(cannot("lock", &path)(error)),
+                Err(TryLockError::Error(error)) => return Err(file_error("lock", &path)(error)),
             }
         }
     }
 }
 
 fn make_parent(path: &Path) -> Result<()> {
-    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).map_err(cannot("create", parent)))
+    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).map_err(file_error("create", parent)))
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
     make_parent(path)?;
-    fs::write(path, text).map_err(cannot("write", path))
+    fs::write(path, text).map_err(file_error("write", path))
 }
 
 #[cfg(unix)]

@@ -25,7 +25,7 @@ pub(super) enum Source {
 impl Source {
     pub fn parse(model: &str) -> Result<Self> {
         if Path::new(model).is_dir() {
-            return std::path::absolute(model).map(Self::Folder).map_err(cannot("open", Path::new(model)));
+            return std::path::absolute(model).map(Self::Folder).map_err(file_error("open", Path::new(model)));
         }
         let (name, revision) = model.split_once('@').unwrap_or((model, "main"));
         match name.split_once('/') {
@@ -78,7 +78,7 @@ impl Files<'_> {
     }
 
     pub fn path(&self, file: &str) -> Result<PathBuf> {
-        self.optional_path(file)?.ok_or_else(|| self.lacks(file))
+        self.optional_path(file)?.ok_or_else(|| self.missing_file(file))
     }
 
     pub fn optional_text(&self, file: &str) -> Result<Option<String>> {
@@ -93,25 +93,25 @@ impl Files<'_> {
     }
 
     pub fn json<T: DeserializeOwned>(&self, file: &str) -> Result<T> {
-        self.optional_json(file)?.ok_or_else(|| self.lacks(file))
+        self.optional_json(file)?.ok_or_else(|| self.missing_file(file))
     }
 
-    fn lacks(&self, file: &str) -> ProviderError {
-        let place = match self {
+    fn missing_file(&self, file: &str) -> ProviderError {
+        let location = match self {
             Self::Folder(folder) => format!("the folder {}", folder.display()),
             Self::Hub(repository) => format!("the model {}", repository.name),
         };
         misconfigured(format!(
-            "{place} has no {file}; the embedded model needs the safetensors layout, not GGUF or ONNX"
+            "{location} has no {file}; the embedded model needs the safetensors layout, not GGUF or ONNX"
         ))
     }
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path).map_err(cannot("read", path))?;
+    let text = std::fs::read_to_string(path).map_err(file_error("read", path))?;
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 
-pub(super) fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> ProviderError {
+pub(super) fn file_error(verb: &str, path: &Path) -> impl Fn(io::Error) -> ProviderError {
     move |error| misconfigured(format!("cannot {verb} {}: {error}", path.display()))
 }

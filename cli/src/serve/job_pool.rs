@@ -9,11 +9,11 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Semaphore;
 
 use super::STACK_BYTES;
-use super::memory::Memory;
+use super::memory::MemoryBudget;
 use super::rejection::Rejection;
 
 /// A job that gets no thread or no memory within this time is rejected with a 429.
-const QUEUE_TIME: Duration = Duration::from_secs(10);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The most jobs that run at once. A small limit bounds the processor time and the stacks that clients' schemas can
 /// take. The memory of the jobs has a budget of its own.
@@ -21,22 +21,22 @@ const MAX_THREADS: usize = 3;
 
 /// Runs one job per thread, within a memory budget. The threads belong to a separate runtime, so jobs and calls never
 /// wait for each other's blocking threads.
-pub(super) struct Workshop {
-    threads: Handle,
-    cores: Arc<Semaphore>,
-    memory: Memory,
+pub(super) struct JobPool {
+    runtime: Handle,
+    free_threads: Arc<Semaphore>,
+    memory: MemoryBudget,
 }
 
 /// Set once nobody waits for a job's result.
 pub(super) type Cancelled = Arc<AtomicBool>;
 
-impl Workshop {
+impl JobPool {
     /// The returned runtime owns the threads, and must outlive the pool.
-    pub fn new(memory: Memory) -> io::Result<(Self, Runtime)> {
+    pub fn new(memory: MemoryBudget) -> io::Result<(Self, Runtime)> {
         let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let runtime =
             Builder::new_current_thread().max_blocking_threads(count).thread_stack_size(STACK_BYTES).build()?;
-        Ok((Self { threads: runtime.handle().clone(), cores: Arc::new(Semaphore::new(count)), memory }, runtime))
+        Ok((Self { runtime: runtime.handle().clone(), free_threads: Arc::new(Semaphore::new(count)), memory }, runtime))
     }
 
     /// Runs `job` once a thread is free and `bytes`, its peak memory, can be reserved.
@@ -45,24 +45,24 @@ impl Workshop {
         bytes: usize,
         job: impl FnOnce(Cancelled) -> T + Send + 'static,
     ) -> Result<T, Rejection> {
-        struct Waiting(Cancelled);
-        impl Drop for Waiting {
+        struct CancelOnDrop(Cancelled);
+        impl Drop for CancelOnDrop {
             fn drop(&mut self) {
                 self.0.store(true, Ordering::Relaxed);
             }
         }
 
-        let turn = async {
+        let permits = async {
             let reservation = self.memory.wait_for(bytes).await?;
-            let permit = self.cores.clone().acquire_owned().await;
+            let permit = self.free_threads.clone().acquire_owned().await;
             Ok::<_, Rejection>((reservation, permit))
         };
-        let turn = tokio::time::timeout(QUEUE_TIME, turn).await.map_err(|_| Rejection::overloaded())??;
-        let waiting = Waiting(Cancelled::default());
-        let cancelled = Arc::clone(&waiting.0);
-        let job = self.threads.spawn_blocking(move || {
+        let permits = tokio::time::timeout(QUEUE_TIMEOUT, permits).await.map_err(|_| Rejection::overloaded())??;
+        let cancel_on_drop = CancelOnDrop(Cancelled::default());
+        let cancelled = Arc::clone(&cancel_on_drop.0);
+        let job = self.runtime.spawn_blocking(move || {
             // The job owns its permits, because it may still run for a moment after its client disconnects.
-            let _turn = turn;
+            let _permits = permits;
             job(cancelled)
         });
         Ok(job.await.unwrap_or_else(|error| panic::resume_unwind(Box::new(error))))

@@ -10,12 +10,12 @@ use structured_core::{Error, Summary};
 use super::output::Output;
 use super::plan::Plan;
 use super::record::{self, Hashes, Status};
-use crate::body::Body;
 use crate::exit::Exit;
+use crate::result_body::ResultBody;
 use crate::terminal;
 
 /// The totals of this run.
-pub struct Tally {
+pub struct Totals {
     summary: Summary,
     exit: Exit,
     /// Rows that have a result of their own. A failure of the set-up does not count.
@@ -32,14 +32,14 @@ pub struct Writer<'a> {
     output: &'a mut Output,
     schema_hash: &'a str,
     bar: ProgressBar,
-    tally: Tally,
+    totals: Totals,
     /// Rows that may have failed because of the set-up. Such a failure must not be stored as the row's result.
-    held: Vec<(Value, Hashes, Body)>,
+    held: Vec<(Value, Hashes, ResultBody)>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(plan: &'a Plan, output: &'a mut Output, schema_hash: &'a str) -> Self {
-        let tally = Tally {
+        let totals = Totals {
             summary: Summary::default(),
             exit: Exit::Success,
             ended: 0,
@@ -47,10 +47,10 @@ impl<'a> Writer<'a> {
             unanswered: 0,
             cause: None,
         };
-        Self { plan, output, schema_hash, bar: progress_bar(plan), tally, held: Vec::new() }
+        Self { plan, output, schema_hash, bar: progress_bar(plan), totals, held: Vec::new() }
     }
 
-    pub fn hold(&mut self, id: Value, hashes: Hashes, body: Body) {
+    pub fn hold(&mut self, id: Value, hashes: Hashes, body: ResultBody) {
         self.held.push((id, hashes, body));
     }
 
@@ -63,35 +63,35 @@ impl<'a> Writer<'a> {
     }
 
     /// If rows are still held, the set-up is wrong, and the last of them says how.
-    pub fn finish(self, summary: Summary) -> Tally {
+    pub fn finish(self, summary: Summary) -> Totals {
         self.bar.finish_and_clear();
         match self.held.last().and_then(|(.., body)| body.error()) {
-            Some(error) => Tally { summary, exit: Exit::Mistake, cause: Some(error.clone()), ..self.tally },
-            None => Tally { summary, ..self.tally },
+            Some(error) => Totals { summary, exit: Exit::Mistake, cause: Some(error.clone()), ..self.totals },
+            None => Totals { summary, ..self.totals },
         }
     }
 
-    pub fn write(&mut self, id: Value, hashes: Hashes, body: &Body) -> io::Result<()> {
+    pub fn write(&mut self, id: Value, hashes: Hashes, body: &ResultBody) -> io::Result<()> {
         let earlier = self.plan.earlier(&id);
-        let tally = &mut self.tally;
+        let totals = &mut self.totals;
         let failure = body.error().filter(|error| record::is_unanswered(error));
         if let Some(error) = failure {
-            tally.unanswered += 1;
-            tally.cause = Some(error.clone());
+            totals.unanswered += 1;
+            totals.cause = Some(error.clone());
         }
-        tally.exit = tally.exit.max(Status::from(body).into());
-        tally.ended += 1;
+        totals.exit = totals.exit.max(Status::from(body).into());
+        totals.ended += 1;
         self.bar.inc(1);
 
         // A failure without any reply must not replace an earlier line that records a reply.
-        let is_blank = failure.is_some() && body.report().usage().total_tokens() == 0;
-        if let Some(earlier) = earlier.filter(|earlier| is_blank && !earlier.retry && !earlier.is_edited) {
-            tally.exit = tally.exit.max(earlier.status.into());
+        let has_no_reply = failure.is_some() && body.report().usage().total_tokens() == 0;
+        if let Some(earlier) = earlier.filter(|earlier| has_no_reply && !earlier.retry && !earlier.is_edited) {
+            totals.exit = totals.exit.max(earlier.status.into());
             return Ok(());
         }
-        let spent = earlier.map(|earlier| earlier.spent).unwrap_or_default();
-        self.output.append(&record::result(&id, body, self.schema_hash, hashes, spent))?;
-        tally.replaced.extend(earlier.map(|_| id));
+        let cost = earlier.map(|earlier| earlier.cost).unwrap_or_default();
+        self.output.append(&record::result(&id, body, self.schema_hash, hashes, cost))?;
+        totals.replaced.extend(earlier.map(|_| id));
         Ok(())
     }
 }
@@ -106,8 +106,8 @@ fn progress_bar(plan: &Plan) -> ProgressBar {
     bar
 }
 
-pub fn conclude(plan: &Plan, tally: Tally) -> Exit {
-    let Tally { summary, mut exit, ended, unanswered, cause, .. } = tally;
+pub fn print_summary(plan: &Plan, totals: Totals) -> Exit {
+    let Totals { summary, mut exit, ended, unanswered, cause, .. } = totals;
     terminal::note(summary);
     if plan.usable == 0 {
         terminal::note("warning: the input has no rows");

@@ -13,7 +13,7 @@ const MAX_DIGITS: usize = 24;
 
 /// Follows the JSON of a reply far enough to know when it is in a number.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Numbers {
+pub(super) struct NumberGuard {
     in_string: bool,
     is_escaped: bool,
     /// How many digits the text ends in, outside any string.
@@ -21,13 +21,13 @@ pub(super) struct Numbers {
     /// Those digits follow a decimal point.
     is_fraction: bool,
     /// The log probability that the number reached this length.
-    log_chance: f32,
+    log_probability: f32,
     /// The likeliest end of the number so far: its log probability, and the token count at that point.
     likeliest_end: Option<(f32, usize)>,
     must_end: bool,
 }
 
-impl Numbers {
+impl NumberGuard {
     pub fn read(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             if byte.is_ascii_digit() && !self.in_string {
@@ -44,7 +44,7 @@ impl Numbers {
     }
 
     /// If an integer has reached [`MAX_DIGITS`], the token count to roll back to. The number must then end there.
-    pub fn take_runaway(&mut self) -> Option<usize> {
+    pub fn take_rollback_point(&mut self) -> Option<usize> {
         let (_, tokens) = self.likeliest_end.take_if(|_| self.digits >= MAX_DIGITS && !self.is_fraction)?;
         self.must_end = true;
         Some(tokens)
@@ -58,21 +58,21 @@ impl Numbers {
         }
         let is_digit = |token: TokenId| vocabulary.decode(&[token]).first().is_some_and(u8::is_ascii_digit);
         let (digits, others): (Vec<_>, Vec<_>) = allowed.iter().partition(|token| is_digit(*token));
-        let Some((favourite, top)) = (0..).zip(logits).max_by(|(_, a), (_, b)| a.total_cmp(b)) else { return };
+        let Some((top_token, top_logit)) = (0..).zip(logits).max_by(|(_, a), (_, b)| a.total_cmp(b)) else { return };
         if others.is_empty() {
             return;
         }
 
-        let weight = |logit: &f32| (logit - top).exp();
+        let weight = |logit: &f32| (logit - top_logit).exp();
         let digit_weight: f32 = digits.iter().filter_map(|token| logits.get(*token as usize)).map(weight).sum();
-        let goes_on = (digit_weight / logits.iter().map(weight).sum::<f32>()).min(1.0);
-        let ends_here = self.log_chance + (1.0 - goes_on).ln();
-        if self.likeliest_end.is_none_or(|(best, _)| ends_here > best) {
-            self.likeliest_end = Some((ends_here, tokens));
+        let digit_probability = (digit_weight / logits.iter().map(weight).sum::<f32>()).min(1.0);
+        let end_log_probability = self.log_probability + (1.0 - digit_probability).ln();
+        if self.likeliest_end.is_none_or(|(best, _)| end_log_probability > best) {
+            self.likeliest_end = Some((end_log_probability, tokens));
         }
-        self.log_chance += goes_on.ln();
+        self.log_probability += digit_probability.ln();
 
-        let wants_to_end = !allowed.is_allowed(favourite) && !is_digit(favourite);
+        let wants_to_end = !allowed.is_allowed(top_token) && !is_digit(top_token);
         if wants_to_end || self.must_end || self.digits >= MAX_DIGITS {
             for token in digits {
                 allowed.disallow_token(token);

@@ -11,7 +11,7 @@ use crate::json::Json;
 pub type CallResult = Result<Outcome<Json, Option<Json>>, Error>;
 
 /// How a call ended.
-pub enum Body {
+pub enum ResultBody {
     /// `{"data", "raw", "attempts", "degraded": false, "usage", "report"}`
     Generated { data: Json, report: Report },
     /// The same with `"degraded": true` and `"error"`. `raw` is the model's last text.
@@ -20,7 +20,7 @@ pub enum Body {
     Failed(Error),
 }
 
-impl Body {
+impl ResultBody {
     pub fn report(&self) -> &Report {
         match self {
             Self::Generated { report, .. } => report,
@@ -45,7 +45,7 @@ impl Body {
     }
 }
 
-impl From<CallResult> for Body {
+impl From<CallResult> for ResultBody {
     fn from(result: CallResult) -> Self {
         match result {
             Ok(Outcome::Generated { value, report, .. }) => Self::Generated { data: value, report },
@@ -55,13 +55,13 @@ impl From<CallResult> for Body {
     }
 }
 
-impl From<Result<(Json, Report), Error>> for Body {
+impl From<Result<(Json, Report), Error>> for ResultBody {
     fn from(result: Result<(Json, Report), Error>) -> Self {
         result.map_or_else(Self::Failed, |(data, report)| Self::Generated { data, report })
     }
 }
 
-impl Serialize for Body {
+impl Serialize for ResultBody {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let report = self.report();
         let mut body = serializer.serialize_map(None)?;

@@ -16,18 +16,18 @@ use serde_json::value::RawValue;
 const RAW_KEYS: &[&str] = &["arguments", "args", "input", "error", "reasoning_details", "schema", "tools", "logprobs"];
 
 /// A response, an event, or any part of one.
-pub(crate) enum Part<'a> {
+pub(crate) enum ResponseJson<'a> {
     Absent,
     Null,
     Boolean(bool),
     Number(f64),
     Text(Cow<'a, str>),
-    List(Vec<Part<'a>>),
-    Object(Vec<(Part<'a>, Part<'a>)>),
+    List(Vec<ResponseJson<'a>>),
+    Object(Vec<(ResponseJson<'a>, ResponseJson<'a>)>),
     Raw(&'a RawValue),
 }
 
-impl<'a> Part<'a> {
+impl<'a> ResponseJson<'a> {
     pub fn is_present(&self) -> bool {
         !matches!(self, Self::Absent)
     }
@@ -48,7 +48,7 @@ impl<'a> Part<'a> {
     }
 
     /// An id or a name, which some servers send as a number.
-    pub fn word(&self) -> String {
+    pub fn identifier(&self) -> String {
         match self {
             Self::Number(number) => number.to_string(),
             other => other.text().into(),
@@ -71,15 +71,15 @@ impl<'a> Part<'a> {
 
     /// [`Self::raw`] as a `Value`, unless it is empty, like `false`, `""` and `{}`.
     pub fn value(&self) -> Option<Value> {
-        let says_nothing = |value: &Value| match value {
+        let is_empty = |value: &Value| match value {
             Value::Object(members) => members.values().all(|member| member.is_null() || member == ""),
             other => other == false || other == "" || other.as_array().is_some_and(Vec::is_empty),
         };
-        serde_json::from_str(self.raw()?).ok().filter(|value| !says_nothing(value))
+        serde_json::from_str(self.raw()?).ok().filter(|value| !is_empty(value))
     }
 }
 
-impl<'a> Index<&str> for Part<'a> {
+impl<'a> Index<&str> for ResponseJson<'a> {
     type Output = Self;
 
     fn index(&self, key: &str) -> &Self {
@@ -88,59 +88,60 @@ impl<'a> Index<&str> for Part<'a> {
     }
 }
 
-impl<'a> Deserialize<'a> for Part<'a> {
+impl<'a> Deserialize<'a> for ResponseJson<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(PartVisitor)
+        deserializer.deserialize_any(ResponseVisitor)
     }
 }
 
-struct PartVisitor;
+struct ResponseVisitor;
 
-impl<'a> Visitor<'a> for PartVisitor {
-    type Value = Part<'a>;
+impl<'a> Visitor<'a> for ResponseVisitor {
+    type Value = ResponseJson<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")
     }
 
-    fn visit_unit<E>(self) -> Result<Part<'a>, E> {
-        Ok(Part::Null)
+    fn visit_unit<E>(self) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Null)
     }
 
-    fn visit_bool<E>(self, flag: bool) -> Result<Part<'a>, E> {
-        Ok(Part::Boolean(flag))
+    fn visit_bool<E>(self, flag: bool) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Boolean(flag))
     }
 
-    fn visit_i64<E>(self, number: i64) -> Result<Part<'a>, E> {
-        Ok(Part::Number(number as f64))
+    fn visit_i64<E>(self, number: i64) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Number(number as f64))
     }
 
-    fn visit_u64<E>(self, number: u64) -> Result<Part<'a>, E> {
-        Ok(Part::Number(number as f64))
+    fn visit_u64<E>(self, number: u64) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Number(number as f64))
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<Part<'a>, E> {
-        Ok(Part::Number(number))
+    fn visit_f64<E>(self, number: f64) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Number(number))
     }
 
-    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Part<'a>, E> {
-        Ok(Part::Text(text.into()))
+    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Text(text.into()))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Part<'a>, E> {
-        Ok(Part::Text(text.to_owned().into()))
+    fn visit_str<E>(self, text: &str) -> Result<ResponseJson<'a>, E> {
+        Ok(ResponseJson::Text(text.to_owned().into()))
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Part<'a>, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(Part::List)
+    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<ResponseJson<'a>, A::Error> {
+        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(ResponseJson::List)
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Part<'a>, A::Error> {
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<ResponseJson<'a>, A::Error> {
         let mut members = Vec::new();
-        while let Some(key) = map.next_key::<Part>()? {
-            let value = if RAW_KEYS.contains(&key.text()) { Part::Raw(map.next_value()?) } else { map.next_value()? };
+        while let Some(key) = map.next_key::<ResponseJson>()? {
+            let value =
+                if RAW_KEYS.contains(&key.text()) { ResponseJson::Raw(map.next_value()?) } else { map.next_value()? };
             members.push((key, value));
         }
-        Ok(Part::Object(members))
+        Ok(ResponseJson::Object(members))
     }
 }

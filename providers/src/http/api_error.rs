@@ -10,16 +10,16 @@ use structured_core::Mode;
 use structured_core::provider::{Fault, ProviderError, Reply, Stop};
 
 use super::HttpProvider;
-use super::failure::{quoted_code, seconds};
-use crate::wire::Home;
+use super::failure::{parse_seconds, quoted_code};
+use crate::wire::Hosting;
 
 /// How to recognise a kind of error: by one of its codes, or by a lower-case phrase in its message.
-struct Signs {
+struct Pattern {
     codes: &'static [&'static str],
     phrases: &'static [&'static str],
 }
 
-const REFUSED: Signs = Signs {
+const REFUSED: Pattern = Pattern {
     codes: &[
         "content_filter",
         "content_policy_violation",
@@ -33,10 +33,10 @@ const REFUSED: Signs = Signs {
     phrases: &["content exists risk", "blocked by content filtering policy", "flagged as potentially violating"],
 };
 
-const MALFORMED: Signs =
-    Signs { codes: &["tool_use_failed", "json_validate_failed", "output_parse_failed"], phrases: &[] };
+const MALFORMED: Pattern =
+    Pattern { codes: &["tool_use_failed", "json_validate_failed", "output_parse_failed"], phrases: &[] };
 
-const OUT_OF_CREDIT: Signs = Signs {
+const OUT_OF_CREDIT: Pattern = Pattern {
     codes: &[
         "insufficient_quota",
         "credit_balance_exhausted",
@@ -56,20 +56,20 @@ const OUT_OF_CREDIT: Signs = Signs {
     phrases: &["your credit balance is too low", "you have reached your specified"],
 };
 
-const BAD_KEY: Signs = Signs {
+const BAD_KEY: Pattern = Pattern {
     codes: &["API_KEY_INVALID", "invalid_api_key", "authentication_error", "permission_error"],
     phrases: &["incorrect api key"],
 };
 
-const RATE_LIMITED: Signs = Signs {
+const RATE_LIMITED: Pattern = Pattern {
     codes: &["rate_limit_error", "rate_limit_exceeded", "too_many_requests", "RESOURCE_EXHAUSTED"],
     phrases: &[],
 };
 
-const OVERLOADED: Signs =
-    Signs { codes: &["overloaded_error", "server_is_overloaded", "capacity_exceeded"], phrases: &[] };
+const OVERLOADED: Pattern =
+    Pattern { codes: &["overloaded_error", "server_is_overloaded", "capacity_exceeded"], phrases: &[] };
 
-const TOO_LONG: Signs = Signs {
+const TOO_LONG: Pattern = Pattern {
     codes: &["context_length_exceeded", "exceed_context_size_error", "request_too_large", "string_above_max_length"],
     phrases: &[
         "context length",
@@ -88,7 +88,7 @@ const TOO_LONG: Signs = Signs {
 };
 
 /// The provider cannot compile the schema. Some servers report that as a failure of their own.
-const UNCOMPILABLE: Signs = Signs {
+const UNCOMPILABLE: Pattern = Pattern {
     codes: &["invalid_json_schema", "invalid_function_parameters"],
     phrases: &[
         "schema is too complex",
@@ -124,18 +124,18 @@ const MODE_WORDS: &[&str] = &[
 
 /// An error object in any vendor's layout, or a string.
 #[derive(Debug)]
-pub(super) struct Complaint {
+pub(super) struct ApiError {
     error: Value,
     /// `None` inside a successful response.
     status: Option<StatusCode>,
     /// The message in lower case, and the parameter at fault.
-    words: String,
+    text: String,
 }
 
-impl Complaint {
+impl ApiError {
     pub fn new(error: Value, status: Option<StatusCode>) -> Self {
-        let words = format!("{} {}", message(&error), error["param"].as_str().unwrap_or_default()).to_lowercase();
-        Self { error, status, words }
+        let text = format!("{} {}", message(&error), error["param"].as_str().unwrap_or_default()).to_lowercase();
+        Self { error, status, text }
     }
 
     pub fn from_body(body: String, status: StatusCode) -> Self {
@@ -148,7 +148,7 @@ impl Complaint {
 
     /// Whether the request would have been taken without streaming.
     pub fn refuses_streaming(&self) -> bool {
-        let mut words = self.words.split(|character: char| !character.is_ascii_alphabetic());
+        let mut words = self.text.split(|character: char| !character.is_ascii_alphabetic());
         matches!(self.status(), 400 | 403 | 404 | 405 | 422 | 501) && words.any(|word| word.starts_with("stream"))
     }
 
@@ -156,7 +156,7 @@ impl Complaint {
     pub fn refuses_instructions(&self) -> bool {
         const PHRASES: &[&str] =
             &["developer instruction is not enabled", "system role not supported", "does not support 'system'"];
-        PHRASES.iter().any(|phrase| self.words.contains(phrase))
+        PHRASES.iter().any(|phrase| self.text.contains(phrase))
     }
 
     /// Google's list of typed details.
@@ -175,8 +175,8 @@ impl Complaint {
         self.codes().any(|code| wanted.contains(&code))
     }
 
-    fn shows(&self, signs: &Signs) -> bool {
-        self.has_code(signs.codes) || signs.phrases.iter().any(|phrase| self.words.contains(phrase))
+    fn matches(&self, pattern: &Pattern) -> bool {
+        self.has_code(pattern.codes) || pattern.phrases.iter().any(|phrase| self.text.contains(phrase))
     }
 
     /// The HTTP status, or the one that an error inside a 200 response stands for.
@@ -198,30 +198,30 @@ impl Complaint {
     fn is_out_of_credit(&self, provider: &HttpProvider) -> bool {
         // Qwen uses OpenAI's code for its limit on tokens a minute too.
         if provider.service.name == "qwen" && self.has_code(&["insufficient_quota"]) {
-            return self.words.contains("free ");
+            return self.text.contains("free ");
         }
         let mut violations = self.details().flat_map(|detail| detail["violations"].as_array().into_iter().flatten());
         self.status() == 402
-            || self.shows(&OUT_OF_CREDIT)
+            || self.matches(&OUT_OF_CREDIT)
             || violations.any(|violation| violation["quotaId"].as_str().is_some_and(|id| id.contains("PerDay")))
-            || (self.has_code(&["FAILED_PRECONDITION"]) && self.words.contains("billing"))
+            || (self.has_code(&["FAILED_PRECONDITION"]) && self.text.contains("billing"))
     }
 
     fn is_too_long(&self) -> bool {
         // Groq and OpenAI say this of a single request that exceeds the limit on tokens per minute.
-        self.words.starts_with("request too large")
+        self.text.starts_with("request too large")
             || self.has_code(TOO_LONG.codes)
-            || (self.status() != 429 && self.shows(&TOO_LONG))
+            || (self.status() != 429 && self.matches(&TOO_LONG))
     }
 
     /// The reply that the error stands for, if it is a refusal or bad output.
     fn reply(&self) -> Option<Reply> {
         let generation = self.error["failed_generation"].as_str();
-        if generation.is_some() || self.shows(&MALFORMED) {
+        if generation.is_some() || self.matches(&MALFORMED) {
             return Some(Reply::new(Stop::Malformed, arguments_of(generation.unwrap_or_default())));
         }
         // OpenRouter's moderation has a field of its own.
-        let is_refused = self.shows(&REFUSED) || !self.error["metadata"]["flagged_input"].is_null();
+        let is_refused = self.matches(&REFUSED) || !self.error["metadata"]["flagged_input"].is_null();
         is_refused.then(|| Reply::new(Stop::Refused, message(&self.error)))
     }
 
@@ -235,22 +235,22 @@ impl Complaint {
             return (Fault::OutOfCredit, "is out of credit".into());
         }
         if self.is_too_long() {
-            let advice = match service.home {
-                Home::SelfHosted { context_setting, .. } => format!("shorten it, or raise {context_setting}"),
+            let advice = match service.hosting {
+                Hosting::SelfHosted { context_setting, .. } => format!("shorten it, or raise {context_setting}"),
                 _ => "shorten it".into(),
             };
             return (Fault::TooLong, format!("found the prompt too long for the model's context: {advice}"));
         }
-        if self.shows(&BAD_KEY) {
+        if self.matches(&BAD_KEY) {
             return bad_key();
         }
-        if self.shows(&RATE_LIMITED) || self.has_code(&["insufficient_quota"]) {
+        if self.matches(&RATE_LIMITED) || self.has_code(&["insufficient_quota"]) {
             return rate_limited();
         }
-        if self.shows(&OVERLOADED) {
+        if self.matches(&OVERLOADED) {
             return (Fault::Unavailable, "is overloaded".into());
         }
-        if self.shows(&UNCOMPILABLE) {
+        if self.matches(&UNCOMPILABLE) {
             return (Fault::BadRequest, "cannot enforce the schema".into());
         }
         match self.status() {
@@ -259,7 +259,7 @@ impl Complaint {
             408 | 504 => (Fault::Timeout, "timed out".into()),
             // Groq's 498 says that its flex capacity is full.
             409 | 498 | 500.. => (Fault::Unavailable, "failed".into()),
-            404 if !self.words.contains("no endpoints found that") => {
+            404 if !self.text.contains("no endpoints found that") => {
                 let model = &provider.profile.model;
                 let variable = service.url_variable;
                 (Fault::BadRequest, format!("has no model {model:?} at this address: check the name and {variable}"))
@@ -271,11 +271,11 @@ impl Complaint {
 
     fn refuses_mode(&self) -> bool {
         match self.status() {
-            400 | 422 => MODE_WORDS.iter().any(|word| self.words.contains(word)),
+            400 | 422 => MODE_WORDS.iter().any(|word| self.text.contains(word)),
             // OpenRouter has the model, but no route that takes the request's parameters.
-            404 => self.words.contains("no endpoints found that"),
+            404 => self.text.contains("no endpoints found that"),
             // llama.cpp takes tools only with its template engine on.
-            _ => self.words.contains("requires --jinja"),
+            _ => self.text.contains("requires --jinja"),
         }
     }
 
@@ -284,7 +284,7 @@ impl Complaint {
             return Ok(reply);
         }
         let (mut fault, mut what) = self.fault(provider);
-        let is_schema_too_complex = fault == Fault::BadRequest && self.shows(&UNCOMPILABLE);
+        let is_schema_too_complex = fault == Fault::BadRequest && self.matches(&UNCOMPILABLE);
         let is_mode_refused = matches!(fault, Fault::BadRequest | Fault::Unavailable)
             && !is_schema_too_complex
             && mode != Mode::Prompt
@@ -307,7 +307,7 @@ impl Complaint {
     }
 
     fn retry_delay(&self) -> Option<Duration> {
-        self.details().find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
+        self.details().find_map(|detail| parse_seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
     }
 }
 

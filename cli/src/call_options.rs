@@ -7,12 +7,12 @@ use std::time::Duration;
 use clap::value_parser;
 use structured_core::{Contract, Message, Provider, WithFallback};
 
-use crate::exit::Stop;
+use crate::exit::CommandError;
 use crate::files;
 use crate::json::Json;
 use crate::models::Models;
 
-/// A call that ends in a [`CallResult`](crate::body::CallResult).
+/// A call that ends in a [`CallResult`](crate::result_body::CallResult).
 pub type Call<'a> = structured_core::Call<'a, Json, WithFallback<'a, Option<Json>>>;
 
 #[derive(clap::Args)]
@@ -42,15 +42,15 @@ pub struct Options {
 }
 
 /// The options, with their files read and their models connected.
-pub struct Caller {
+pub struct CallFactory {
     pub contract: Contract,
     providers: Vec<Arc<dyn Provider>>,
     fallback: Option<Json>,
     options: Options,
 }
 
-impl Caller {
-    pub fn new(options: Options) -> Result<Self, Stop> {
+impl CallFactory {
+    pub fn new(options: Options) -> Result<Self, CommandError> {
         let contract = options.schema.contract()?;
         let fallback = options.fallback.as_deref().map(files::json).transpose()?;
         Ok(Self { contract, providers: options.models.connect()?, fallback, options })
@@ -86,7 +86,7 @@ impl Caller {
 }
 
 /// Runs `work` on this thread, which is enough to wait for models.
-pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Stop> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Stop::mistake)?;
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, CommandError> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(CommandError::mistake)?;
     Ok(runtime.block_on(work))
 }

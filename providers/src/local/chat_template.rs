@@ -17,13 +17,13 @@ const TEMPLATE: &str = "chat_template.jinja";
 /// A template is a program from the model's author. This limit on its steps stops an endless loop.
 const FUEL: u64 = 20_000_000;
 
-pub(super) struct Chat {
+pub(super) struct ChatTemplate {
     templates: Environment<'static>,
     /// What templates know as `bos_token`, `eos_token` and so on.
     named_tokens: Map<String, Value>,
 }
 
-impl Chat {
+impl ChatTemplate {
     pub fn load(files: &Files) -> Result<Self> {
         let config: Map<String, Value> = files.json("tokenizer_config.json")?;
         let inline = match config.get("chat_template") {
@@ -60,13 +60,13 @@ impl Chat {
     /// A message that contains the text of a control token must not end its turn or forge another. A random separator
     /// is inserted into such text, and the two sides are tokenized separately, so they stay ordinary text.
     pub fn prompt(&self, messages: &[Message], vocabulary: &Vocabulary) -> Result<Vec<TokenId>> {
-        let seam = fastrand::Rng::new().u128(1 << 127..).to_string();
+        let separator = fastrand::Rng::new().u128(1 << 127..).to_string();
         let turns = messages.iter().map(|message| {
             let mut content = message.content.clone();
             for control in vocabulary.controls() {
                 if content.contains(control) {
                     let (first, rest) = control.split_at(control.ceil_char_boundary(1));
-                    content = content.replace(control, &format!("{first}{seam}{rest}"));
+                    content = content.replace(control, &format!("{first}{separator}{rest}"));
                 }
             }
             json!({ "role": message.role, "content": content })
@@ -81,7 +81,7 @@ impl Chat {
         let text = text.map_err(|error| {
             bad_request("the model's chat template refuses this conversation").with_detail(error.to_string())
         })?;
-        let pieces = text.split(&seam).map(|piece| vocabulary.encode(piece)).collect::<Result<Vec<_>>>()?;
+        let pieces = text.split(&separator).map(|piece| vocabulary.encode(piece)).collect::<Result<Vec<_>>>()?;
         Ok(pieces.concat())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// A poll that takes longer than this counts as slow.
-const QUICK: Duration = Duration::from_millis(2);
+const MAX_QUICK_POLL: Duration = Duration::from_millis(2);
 
 /// Decides whether a contract's calls are polled inside `block_in_place`. The flag says that the latest call was quick.
 ///
@@ -14,9 +14,9 @@ const QUICK: Duration = Duration::from_millis(2);
 /// this thread's connections meanwhile. It costs more than an ordinary check, so it is skipped after a call with only
 /// quick polls, until a poll is slow again.
 #[derive(Default)]
-pub(super) struct Pace(AtomicBool);
+pub(super) struct BlockingPolicy(AtomicBool);
 
-impl Pace {
+impl BlockingPolicy {
     pub async fn run<F: Future>(&self, call: F) -> F::Output {
         let mut call = pin!(call);
         let mut was_quick = true;
@@ -24,7 +24,7 @@ impl Pace {
             let mut step = || {
                 let started = Instant::now();
                 let poll = call.as_mut().poll(context);
-                if started.elapsed() > QUICK {
+                if started.elapsed() > MAX_QUICK_POLL {
                     was_quick = false;
                     self.0.store(false, Relaxed);
                 }
@@ -46,15 +46,15 @@ mod tests {
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
     async fn a_new_or_slow_contracts_step_leaves_the_only_worker_free() {
-        let slow = Pace(true.into());
-        slow.run(async { std::thread::sleep(QUICK * 2) }).await;
-        for pace in [Pace::default(), slow] {
+        let slow = BlockingPolicy(true.into());
+        slow.run(async { std::thread::sleep(MAX_QUICK_POLL * 2) }).await;
+        for policy in [BlockingPolicy::default(), slow] {
             let step = async {
                 let (sender, receiver) = mpsc::channel();
                 tokio::spawn(async move { sender.send(()) });
                 receiver.recv_timeout(Duration::from_secs(30))
             };
-            assert_eq!(tokio::spawn(async move { pace.run(step).await }).await.unwrap(), Ok(()));
+            assert_eq!(tokio::spawn(async move { policy.run(step).await }).await.unwrap(), Ok(()));
         }
     }
 }

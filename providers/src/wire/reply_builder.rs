@@ -8,11 +8,11 @@ use serde_json::{Map, Value};
 use structured_core::Mode;
 use structured_core::provider::{Metadata, Reply, Request, Stop, Usage};
 
-use super::envelope::Part;
+use super::response_json::ResponseJson;
 use super::stop;
 
 #[derive(Default)]
-pub(crate) struct Draft {
+pub(crate) struct ReplyBuilder {
     /// The answer's text, without reasoning.
     pub text: String,
     /// The tool calls, by their place in the reply.
@@ -31,9 +31,9 @@ pub(crate) struct Draft {
     /// The response is in its API's format, even if it is incomplete.
     pub is_recognised: bool,
     /// The server has said that nothing follows.
-    pub closed: bool,
+    pub is_closed: bool,
     /// The text that is arriving is the model's commentary, not the answer.
-    pub in_commentary: bool,
+    pub is_in_commentary: bool,
     /// What to add to the request in order to get the rest of the reply.
     pub continuation: Option<Map<String, Value>>,
     pub max_output_tokens: Option<u32>,
@@ -74,14 +74,14 @@ pub(crate) struct Turn {
 pub(crate) enum NoReply {
     Error(Value),
     /// The response is not in its API's format.
-    Foreign,
+    UnknownFormat,
     NoStopReason,
     UnknownStop(String),
     /// The server enforced the format on the reasoning, and left the answer empty.
     AnswerInReasoning,
 }
 
-impl Draft {
+impl ReplyBuilder {
     pub fn new(request: &Request) -> Self {
         Self {
             mode: Some(request.format.mode),
@@ -92,7 +92,7 @@ impl Draft {
     }
 
     /// Adds a message's content: a string, or a list of parts.
-    pub fn add_content(&mut self, content: &Part) {
+    pub fn add_content(&mut self, content: &ResponseJson) {
         self.text.push_str(content.text());
         for part in content.items() {
             match part["type"].text() {
@@ -110,7 +110,7 @@ impl Draft {
     }
 
     /// Notes whether `reasoning`, a string or a list of parts, may hold the answer's JSON.
-    pub fn note_reasoning(&mut self, reasoning: &Part) {
+    pub fn note_reasoning(&mut self, reasoning: &ResponseJson) {
         let mut texts = reasoning.items().iter().map(|part| &part["text"]).chain([reasoning]);
         self.has_json_in_reasoning |= texts.any(|text| text.text().contains('{'));
     }
@@ -121,17 +121,17 @@ impl Draft {
     }
 
     /// Notes the response's id and model, which a stream repeats or gives only once.
-    pub fn identify(&mut self, id: &Part, model: &Part) {
+    pub fn set_id_and_model(&mut self, id: &ResponseJson, model: &ResponseJson) {
         for (known, given) in [(&mut self.metadata.id, id), (&mut self.metadata.model, model)] {
             if known.is_none() {
-                *known = Some(given.word()).filter(|word| !word.is_empty());
+                *known = Some(given.identifier()).filter(|text| !text.is_empty());
             }
         }
     }
 
     /// Records a stop reason. A later "finished" never replaces an earlier truncation or refusal.
-    pub fn stop_for(&mut self, reason: &Part) {
-        let reason = reason.word();
+    pub fn set_stop_reason(&mut self, reason: &ResponseJson) {
+        let reason = reason.identifier();
         if !matches!(&*reason, "" | "null") && matches!(self.stop, None | Some(Ok(Stop::Complete))) {
             self.metadata.finish_reason = Some(reason.clone());
             self.stop = Some(stop::meaning(&reason).ok_or(reason));
@@ -147,7 +147,7 @@ impl Draft {
         self.usage = None;
         self.stop = None;
         self.metadata.finish_reason = None;
-        self.closed = false;
+        self.is_closed = false;
         Some(fields)
     }
 
@@ -160,18 +160,18 @@ impl Draft {
         if self.mode != Some(Mode::Tool) {
             return &self.text;
         }
-        let arguments = self.calls.values().find(|call| self.is_ours(call)).map_or("", |call| &call.arguments);
+        let arguments = self.calls.values().find(|call| self.is_answer_call(call)).map_or("", |call| &call.arguments);
         // Arguments that were encoded twice can be read only once they are whole.
         if arguments.starts_with('"') { "" } else { arguments }
     }
 
     /// Whether `call` is to the tool that gives the answer. Some servers add a namespace or the rest of a header to
     /// its name, and some leave the name out.
-    fn is_ours(&self, call: &ToolCall) -> bool {
+    fn is_answer_call(&self, call: &ToolCall) -> bool {
         let name = call.name.split("<|").next().unwrap_or_default().trim();
         let name = ["functions.", "default_api.", "default_api:"]
             .iter()
-            .find_map(|space| name.strip_prefix(space))
+            .find_map(|prefix| name.strip_prefix(prefix))
             .unwrap_or(name);
         name.eq_ignore_ascii_case(&self.tool) || (name.is_empty() && self.mode == Some(Mode::Tool))
     }
@@ -182,7 +182,7 @@ impl Draft {
         }
         let has_ended = matches!(self.stop, None | Some(Ok(Stop::Complete)));
         // A call that has no text yet may have been cut short, unless a stop reason says that it is whole.
-        let is_written = self.calls.values().all(|call| !call.arguments.is_empty());
+        let have_arguments = self.calls.values().all(|call| !call.arguments.is_empty());
         if has_ended {
             for call in self.calls.values_mut() {
                 call.finish();
@@ -190,19 +190,20 @@ impl Draft {
         }
         // All these calls go into the text, so that the reader rejects two different answers. Picking one would hide
         // the conflict.
-        let ours: Vec<_> = self.calls.values().filter(|call| self.is_ours(call)).map(|call| &*call.arguments).collect();
-        let arguments = (!ours.is_empty()).then(|| ours.join("\n"));
+        let answers: Vec<_> =
+            self.calls.values().filter(|call| self.is_answer_call(call)).map(|call| &*call.arguments).collect();
+        let arguments = (!answers.is_empty()).then(|| answers.join("\n"));
 
         let stop = if !self.refusal.is_empty() {
             Stop::Refused
         } else if let Some(stop) = self.stop.take() {
             stop.map_err(NoReply::UnknownStop)?
-        } else if self.closed && is_written && is_one_value(arguments.as_ref().unwrap_or(&self.text)) {
+        } else if self.is_closed && have_arguments && is_one_value(arguments.as_ref().unwrap_or(&self.text)) {
             Stop::Complete
         } else if self.is_recognised {
             return Err(NoReply::NoStopReason);
         } else {
-            return Err(NoReply::Foreign);
+            return Err(NoReply::UnknownFormat);
         };
         self.finish(stop, arguments)
     }
@@ -237,14 +238,14 @@ impl Draft {
 
 impl ToolCall {
     /// A call with all of its `arguments`.
-    pub fn whole(id: &Part, name: &Part, arguments: &Part) -> Self {
-        let mut call = Self { id: id.word(), name: name.word(), ..Self::default() };
+    pub fn complete(id: &ResponseJson, name: &ResponseJson, arguments: &ResponseJson) -> Self {
+        let mut call = Self { id: id.identifier(), name: name.identifier(), ..Self::default() };
         call.add_arguments(arguments);
         call
     }
 
     /// Adds a piece of JSON text in a string, or the arguments themselves.
-    pub fn add_arguments(&mut self, arguments: &Part) {
+    pub fn add_arguments(&mut self, arguments: &ResponseJson) {
         let Some(json) = arguments.raw() else { return };
         match serde_json::from_str::<String>(json) {
             Ok(piece) => {
