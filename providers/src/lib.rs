@@ -22,10 +22,13 @@
 )]
 
 mod connect;
+mod environment;
+mod error;
 #[cfg(feature = "http")]
 mod http;
 #[cfg(feature = "local")]
 mod local;
+mod prefix;
 mod recording;
 #[cfg(feature = "http")]
 mod wire;

@@ -9,118 +9,12 @@ use serde_json::value::RawValue;
 use structured_core::Mode;
 use structured_core::provider::{Fault, ProviderError, Reply, Stop};
 
-use super::HttpProvider;
-use super::failure::{parse_seconds, quoted_code};
+use super::backend::Backend;
+use super::error_patterns::{
+    BAD_KEY, MALFORMED, MODE_WORDS, OUT_OF_CREDIT, OVERLOADED, Pattern, RATE_LIMITED, REFUSED, TOO_LONG, UNCOMPILABLE,
+};
+use super::retry::parse_seconds;
 use crate::wire::Hosting;
-
-/// How to recognise a kind of error: by one of its codes, or by a lower-case phrase in its message.
-struct Pattern {
-    codes: &'static [&'static str],
-    phrases: &'static [&'static str],
-}
-
-const REFUSED: Pattern = Pattern {
-    codes: &[
-        "content_filter",
-        "content_policy_violation",
-        "image_content_policy_violation",
-        "misalignment_policy_violation",
-        "bio_policy",
-        "cyber_policy",
-        "data_inspection_failed",
-        "DataInspectionFailed",
-    ],
-    phrases: &["content exists risk", "blocked by content filtering policy", "flagged as potentially violating"],
-};
-
-const MALFORMED: Pattern =
-    Pattern { codes: &["tool_use_failed", "json_validate_failed", "output_parse_failed"], phrases: &[] };
-
-const OUT_OF_CREDIT: Pattern = Pattern {
-    codes: &[
-        "insufficient_quota",
-        "credit_balance_exhausted",
-        "billing_error",
-        "billing_not_active",
-        "billing_hard_limit_reached",
-        "BILLING_DISABLED",
-        "Arrearage",
-        "AllocationQuota.FreeTierOnly",
-        "enforced_spend_limit_reached",
-        "contract_spend_limit_reached",
-        "organization_spend_limit_exceeded",
-        "organization_usage_limit_exceeded",
-        "project_spend_limit_exceeded",
-        "usage_limit_reached",
-    ],
-    phrases: &["your credit balance is too low", "you have reached your specified"],
-};
-
-const BAD_KEY: Pattern = Pattern {
-    codes: &["API_KEY_INVALID", "invalid_api_key", "authentication_error", "permission_error"],
-    phrases: &["incorrect api key"],
-};
-
-const RATE_LIMITED: Pattern = Pattern {
-    codes: &["rate_limit_error", "rate_limit_exceeded", "too_many_requests", "RESOURCE_EXHAUSTED"],
-    phrases: &[],
-};
-
-const OVERLOADED: Pattern =
-    Pattern { codes: &["overloaded_error", "server_is_overloaded", "capacity_exceeded"], phrases: &[] };
-
-const TOO_LONG: Pattern = Pattern {
-    codes: &["context_length_exceeded", "exceed_context_size_error", "request_too_large", "string_above_max_length"],
-    phrases: &[
-        "context length",
-        "context window",
-        "context size",
-        "context limit",
-        "maximum model length",
-        "maximum prompt length",
-        "prompt is too long",
-        "prompt too long",
-        "input is too long",
-        "input token count",
-        "range of input length",
-        "reduce the length of the messages",
-    ],
-};
-
-/// The provider cannot compile the schema. Some servers report that as a failure of their own.
-const UNCOMPILABLE: Pattern = Pattern {
-    codes: &["invalid_json_schema", "invalid_function_parameters"],
-    phrases: &[
-        "schema is too complex",
-        "schemas contain",
-        "invalid schema",
-        "invalid json schema",
-        "schema conversion failed",
-        "grammar is too large",
-        "parse grammar",
-        "compile grammar",
-        "too many states",
-        "vocabulary required for format",
-    ],
-};
-
-/// In the message of a bad request, these show that the server does not support the mode.
-const MODE_WORDS: &[&str] = &[
-    "schema",
-    "grammar",
-    "response_format",
-    "response format",
-    "text.format",
-    "output_config.format",
-    "json mode",
-    "json_object",
-    "response mime type",
-    "response_mime_type",
-    "structured output",
-    "tool",
-    "function call",
-    "function_declarations",
-];
 
 /// An error object in any vendor's layout, or a string.
 #[derive(Debug)]
@@ -195,9 +89,9 @@ impl ApiError {
         self.status.map_or_else(implied, |status| status.as_u16())
     }
 
-    fn is_out_of_credit(&self, provider: &HttpProvider) -> bool {
+    fn is_out_of_credit(&self, backend: &Backend) -> bool {
         // Qwen uses OpenAI's code for its limit on tokens a minute too.
-        if provider.service.name == "qwen" && self.has_code(&["insufficient_quota"]) {
+        if backend.service.name == "qwen" && self.has_code(&["insufficient_quota"]) {
             return self.text.contains("free ");
         }
         let mut violations = self.details().flat_map(|detail| detail["violations"].as_array().into_iter().flatten());
@@ -226,12 +120,12 @@ impl ApiError {
     }
 
     /// The fault, and our message for it.
-    fn fault(&self, provider: &HttpProvider) -> (Fault, String) {
-        let service = provider.service;
+    fn fault(&self, backend: &Backend) -> (Fault, String) {
+        let service = backend.service;
         let bad_key =
             || (Fault::Credentials, format!("refused the credentials: check {}", service.key_variables.join(" or ")));
         let rate_limited = || (Fault::RateLimited, "is limiting the rate of requests".into());
-        if self.is_out_of_credit(provider) {
+        if self.is_out_of_credit(backend) {
             return (Fault::OutOfCredit, "is out of credit".into());
         }
         if self.is_too_long() {
@@ -260,7 +154,7 @@ impl ApiError {
             // Groq's 498 says that its flex capacity is full.
             409 | 498 | 500.. => (Fault::Unavailable, "failed".into()),
             404 if !self.text.contains("no endpoints found that") => {
-                let model = &provider.profile.model;
+                let model = &backend.profile.model;
                 let variable = service.url_variable;
                 (Fault::BadRequest, format!("has no model {model:?} at this address: check the name and {variable}"))
             }
@@ -279,11 +173,11 @@ impl ApiError {
         }
     }
 
-    pub fn classify(&self, provider: &HttpProvider, mode: Mode) -> Result<Reply, ProviderError> {
+    pub fn classify(&self, backend: &Backend, mode: Mode) -> Result<Reply, ProviderError> {
         if let Some(reply) = self.reply() {
             return Ok(reply);
         }
-        let (mut fault, mut what) = self.fault(provider);
+        let (mut fault, mut what) = self.fault(backend);
         let is_schema_too_complex = fault == Fault::BadRequest && self.matches(&UNCOMPILABLE);
         let is_mode_refused = matches!(fault, Fault::BadRequest | Fault::Unavailable)
             && !is_schema_too_complex
@@ -294,10 +188,10 @@ impl ApiError {
             what = format!("refused the request in {mode} mode");
         }
 
-        let code = quoted_code(provider, self.codes().next().unwrap_or_default());
+        let code = backend.quoted_code(self.codes().next().unwrap_or_default());
         let mut error = match self.status {
-            Some(status) => provider.error(fault, format!("{what} [HTTP {}{code}]", status.as_u16())),
-            None => provider.error(fault, format!("{what} [an error in its response{code}]")),
+            Some(status) => backend.error(fault, format!("{what} [HTTP {}{code}]", status.as_u16())),
+            None => backend.error(fault, format!("{what} [an error in its response{code}]")),
         };
         error.is_schema_too_complex = is_schema_too_complex;
         error.is_mode_refused = is_mode_refused;

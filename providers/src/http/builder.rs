@@ -13,11 +13,15 @@ use structured_core::provider::{Profile, ProviderError};
 use structured_core::{Dialect, Mode, Provider};
 use url::Url;
 
-use super::exchange::Limitations;
+use super::address;
+use super::backend::Backend;
+use super::limitations::Limitations;
+use super::provider::HttpProvider;
 use super::secrets::Secrets;
-use super::{HttpProvider, address};
-use crate::connect::{misconfigured, not_built_in, split, variable};
-use crate::wire::{self, Auth, Hosting, Service, Target};
+use crate::environment::variable;
+use crate::error::misconfigured;
+use crate::prefix::{not_built_in, split};
+use crate::wire::{Auth, Hosting, Service, Target, find_service};
 
 /// Sets up an HTTP provider in code. What is left unset comes from the vendor's usual variables.
 ///
@@ -132,7 +136,7 @@ impl Builder {
     /// to set, if the name is not known, or the key, the address or a header is missing or malformed.
     pub fn connect(self) -> Result<Arc<dyn Provider>, ProviderError> {
         let (prefix, model) = split(&self.name)?;
-        let service = wire::service(prefix).ok_or_else(|| match prefix {
+        let service = find_service(prefix).ok_or_else(|| match prefix {
             "local" => misconfigured("`local:` runs in this process and takes no HTTP settings: use `connect`"),
             _ => not_built_in(prefix),
         })?;
@@ -150,7 +154,7 @@ impl Builder {
             return Err(misconfigured("`modes` is empty: name at least one mode"));
         }
 
-        Ok(Arc::new(HttpProvider {
+        let backend = Backend {
             send_url: address::join(&base, &adapter.endpoint(false)),
             stream_url: address::join(&base, &adapter.endpoint(true)),
             profile,
@@ -163,7 +167,8 @@ impl Builder {
             max_response_bytes: self.max_response_bytes,
             secrets,
             limitations: Limitations::default(),
-        }))
+        };
+        Ok(Arc::new(HttpProvider { backend }))
     }
 
     fn base(&self, service: &Service) -> Result<Url, ProviderError> {

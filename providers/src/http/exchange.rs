@@ -3,50 +3,24 @@
 //! The reply is streamed on the wire even when the caller waits for all of it. A model that writes for many minutes
 //! then never looks silent, to us or to a proxy on the way.
 
-use std::sync::{PoisonError, RwLock};
-
 use reqwest::header::{HeaderValue, SERVER};
 use reqwest::{Method, Response};
 use serde_json::{Deserializer, Map, Value};
-use structured_core::Mode;
 use structured_core::provider::{Fault, ProviderError, Reply, Request, Stop};
 
 use super::api_error::ApiError;
+use super::backend::Backend;
 use super::body::{Body, Events};
 use super::failure::Failure;
-use super::{HttpProvider, pool};
-use crate::wire::{self, ReplyBuilder, ResponseJson};
+use super::limitations::Limitation;
+use super::{pool, secrets};
+use crate::wire::{ReplyBuilder, ResponseJson, fold_instructions};
 
 /// How many responses one reply may span. Gemini's whole context is 32 of its smallest.
 const MAX_RESPONSES: usize = 40;
 
-/// The limitations that a server has shown so far, so that later requests avoid them.
-#[derive(Default)]
-pub(super) struct Limitations(RwLock<Vec<Limitation>>);
-
-#[derive(Clone, Copy, PartialEq)]
-enum Limitation {
-    NoStreaming(Mode),
-    NoSystemMessage,
-    /// llama.cpp promises to keep a connection open, and closes it after each stream.
-    ClosesConnections,
-}
-
-impl Limitations {
-    fn has(&self, limitation: Limitation) -> bool {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).contains(&limitation)
-    }
-
-    fn add(&self, limitation: Limitation) {
-        let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if !known.contains(&limitation) {
-            known.push(limitation);
-        }
-    }
-}
-
 pub(super) struct Exchange<'a> {
-    provider: &'a HttpProvider,
+    backend: &'a Backend,
     request: Request,
     builder: ReplyBuilder,
     /// The stream that is being read, if one is open.
@@ -61,15 +35,15 @@ pub(super) struct Exchange<'a> {
 }
 
 impl<'a> Exchange<'a> {
-    pub fn new(provider: &'a HttpProvider, request: Request) -> Self {
+    pub fn new(backend: &'a Backend, request: Request) -> Self {
         Self {
-            provider,
+            backend,
             builder: ReplyBuilder::new(&request),
             events: None,
             continuation: Map::new(),
             responses: 0,
             streamed_bytes: 0,
-            guarded: provider.secrets.guarded(&request),
+            guarded: backend.secrets.guarded(&request),
             request,
         }
     }
@@ -78,7 +52,7 @@ impl<'a> Exchange<'a> {
     pub async fn next_text(&mut self) -> Result<Option<String>, Failure> {
         while self.advance().await? {
             let unsent = self.builder.answer_so_far().get(self.streamed_bytes..).unwrap_or_default();
-            let ready = &unsent[..super::secrets::safe_length(&self.guarded, unsent)];
+            let ready = &unsent[..secrets::safe_length(&self.guarded, unsent)];
             if !ready.is_empty() {
                 self.streamed_bytes += ready.len();
                 return Ok(Some(ready.to_owned()));
@@ -118,7 +92,7 @@ impl<'a> Exchange<'a> {
         self.builder.is_closed = data.trim() == "[DONE]";
         if !self.builder.is_closed {
             let event = serde_json::from_str(data).map_err(|error| Failure::unreadable(data, error))?;
-            self.provider.adapter.read_event(&event, data, &mut self.builder);
+            self.backend.adapter.read_event(&event, data, &mut self.builder);
         }
         if let Some(events) = self.events.take_if(|_| self.builder.is_closed || self.builder.error.is_some()) {
             events.finish().await;
@@ -131,9 +105,9 @@ impl<'a> Exchange<'a> {
         self.responses += 1;
         let mut body = self.accepted_response().await?;
         // Proxies' pages and servers that do not stream answer a streamed request with one document.
-        if body.is_stream(self.provider.adapter.framing()).await? {
+        if body.is_stream(self.backend.adapter.framing()).await? {
             self.builder.is_recognised = true;
-            self.events = Some(body.events(self.provider.adapter.framing()));
+            self.events = Some(body.events(self.backend.adapter.framing()));
             return Ok(());
         }
         let bytes = body.read_all(&self.request.heartbeat).await?;
@@ -143,7 +117,7 @@ impl<'a> Exchange<'a> {
         // A proxy that buffers a stream sends several documents, or a list of them.
         for document in Deserializer::from_str(text).into_iter::<ResponseJson>() {
             for response in document.map_err(|error| Failure::unreadable(text, error))?.items() {
-                self.provider.adapter.read_reply(response, text, &mut self.builder);
+                self.backend.adapter.read_reply(response, text, &mut self.builder);
             }
         }
         Ok(())
@@ -151,11 +125,11 @@ impl<'a> Exchange<'a> {
 
     /// Sends the request. It is sent again at once if the server refuses only streaming or the system message.
     async fn accepted_response(&mut self) -> Result<Body, Failure> {
-        let HttpProvider { adapter, limitations, .. } = self.provider;
+        let Backend { adapter, limitations, .. } = self.backend;
         let no_streaming = Limitation::NoStreaming(self.request.format.mode);
         let mut is_streamed = adapter.can_stream(&self.request) && !limitations.has(no_streaming);
         if limitations.has(Limitation::NoSystemMessage) {
-            wire::fold_instructions(&mut self.request);
+            fold_instructions(&mut self.request);
         }
         loop {
             let mut response = match self.post(is_streamed).await {
@@ -179,7 +153,7 @@ impl<'a> Exchange<'a> {
             if is_streamed && api_error.refuses_streaming() {
                 limitations.add(no_streaming);
                 is_streamed = false;
-            } else if api_error.refuses_instructions() && wire::fold_instructions(&mut self.request) {
+            } else if api_error.refuses_instructions() && fold_instructions(&mut self.request) {
                 limitations.add(Limitation::NoSystemMessage);
             } else {
                 return Err(Failure::Status { api_error, headers });
@@ -189,46 +163,46 @@ impl<'a> Exchange<'a> {
 
     /// Sends the request and waits for the response's head.
     async fn post(&mut self, is_streamed: bool) -> Result<Response, Failure> {
-        let provider = self.provider;
-        let url = if is_streamed { &provider.stream_url } else { &provider.send_url };
+        let backend = self.backend;
+        let url = if is_streamed { &backend.stream_url } else { &backend.send_url };
         let mut http = reqwest::Request::new(Method::POST, url.clone());
-        *http.headers_mut() = provider.headers.clone();
-        if let Some((name, value)) = provider.adapter.header(&self.request) {
+        *http.headers_mut() = backend.headers.clone();
+        if let Some((name, value)) = backend.adapter.header(&self.request) {
             http.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
         }
-        let body = provider
+        let body = backend
             .adapter
             .request(&self.request, is_streamed)?
-            .encode(&[&provider.extra_fields, &self.continuation])?;
+            .encode(&[&backend.extra_fields, &self.continuation])?;
         *http.body_mut() = Some(body.into());
-        let client = match &provider.own_client {
+        let client = match &backend.own_client {
             Some(client) => client.clone(),
             None => pool::client(url)?,
         };
-        Ok(tokio::time::timeout(provider.timeout, client.execute(http)).await??)
+        Ok(tokio::time::timeout(backend.timeout, client.execute(http)).await??)
     }
 
     fn body(&self, response: Response) -> Body {
-        Body::new(response, self.provider.timeout, self.provider.max_response_bytes)
+        Body::new(response, self.backend.timeout, self.backend.max_response_bytes)
     }
 
     /// Every reply and error leaves through here, so that none of them carries a key.
     pub fn finish(self, read: Result<(), Failure>) -> Result<Reply, ProviderError> {
-        let Self { provider, request, builder, guarded, .. } = self;
+        let Self { backend, request, builder, guarded, .. } = self;
         let usage = builder.total_usage();
         let reply = read
             .and_then(|()| Ok(builder.into_reply()?))
-            .or_else(|failure| failure.classify(provider, request.format.mode));
+            .or_else(|failure| failure.classify(backend, request.format.mode));
         let mut error = match reply {
             // Masking the key would turn the reply into an answer that the model never gave.
             Ok(reply) if reply.stop == Stop::Complete && guarded.iter().any(|key| reply.text.contains(key)) => {
-                provider.error(Fault::BadResponse, "sent a reply that holds the key or another credential")
+                backend.error(Fault::BadResponse, "sent a reply that holds the key or another credential")
             }
             Ok(mut reply) => {
                 reply.usage = usage;
-                return Ok(super::secrets::mask_reply(&guarded, reply));
+                return Ok(secrets::mask_reply(&guarded, reply));
             }
-            Err(error) => provider.secrets.mask_error(error),
+            Err(error) => backend.secrets.mask_error(error),
         };
         error.usage = usage;
         Err(error)

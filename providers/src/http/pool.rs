@@ -15,7 +15,7 @@ use structured_core::provider::ProviderError;
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use url::{Host, Url};
 
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

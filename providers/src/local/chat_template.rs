@@ -7,10 +7,10 @@ use minijinja::{Environment, ErrorKind};
 use serde_json::{Map, Value, json};
 use structured_core::Message;
 
+use super::error::{Result, bad_request};
 use super::source::Files;
 use super::vocabulary::Vocabulary;
-use super::{Result, bad_request};
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 const TEMPLATE: &str = "chat_template.jinja";
 

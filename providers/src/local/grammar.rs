@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use structured_core::Dialect;
 use structured_core::provider::{Fault, ProviderError};
 
+use super::error::{Result, bad_request};
 use super::vocabulary::Vocabulary;
-use super::{Result, bad_request};
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "local",

@@ -5,7 +5,9 @@
 //! The model turns the conversation into tokens (`chat_template`, `vocabulary`), and the `network` then proposes
 //! each next token among those that the `grammar` allows.
 
+mod caller;
 mod chat_template;
+mod error;
 mod grammar;
 mod model;
 mod network;
@@ -19,13 +21,13 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use futures_lite::{StreamExt, stream};
-use structured_core::provider::{Chunk, ChunkStream, Fault, Profile, ProviderError, ReplyFuture, Request};
+use structured_core::provider::{Chunk, ChunkStream, Profile, ReplyFuture, Request};
 use structured_core::{Dialect, Mode, Provider};
 
-use source::{Hub, Source};
-use worker::Worker;
-
-type Result<T> = std::result::Result<T, ProviderError>;
+use self::error::{Result, bad_request, stopped};
+use self::source::{Hub, Source};
+use self::worker::{Settings, Worker};
+use crate::error::misconfigured;
 
 /// A model that runs on this machine's processor, with no key and no server.
 ///
@@ -45,15 +47,6 @@ pub struct Local {
     worker: OnceLock<Result<Worker>>,
 }
 
-#[derive(Clone)]
-struct Settings {
-    source: Source,
-    hub: Hub,
-    /// Zero means one per core.
-    threads: usize,
-    skip_forced_tokens: bool,
-}
-
 impl Local {
     /// The model that is used when none is named.
     pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
@@ -65,13 +58,19 @@ impl Local {
     ///
     /// # Errors
     ///
-    /// [`Fault::Configuration`] if `model` is neither a folder nor a well-formed name.
+    /// [`Fault::Configuration`](structured_core::provider::Fault::Configuration) if `model` is neither a folder nor a
+    /// well-formed name.
     pub fn new(model: &str) -> Result<Self> {
         let mut profile = Profile::new("local", model);
         profile.modes = vec![Mode::Native, Mode::Prompt];
         profile.dialect = Self::DIALECT;
         profile.default_output_tokens = Some(model::DEFAULT_OUTPUT_TOKENS);
-        let source = Source::parse(model)?;
+        let source = Source::parse(model)?.ok_or_else(|| {
+            misconfigured(format!(
+                "{model:?} is neither a folder nor a Hugging Face name such as {}",
+                Self::DEFAULT_MODEL
+            ))
+        })?;
         let settings = Settings { source, hub: Hub::from_env(), threads: 0, skip_forced_tokens: true };
         Ok(Self { profile, settings, worker: OnceLock::new() })
     }
@@ -133,7 +132,7 @@ impl Provider for Local {
                     return Ok(reply);
                 }
             }
-            Err(worker::stopped())
+            Err(stopped())
         })
     }
 
@@ -146,8 +145,4 @@ impl std::fmt::Debug for Local {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Local({})", self.profile.model)
     }
-}
-
-fn bad_request(message: impl Into<String>) -> ProviderError {
-    ProviderError::new(Fault::BadRequest, message)
 }

@@ -4,15 +4,15 @@ use llguidance::toktrie::TokenId;
 use structured_core::provider::{Chunk, Fault, ProviderError, Reply, Request, Stop};
 use structured_core::{Message, Mode, Usage};
 
+use super::caller::Caller;
 use super::chat_template::ChatTemplate;
+use super::error::{Result, bad_request};
 use super::grammar::{Grammar, GrammarCompiler};
 use super::network::{Config, Network};
 use super::number_guard::NumberGuard;
 use super::sampler::Sampler;
 use super::source::Files;
 use super::vocabulary::Vocabulary;
-use super::worker::Caller;
-use super::{Result, bad_request};
 
 /// The limit when the caller sets none. A small model can repeat itself until its context is full, which
 /// would take minutes.

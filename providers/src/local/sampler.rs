@@ -2,8 +2,8 @@
 
 use llguidance::toktrie::{SimpleVob, TokenId};
 
-use super::{Result, bad_request};
-use crate::connect::misconfigured;
+use super::error::{Result, bad_request};
+use crate::error::misconfigured;
 
 pub(super) struct Sampler {
     temperature: f64,

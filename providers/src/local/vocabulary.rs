@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokenizers::{EncodeOptions, Tokenizer};
 
+use super::error::{Result, bad_request};
 use super::network::Config;
 use super::source::Files;
-use super::{Result, bad_request};
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 const FILE: &str = "tokenizer.json";
 

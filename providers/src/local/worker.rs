@@ -3,20 +3,25 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
-use structured_core::provider::{Chunk, ChunkStream, Fault, Heartbeat, ProviderError, Reply, Request};
+use structured_core::provider::{Chunk, ChunkStream, Reply, Request};
 
+use super::caller::Caller;
+use super::error::{Result, stopped};
 use super::model::Model;
-use super::{Result, Settings};
-use crate::connect::misconfigured;
+use super::source::{Hub, Source};
+use crate::error::misconfigured;
+
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub source: Source,
+    pub hub: Hub,
+    /// Zero means one per core.
+    pub threads: usize,
+    pub skip_forced_tokens: bool,
+}
 
 /// A handle to the thread, which ends when the handle is dropped.
 pub(super) struct Worker(mpsc::Sender<(Request, Caller)>);
-
-/// Whoever waits for a reply.
-pub(super) struct Caller {
-    chunks: async_channel::Sender<Result<Chunk>>,
-    heartbeat: Heartbeat,
-}
 
 impl Worker {
     pub fn start(settings: Settings) -> Result<Self> {
@@ -41,10 +46,9 @@ impl Worker {
     }
 
     pub fn submit(&self, request: Request) -> Result<ChunkStream<'static>> {
-        let (sender, chunks) = async_channel::unbounded();
-        let caller = Caller { chunks: sender, heartbeat: request.heartbeat.clone() };
+        let (caller, chunks) = Caller::new(request.heartbeat.clone());
         self.0.send((request, caller)).map_err(|_| stopped())?;
-        Ok(Box::pin(chunks))
+        Ok(chunks)
     }
 }
 
@@ -57,26 +61,4 @@ fn answer(slot: &mut Option<Model>, settings: &Settings, request: &Request, call
     let reply = model.answer(request, settings.skip_forced_tokens, caller);
     *slot = Some(model);
     reply
-}
-
-impl Caller {
-    /// Fails if the call has been dropped, so that `?` abandons the work. It also sends a heartbeat, so that slow work
-    /// does not time out.
-    pub fn check_cancelled(&self) -> Result<()> {
-        self.heartbeat.beat();
-        if self.chunks.is_closed() {
-            Err(ProviderError::new(Fault::Unavailable, "the call was dropped"))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn send(&self, chunk: Result<Chunk>) {
-        // It fails only when nobody listens any more.
-        let _ = self.chunks.try_send(chunk);
-    }
-}
-
-pub(super) fn stopped() -> ProviderError {
-    ProviderError::new(Fault::BadResponse, "the embedded model stopped without a reply")
 }

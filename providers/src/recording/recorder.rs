@@ -9,7 +9,7 @@ use structured_core::Provider;
 use structured_core::provider::{Chunk, ChunkStream, Fault, Heartbeat, Profile, ProviderError, ReplyFuture, Request};
 
 use super::file::{Exchange, Header, Response, VERSION, fingerprint};
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 /// Passes requests on to a provider and saves how each ended, for a [`Replayer`](super::Replayer).
 ///

@@ -10,7 +10,7 @@ use structured_core::Provider;
 use structured_core::provider::{Chunk, ChunkStream, Profile, ProviderError, ReplyFuture, Request};
 
 use super::file::{Exchange, Header, Response, VERSION, Version, fingerprint};
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 /// About the size of a few tokens, so that a replayed stream shows partial values.
 const CHUNK_BYTES: usize = 16;

@@ -4,12 +4,15 @@ use serde_json::{Value, json};
 use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Attachment, Dialect, Mode};
 
+use super::adapter::{Adapter, TOOL_DESCRIPTION};
 use super::conversation::{Conversation, Media, base64, content, role_name};
 use super::json::{Json, object};
 use super::model_name::version;
-use super::reply_builder::{ReplyBuilder, ToolCall, Turn, total, usage};
+use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
-use super::{Adapter, Auth, Hosting, Service, TOOL_DESCRIPTION, Target};
+use super::service::{Auth, Hosting, Service, Target};
+use super::tool_call::{ToolCall, Turn};
+use super::usage::{total, usage};
 
 pub(super) const SERVICE: Service = Service {
     name: "anthropic",

@@ -7,12 +7,13 @@ use serde_json::value::RawValue;
 use structured_core::provider::{Format, ProviderError, Request};
 use structured_core::{Attachment, Mode, Role};
 
+use super::adapter::{Adapter, TOOL_DESCRIPTION};
 use super::conversation::{Conversation, Media, content, data_url, role_name};
 use super::json::{Json, object};
 use super::openai_models::read_usage;
-use super::reply_builder::{ReplyBuilder, ToolCall, Turn};
+use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
-use super::{Adapter, TOOL_DESCRIPTION};
+use super::tool_call::{ToolCall, Turn};
 
 /// Where one server differs from another.
 pub(super) struct Quirks {

@@ -4,10 +4,11 @@ use structured_core::Dialect;
 use structured_core::Mode::{self, Json, Native, Prompt, Tool};
 use structured_core::provider::Profile;
 
+use super::adapter::Adapter;
 use super::chat::{Chat, Quirks, ToolChoice};
 use super::conversation::Media;
 use super::openai_models::OpenAiModel;
-use super::{Adapter, Auth, Hosting, Service, Target};
+use super::service::{Auth, Hosting, Service, Target};
 
 const OPENAI: Service = Service {
     name: "openai-chat",

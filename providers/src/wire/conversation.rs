@@ -2,12 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::Value;
 use structured_core::provider::{Fault, ProviderError, Request};
 use structured_core::{Attachment, Message, Role};
 
 use super::json::Json;
-use super::reply_builder::{ToolCall, Turn};
+use super::tool_call::Turn;
 
 /// The attachments that an API takes.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,13 +95,6 @@ pub(crate) fn fold_instructions(request: &mut Request) -> bool {
         replay.history = replay.history.saturating_sub(removed);
     }
     true
-}
-
-impl ToolCall {
-    /// The arguments for an API that takes them as an object. Null if they are not JSON.
-    pub(super) fn arguments_value(&self) -> Value {
-        serde_json::from_str(&self.arguments).unwrap_or_default()
-    }
 }
 
 pub(super) fn role_name(role: Role) -> &'static str {

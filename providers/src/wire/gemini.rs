@@ -4,11 +4,14 @@ use serde_json::Map;
 use structured_core::provider::{Format, Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Dialect, Mode, Role};
 
+use super::adapter::{Adapter, TOOL_DESCRIPTION};
 use super::conversation::{Conversation, Media, base64, parts};
 use super::json::{Json, object};
-use super::reply_builder::{ReplyBuilder, ToolCall, Turn, total, usage};
+use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
-use super::{Adapter, Auth, Hosting, Service, TOOL_DESCRIPTION, Target};
+use super::service::{Auth, Hosting, Service, Target};
+use super::tool_call::{ToolCall, Turn};
+use super::usage::{total, usage};
 
 pub(super) const SERVICE: Service = Service {
     name: "gemini",

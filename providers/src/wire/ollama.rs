@@ -3,11 +3,14 @@
 use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Dialect, Mode};
 
+use super::adapter::{Adapter, Framing, TOOL_DESCRIPTION};
 use super::conversation::{Conversation, Media, base64, role_name};
 use super::json::{Json, object};
-use super::reply_builder::{ReplyBuilder, ToolCall, Turn, usage};
+use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
-use super::{Adapter, Auth, Framing, Hosting, Service, TOOL_DESCRIPTION, Target};
+use super::service::{Auth, Hosting, Service, Target};
+use super::tool_call::{ToolCall, Turn};
+use super::usage::usage;
 
 pub(super) const SERVICE: Service = Service {
     name: "ollama",

@@ -4,10 +4,10 @@ use serde_json::Value;
 use structured_core::provider::Profile;
 use structured_core::{Dialect, Mode, Usage};
 
-use super::Target;
 use super::model_name::version;
-use super::reply_builder::usage;
 use super::response_json::ResponseJson;
+use super::service::Target;
+use super::usage::usage;
 
 pub(super) struct OpenAiModel {
     /// False for another maker's model on a compatible server.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use structured_core::Mode;
 use structured_core::provider::{Metadata, Reply, Request, Stop, Usage};
 
 use super::response_json::ResponseJson;
 use super::stop;
+use super::tool_call::{ToolCall, Turn};
 
 #[derive(Default)]
 pub(crate) struct ReplyBuilder {
@@ -43,30 +43,6 @@ pub(crate) struct ReplyBuilder {
     mode: Option<Mode>,
     /// The name of the tool that gives the answer.
     tool: String,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct ToolCall {
-    pub id: String,
-    pub name: String,
-    /// JSON text as the model wrote it, so that a repeated key or a huge number reaches the reader.
-    pub arguments: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub signature: Option<String>,
-    /// The arguments if no text comes for them.
-    #[serde(skip)]
-    pub default_arguments: Option<String>,
-}
-
-/// A reply that called a tool, as [`Reply::turn`] carries it to a repair.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Turn {
-    pub text: String,
-    pub reasoning: String,
-    pub signed_blocks: Vec<Value>,
-    pub calls: Vec<ToolCall>,
 }
 
 /// Why a successful response holds no reply.
@@ -236,61 +212,9 @@ impl ReplyBuilder {
     }
 }
 
-impl ToolCall {
-    /// A call with all of its `arguments`.
-    pub fn complete(id: &ResponseJson, name: &ResponseJson, arguments: &ResponseJson) -> Self {
-        let mut call = Self { id: id.identifier(), name: name.identifier(), ..Self::default() };
-        call.add_arguments(arguments);
-        call
-    }
-
-    /// Adds a piece of JSON text in a string, or the arguments themselves.
-    pub fn add_arguments(&mut self, arguments: &ResponseJson) {
-        let Some(json) = arguments.raw() else { return };
-        match serde_json::from_str::<String>(json) {
-            Ok(piece) => {
-                self.arguments.push_str(&piece);
-                // That is all that some servers send for a call without arguments.
-                self.default_arguments = Some("{}".into());
-            }
-            Err(_) => self.arguments.push_str(json),
-        }
-    }
-
-    fn finish(&mut self) {
-        if self.arguments.is_empty() {
-            // Null is never a tool's arguments, so the reader asks for a repair.
-            self.arguments = self.default_arguments.take().unwrap_or_else(|| "null".into());
-        }
-        // Arguments are an object, so a string is one that was encoded twice.
-        if let Ok(inner) = serde_json::from_str::<String>(&self.arguments) {
-            self.arguments = inner;
-        }
-    }
-}
-
 /// Whether `text` is one closed object or list, alone or in a fence. Such a reply cannot have been cut short.
 fn is_one_value(text: &str) -> bool {
     let fenced = text.trim().strip_prefix("```").and_then(|block| block.strip_suffix("```"));
     let json = fenced.map_or(text, |block| block.trim_start_matches(char::is_alphanumeric)).trim();
     json.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(json).is_ok()
-}
-
-/// Usage from counts that a server may each leave out.
-pub(super) fn usage(
-    input: Option<u64>,
-    output: Option<u64>,
-    cached: Option<u64>,
-    reasoning: Option<u64>,
-) -> Option<Usage> {
-    input.or(output)?;
-    let mut usage = Usage::new(input.unwrap_or(0), output.unwrap_or(0));
-    usage.cached_tokens = cached.unwrap_or(0);
-    usage.reasoning_tokens = reasoning.unwrap_or(0);
-    Some(usage)
-}
-
-/// The sum of the counts that were given, if any was.
-pub(super) fn total<const N: usize>(counts: [Option<u64>; N]) -> Option<u64> {
-    counts.into_iter().flatten().reduce(u64::saturating_add)
 }

@@ -3,12 +3,14 @@
 use structured_core::provider::{Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Mode};
 
+use super::adapter::{Adapter, TOOL_DESCRIPTION};
 use super::conversation::{Conversation, Media, content, data_url, role_name};
 use super::json::{Json, object};
 use super::openai_models::{OpenAiModel, read_usage};
-use super::reply_builder::{ReplyBuilder, ToolCall};
+use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
-use super::{Adapter, Auth, Hosting, Service, TOOL_DESCRIPTION, Target};
+use super::service::{Auth, Hosting, Service, Target};
+use super::tool_call::ToolCall;
 
 pub(super) const SERVICE: Service = Service {
     name: "openai",

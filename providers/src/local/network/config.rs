@@ -4,9 +4,10 @@ use std::f32::consts::TAU;
 
 use serde::Deserialize;
 use serde_json::Value;
+use structured_core::provider::ProviderError;
 
-use crate::connect::misconfigured;
-use crate::local::Result;
+use crate::error::misconfigured;
+use crate::local::error::Result;
 use crate::local::source::Files;
 
 const FILE: &str = "config.json";
@@ -129,7 +130,7 @@ impl Rope {
     }
 }
 
-fn unsupported(what: &str) -> structured_core::provider::ProviderError {
+fn unsupported(what: &str) -> ProviderError {
     misconfigured(format!(
         "the embedded model does not support {what}; serve this model with Ollama, llama.cpp or vLLM"
     ))

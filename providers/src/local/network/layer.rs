@@ -3,10 +3,10 @@
 use half::bf16;
 use rayon::prelude::*;
 
-use super::Config;
+use super::config::Config;
 use super::matrix::Matrix;
 use super::weights::Weights;
-use crate::local::Result;
+use crate::local::error::Result;
 
 pub(super) struct Layer {
     attention_norm: RmsNorm,

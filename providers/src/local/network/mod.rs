@@ -13,9 +13,9 @@ use layer::{Layer, Positions, RmsNorm};
 use matrix::Matrix;
 use weights::Weights;
 
-use super::Result;
+use super::error::Result;
 use super::source::Files;
-use crate::connect::misconfigured;
+use crate::error::misconfigured;
 
 /// The network, with its key-value cache for the tokens processed so far.
 pub(super) struct Network {

@@ -11,9 +11,9 @@ use safetensors::tensor::Metadata;
 use serde::Deserialize;
 
 use super::matrix::Matrix;
-use crate::connect::misconfigured;
-use crate::local::Result;
-use crate::local::source::{Files, file_error};
+use crate::error::misconfigured;
+use crate::local::error::{Result, file_error};
+use crate::local::source::Files;
 
 const SINGLE_FILE: &str = "model.safetensors";
 const INDEX_FILE: &str = "model.safetensors.index.json";

@@ -11,10 +11,11 @@ use reqwest::{Method, StatusCode};
 use sha2::{Digest, Sha256};
 use structured_core::provider::{Fault, ProviderError};
 
-use super::{Hub, file_error, is_plain_name};
-use crate::connect::misconfigured;
-use crate::local::Result;
-use crate::local::worker::Caller;
+use super::hub::Hub;
+use super::name::is_plain_name;
+use crate::error::misconfigured;
+use crate::local::caller::Caller;
+use crate::local::error::{Result, file_error};
 
 /// A file's metadata on the Hub.
 pub(super) struct RemoteFile {
