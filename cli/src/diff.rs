@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use structured_core::Change;
 
 use crate::exit::{CommandError, Exit};
-use crate::{files, schema, terminal};
+use crate::{files, schema, stdout, terminal};
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -23,7 +23,7 @@ impl Diff {
         let new = files::contract(&self.new, self.options)?;
         let changes = old.diff(&new);
         for change in &changes {
-            terminal::print(terminal::escape(&change.to_string()))?;
+            stdout::print(terminal::escape(&change.to_string()))?;
         }
         if changes.is_empty() {
             terminal::note("no changes");

@@ -1,7 +1,7 @@
 //! `structured export`
 
 use crate::exit::{CommandError, Exit};
-use crate::{files, terminal};
+use crate::{files, stdout, terminal};
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -31,7 +31,7 @@ impl Export {
             Language::Typescript => export.typescript()?,
             Language::Zod => export.zod()?,
         };
-        terminal::print(module.text.trim_end())?;
+        stdout::print(module.text.trim_end())?;
         for omission in &module.omissions {
             terminal::note(format_args!("note: {omission}"));
         }

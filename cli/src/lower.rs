@@ -4,7 +4,7 @@ use structured_core::{Dialect, Mode};
 use structured_providers::Builder;
 
 use crate::exit::{CommandError, Exit};
-use crate::{files, terminal};
+use crate::{files, stdout, terminal};
 
 #[derive(clap::Args)]
 pub struct Lower {
@@ -27,7 +27,7 @@ impl Lower {
             )
         })?;
         let lowered = contract.lower(&dialect).map_err(CommandError::failure)?;
-        terminal::print(format_args!("{:#}", lowered.schema()))?;
+        stdout::print(format_args!("{:#}", lowered.schema()))?;
         if self.explain {
             for constraint in lowered.explain() {
                 terminal::note(constraint);

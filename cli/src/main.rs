@@ -12,8 +12,10 @@ mod models;
 mod position;
 mod result_body;
 mod run;
+mod runtime;
 mod schema;
 mod serve;
+mod stdout;
 mod terminal;
 mod validate;
 

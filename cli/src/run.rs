@@ -8,7 +8,7 @@ use structured_core::{Attempt, Delta, Deltas, Event, Message, Report};
 use crate::call_options::{self, Call, CallFactory};
 use crate::exit::{CommandError, Exit};
 use crate::result_body::{CallResult, ResultBody};
-use crate::{files, json, terminal};
+use crate::{files, json, runtime, stdout, terminal};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -38,12 +38,12 @@ impl Run {
             terminal::note("note: standard input is not read; to send it too, put `-` after the prompt");
         }
         let result =
-            call_options::block_on(async { if self.stream { show_progress(call).await } else { Some(call.await) } })?;
+            runtime::block_on(async { if self.stream { show_progress(call).await } else { Some(call.await) } })?;
         let body = ResultBody::from(result.ok_or_else(|| CommandError::failure("the stream ended with no result"))?);
         if self.json {
-            terminal::print(serde_json::to_string(&body).map_err(CommandError::failure)?)?;
+            stdout::print(serde_json::to_string(&body).map_err(CommandError::failure)?)?;
         } else if let Some(data) = body.data() {
-            terminal::print(json::pretty(data))?;
+            stdout::print(json::pretty(data))?;
         }
         note_failover(body.report());
         match body {

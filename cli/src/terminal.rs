@@ -4,20 +4,6 @@ use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::exit::CommandError;
-
-/// Writes lines to standard output.
-///
-/// A reader that closes the pipe early, such as `head`, is not an error: the exit status still tells the result.
-pub fn print(text: impl fmt::Display) -> Result<(), CommandError> {
-    match io::stdout().write_all(lines(text).as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(CommandError::mistake(format_args!("standard output cannot be written: {error}")))
-        }
-        _ => Ok(()),
-    }
-}
-
 /// Writes lines to standard error.
 pub fn note(text: impl fmt::Display) {
     note_part(&lines(text));
@@ -28,7 +14,8 @@ pub fn note_part(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-fn lines(text: impl fmt::Display) -> String {
+/// `text` with each line escaped and ended.
+pub fn lines(text: impl fmt::Display) -> String {
     text.to_string().split('\n').flat_map(|line| [escape(line).to_string(), "\n".into()]).collect()
 }
 

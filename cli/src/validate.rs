@@ -6,7 +6,7 @@ use serde_json::json;
 use structured_core::{Contract, Limits};
 
 use crate::exit::{CommandError, Exit};
-use crate::{files, position, terminal};
+use crate::{files, position, stdout, terminal};
 
 /// The most that the reader takes. The default limit is sized for a model's reply.
 const MAX_BYTES: usize = 1 << 30;
@@ -42,10 +42,10 @@ impl Validate {
         let error = reader.push(&text).and_then(|()| reader.verdict()).err();
         let issues = error.as_ref().map(|error| position::locate(&text, error)).unwrap_or_default();
         if self.json {
-            terminal::print(json!({ "file": file.to_string_lossy(), "valid": error.is_none(), "issues": issues }))?;
+            stdout::print(json!({ "file": file.to_string_lossy(), "valid": error.is_none(), "issues": issues }))?;
         } else {
             for issue in &issues {
-                terminal::print(issue.in_file(file))?;
+                stdout::print(issue.in_file(file))?;
             }
         }
         Ok(error.as_ref().map_or(Exit::Success, Exit::from))

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use structured_core::Limits;
 
+use super::line::content;
 use super::row::Row;
 use crate::exit::CommandError;
 use crate::files;
-use crate::position::BYTE_ORDER_MARK;
 
 /// A private copy of the input, which can be read twice even if it came down a pipe or is edited meanwhile.
 pub struct Input {
@@ -53,9 +53,4 @@ fn next_line(reader: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 
 fn is_blank(text: &[u8]) -> bool {
     text.len() <= Limits::default().max_bytes && content(text).is_empty()
-}
-
-/// A line without its byte order mark and the white space around it.
-pub fn content(line: &[u8]) -> &[u8] {
-    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
 }

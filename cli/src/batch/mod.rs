@@ -1,7 +1,9 @@
 //! `structured batch`: the library's batch, with files around it so that a run can be resumed.
 
+mod fields;
 mod health;
 mod input;
+mod line;
 mod output;
 mod plan;
 mod record;
@@ -24,7 +26,7 @@ use crate::call_options::{self, CallFactory};
 use crate::exit::{CommandError, Exit};
 use crate::json::Json;
 use crate::result_body::ResultBody;
-use crate::{files, terminal};
+use crate::{files, runtime, terminal};
 
 #[derive(clap::Args)]
 pub struct Batch {
@@ -89,7 +91,7 @@ impl Batch {
                 settings.run_rows(call, &input, &plan, &mut output, &schema_hash).await
             }
         };
-        let totals = call_options::block_on(work)?.map_err(in_output)?;
+        let totals = runtime::block_on(work)?.map_err(in_output)?;
         for id in &totals.replaced {
             plan.replace(id);
         }

@@ -8,7 +8,7 @@ use same_file::Handle;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use super::input::content;
+use super::line::content;
 use super::record::Record;
 use crate::terminal;
 

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use super::Gateway;
+use super::gateway::Gateway;
 use super::memory::Reservation;
 use super::rejection::Rejection;
 

@@ -14,16 +14,16 @@ use serde_json::{Value, json};
 use structured_core::{Deltas, Error, ErrorKind, Event, Message, Role};
 use tokio::sync::mpsc;
 
-use super::Gateway;
 use super::admission::{Admitted, Slot};
 use super::contracts::CompiledSchema;
+use super::gateway::Gateway;
+use super::memory::CALL_BYTES;
 use super::rejection::Rejection;
+use crate::call_options::Call;
 use crate::json;
 use crate::result_body::ResultBody;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
-/// The memory for a call's replies, their issues, and its connection to the provider.
-pub(super) const CALL_BYTES: usize = 224 << 10;
 /// How far the model may run ahead of a slow client.
 const EVENTS_AHEAD: usize = 16;
 
@@ -97,7 +97,7 @@ impl CheckedRequest {
         let fallback =
             fallback.map_err(|problem| Rejection::bad_request(format_args!("`fallback` cannot be read: {problem}")))?;
         let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
-        let compiled = gateway.contracts.get(request.json_schema, gateway).await?;
+        let compiled = gateway.contracts.get(request.json_schema).await?;
         Ok(Self { compiled, messages, attempts, fallback, models })
     }
 
@@ -106,7 +106,7 @@ impl CheckedRequest {
         CALL_BYTES + 4 * self.compiled.wire_bytes + 256 * self.messages.len()
     }
 
-    fn call(self, gateway: &Gateway) -> crate::call_options::Call<'_> {
+    fn call(self, gateway: &Gateway) -> Call<'_> {
         (self.compiled.contract)
             .complete(&gateway.models[self.models], self.messages)
             .raw()

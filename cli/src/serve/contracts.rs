@@ -7,9 +7,9 @@ use quick_cache::unsync::Cache;
 use serde_json::value::RawValue;
 use structured_core::{Contract, Dialect, Lowered, SchemaOptions};
 
-use super::Gateway;
 use super::blocking::BlockingPolicy;
-use super::memory::Reservation;
+use super::job_pool::JobPool;
+use super::memory::{MemoryBudget, Reservation};
 use super::rejection::Rejection;
 
 const MAX_CONTRACTS: u64 = 256;
@@ -40,42 +40,45 @@ impl Weighter<Box<str>, Arc<CompiledSchema>> for ByMemory {
 pub(super) struct Contracts {
     /// Each contract is lowered to these when it is compiled, so that its full memory use is known.
     dialects: Arc<[Dialect]>,
+    options: SchemaOptions,
+    memory: Arc<MemoryBudget>,
+    job_pool: Arc<JobPool>,
     cache: Mutex<ContractCache>,
 }
 
 impl Contracts {
-    pub fn new(dialects: impl IntoIterator<Item = Dialect>) -> Self {
+    pub fn new(
+        dialects: &[Dialect],
+        options: SchemaOptions,
+        memory: Arc<MemoryBudget>,
+        job_pool: Arc<JobPool>,
+    ) -> Self {
         Self {
-            dialects: dialects.into_iter().collect(),
+            dialects: dialects.into(),
+            options,
+            memory,
+            job_pool,
             cache: Mutex::new(Cache::with_weighter(MAX_CACHE_BYTES, ByMemory)),
         }
     }
 
-    pub async fn get(&self, schema: Box<RawValue>, gateway: &Gateway) -> Result<Arc<CompiledSchema>, Rejection> {
+    pub async fn get(&self, schema: Box<RawValue>) -> Result<Arc<CompiledSchema>, Rejection> {
         if let Some(compiled) = self.cache().get(schema.get()) {
             return Ok(Arc::clone(compiled));
         }
-        let options = gateway.schemas;
+        let options = self.options;
         let dialects = Arc::clone(&self.dialects);
-        let memory = Arc::clone(&gateway.memory);
-        let job = gateway.job_pool.run(peak_bytes(&schema), move |_| {
+        let memory = Arc::clone(&self.memory);
+        let job = self.job_pool.run(peak_bytes(&schema), move |_| {
             let contract = compile(&schema, options)?;
             let wires = lower(&contract, &dialects)?;
             let wire_bytes = wires.iter().map(|wire| wire.schema().to_string().len()).max().unwrap_or(0);
             // Doubled, because a call in another mode makes further wire forms.
             let bytes = schema.get().len() + contract.memory_usage() * if wires.is_empty() { 1 } else { 2 };
             let _reservation = memory.reserve(bytes)?;
-            Ok((
-                schema,
-                Arc::new(CompiledSchema {
-                    contract,
-                    blocking: BlockingPolicy::default(),
-                    wire_bytes,
-                    bytes,
-                    _wires: wires,
-                    _reservation,
-                }),
-            ))
+            let blocking = BlockingPolicy::default();
+            let compiled = CompiledSchema { contract, blocking, wire_bytes, bytes, _wires: wires, _reservation };
+            Ok((schema, Arc::new(compiled)))
         });
         let (schema, compiled) = job.await.flatten()?;
         self.cache().insert(schema.into(), Arc::clone(&compiled));

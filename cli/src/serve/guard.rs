@@ -3,19 +3,16 @@
 
 use std::env;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::uri::Authority;
 use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 use tower_http::cors::CorsLayer;
 use url::Url;
 
-use super::rejection::{Kind, Rejection};
-use super::{Gateway, admission, playground};
+use super::playground;
+use super::rejection::Rejection;
 use crate::exit::CommandError;
 
 /// An environment variable, because other users of the machine can read a process's arguments.
@@ -71,7 +68,7 @@ impl Guard {
         (!self.access.origins.is_empty()).then_some(layer)
     }
 
-    fn check(&self, request: &Request) -> Result<(), Rejection> {
+    pub fn check(&self, request: &Request) -> Result<(), Rejection> {
         let text = |name: HeaderName| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).unwrap_or_default();
         let path = request.uri().path();
@@ -113,17 +110,4 @@ fn is_bearer(authorization: &str, token: &str) -> bool {
     authorization.split_once(' ').is_some_and(|(scheme, given)| {
         scheme.eq_ignore_ascii_case("bearer") && given.trim().as_bytes().ct_eq(token.as_bytes()).into()
     })
-}
-
-/// The middleware of every route: it checks access and counts rejections.
-pub(super) async fn protect(State(gateway): State<Arc<Gateway>>, request: Request, next: Next) -> Response {
-    let mut response = match gateway.guard.check(&request) {
-        Ok(()) => next.run(request).await,
-        Err(rejection) => admission::drain_and_reject(request.into_body(), rejection).await.into_response(),
-    };
-    if let Some(&Kind(kind)) = response.extensions().get() {
-        gateway.metrics.count_rejection(kind);
-    }
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    response
 }

@@ -8,9 +8,11 @@ use std::{io, panic, thread};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Semaphore;
 
-use super::STACK_BYTES;
 use super::memory::MemoryBudget;
 use super::rejection::Rejection;
+
+/// Schemas and values are walked by recursion, so threads get as much stack as the main one.
+pub(super) const STACK_BYTES: usize = 8 << 20;
 
 /// A job that gets no thread or no memory within this time is rejected with a 429.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);

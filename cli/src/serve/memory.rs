@@ -11,6 +11,9 @@ use super::rejection::Rejection;
 
 const UNIT_BYTES: usize = 1 << 10;
 
+/// The memory for a call's replies, their issues, and its connection to the provider.
+pub(super) const CALL_BYTES: usize = 224 << 10;
+
 pub(super) struct MemoryBudget {
     free: Arc<Semaphore>,
     bytes: usize,

@@ -1,11 +1,7 @@
 //! What Prometheus scrapes. No label holds a client's or a model's text.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::State;
-use axum::http::header;
-use axum::response::IntoResponse;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -13,7 +9,6 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::Gateway;
 use crate::result_body::ResultBody;
 
 type Counters<const LABELS: usize> = Family<[(&'static str, String); LABELS], Counter>;
@@ -47,6 +42,14 @@ impl Metrics {
         registry.register("calls_in_flight", "Calls under way", in_flight.clone());
         registry.register("call_duration_seconds", "The time that calls took", seconds.clone());
         metrics
+    }
+
+    /// All the metrics, in the OpenMetrics text format.
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = encode(&mut text, &self.registry);
+        text
     }
 
     pub fn count_rejection(&self, kind: &str) {
@@ -93,12 +96,4 @@ impl Drop for ActiveCall<'_> {
         self.metrics.seconds.observe(self.started.elapsed().as_secs_f64());
         self.metrics.in_flight.dec();
     }
-}
-
-/// `GET /metrics`
-pub(super) async fn report(State(gateway): State<Arc<Gateway>>) -> impl IntoResponse {
-    let mut text = String::new();
-    // Writing to a string cannot fail.
-    let _ = encode(&mut text, &gateway.metrics.registry);
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }

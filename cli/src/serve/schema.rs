@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 use structured_core::{Contract, Dialect, Enforcement, Error, Export, Exported};
 
 use super::admission::Admitted;
+use super::contracts;
+use super::gateway::Gateway;
 use super::job_pool::Cancelled;
 use super::rejection::Rejection;
-use super::{Gateway, contracts};
 
 /// The longest wire schema or export that is sent.
 const MAX_FORM_BYTES: usize = 4 << 20;
@@ -33,7 +34,7 @@ pub(super) async fn validate(
     State(gateway): State<Arc<Gateway>>,
     Admitted(Validation { json_schema, data }, _slot): Admitted<Validation>,
 ) -> Result<Response, Rejection> {
-    let compiled = gateway.validators.get(json_schema, &gateway).await?;
+    let compiled = gateway.validators.get(json_schema).await?;
     // The `jsonschema` crate builds all its errors at once.
     let bytes = if compiled.contract.is_native() { 16 << 20 } else { 80 << 20 } + 100 * data.get().len();
     let job = gateway.job_pool.run(bytes, move |cancelled| {
