@@ -1,6 +1,7 @@
 //! The library's promises, a module for each behaviour.
 
 mod agreement;
+mod batch;
 mod call;
 mod conformance;
 mod derive;

@@ -1,7 +1,6 @@
 //! Drives the real binary, against a mock model server.
 
 mod batch;
-mod library_batch;
 mod mock;
 mod run;
 mod sandbox;
