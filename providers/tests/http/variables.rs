@@ -34,8 +34,7 @@ fn be_the_child() {
 fn a_missing_or_blank_variable_is_named() {
     be_the_child();
     for (model, variables, words) in [
-        (" ", &[][..], "set STRUCTURED_MODEL"),
-        ("openai:m", &[("OPENAI_API_KEY", " \r"), ("OPENAI_BASE_URL", "")], "set OPENAI_API_KEY"),
+        ("openai:m", &[("OPENAI_API_KEY", " \r"), ("OPENAI_BASE_URL", "")][..], "set OPENAI_API_KEY"),
         ("openai:m", &[("OPENAI_BASE_URL", "https://api.openai.com/v1/")], "set OPENAI_API_KEY"),
         ("openai:m", &[("OPENAI_API_KEY", "“sk-secret”")], "check OPENAI_API_KEY"),
         ("openai:m", &[("OPENAI_BASE_URL", "localhost:8080")], "OPENAI_BASE_URL is not a URL"),
@@ -46,6 +45,17 @@ fn a_missing_or_blank_variable_is_named() {
     ] {
         let said = with_variables(&[variables, &[("STRUCTURED_MODEL", model)]].concat(), false);
         assert!(said.starts_with("Err(Configuration") && said.contains(words) && !said.contains("secret"), "{said}");
+    }
+}
+
+#[test]
+fn a_blank_model_name_selects_the_embedded_model_or_says_what_to_set() {
+    be_the_child();
+    let said = with_variables(&[("STRUCTURED_MODEL", " ")], false);
+    if cfg!(feature = "local") {
+        assert!(said.starts_with("Ok(Provider(local:"), "{said}");
+    } else {
+        assert!(said.starts_with("Err(Configuration") && said.contains("set STRUCTURED_MODEL"), "{said}");
     }
 }
 
