@@ -14,7 +14,7 @@ pub struct Diff {
     /// The later one
     new: PathBuf,
     #[command(flatten)]
-    options: schema::Options,
+    options: schema::CompileOptions,
 }
 
 impl Diff {

@@ -19,7 +19,7 @@ pub struct Schema {
     #[arg(short, long, value_name = "FILE")]
     schema: PathBuf,
     #[command(flatten)]
-    options: schema::Options,
+    options: schema::CompileOptions,
 }
 
 impl Schema {
@@ -28,7 +28,7 @@ impl Schema {
     }
 }
 
-pub fn contract(path: &Path, options: schema::Options) -> Result<Contract, CommandError> {
+pub fn contract(path: &Path, options: schema::CompileOptions) -> Result<Contract, CommandError> {
     let schema = strict_json(path, &text(path)?)?;
     let contract = SchemaOptions::from(options).compile(schema).map_err(|error| {
         CommandError::file(path, error.explain().replace("allow unknown keywords", "pass --allow-unknown-keywords"))

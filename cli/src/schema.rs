@@ -6,14 +6,14 @@ const UNCHECKED_SHOWN: usize = 5;
 
 #[derive(Clone, Copy, clap::Args)]
 #[group(skip)]
-pub struct Options {
+pub struct CompileOptions {
     /// Take a schema with what looks like a slip, such as `maxlength`. That part of it then checks nothing
     #[arg(long)]
     allow_unknown_keywords: bool,
 }
 
-impl From<Options> for SchemaOptions {
-    fn from(options: Options) -> Self {
+impl From<CompileOptions> for SchemaOptions {
+    fn from(options: CompileOptions) -> Self {
         Self::default().allow_unknown_keywords(options.allow_unknown_keywords)
     }
 }

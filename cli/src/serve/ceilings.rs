@@ -34,7 +34,8 @@ impl Ceilings {
         Duration::from_secs(self.timeout.into())
     }
 
-    /// The memory for requests, responses and compiled schemas. It grows with the ceilings, from 384 MiB at their defaults.
+    /// The memory for requests, responses and compiled schemas. It grows with the ceilings, from 384 MiB at their
+    /// defaults.
     pub fn memory_bytes(&self) -> usize {
         let calls = (self.max_concurrent as usize).saturating_mul(CALL_BYTES);
         calls.saturating_add((self.max_body_bytes as usize).saturating_mul(160)).max(384 << 20)

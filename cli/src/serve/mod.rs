@@ -30,7 +30,7 @@ use self::memory::MemoryBudget;
 use self::model::PublicModel;
 use crate::exit::{CommandError, Exit};
 use crate::models::Models;
-use crate::schema::Options as SchemaOptions;
+use crate::schema::CompileOptions;
 
 /// Threads for the slow steps of calls, beyond one for each core. A burst would otherwise start 512.
 const MAX_BLOCKING_THREADS: usize = 64;
@@ -43,7 +43,7 @@ pub struct Serve {
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
-    schemas: SchemaOptions,
+    schemas: CompileOptions,
     #[command(flatten)]
     access: Access,
     #[command(flatten)]

@@ -88,7 +88,10 @@ export async function complete({ prompt, schema, fallback, attempts, model }, si
   for await (const [name, data] of events(await send("v1/structured", { body, signal }))) {
     if (name === "result" || name === "error") return parse(data);
     if (name === "delta") value = parse(data).reduce(apply, value);
-    if (name === "restart") [value, attempt] = [undefined, attempt + 1];
+    if (name === "restart") {
+      value = undefined;
+      attempt += 1;
+    }
     onProgress(value, attempt);
   }
   throw new Error("The connection closed before the call ended.");

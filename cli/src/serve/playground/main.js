@@ -89,7 +89,8 @@ function stop() {
 
 async function inspect() {
   inspection?.abort();
-  const { signal } = (inspection = new AbortController());
+  inspection = new AbortController();
+  const { signal } = inspection;
   try {
     showForms(await gateway.inspect(jsonText(schema), signal));
     schemaProblem.textContent = "";
