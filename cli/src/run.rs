@@ -97,6 +97,7 @@ async fn show_progress(call: Call<'_>) -> Option<CallResult> {
                     match delta {
                         Delta::Set { path, value } => show_leaves(&path.to_string(), &value, &mut start_line),
                         Delta::Append { text, .. } => terminal::note_part(&terminal::escape(&text).to_string()),
+                        _ => {}
                     }
                 }
             }

@@ -86,7 +86,9 @@ async fn one_429_holds_back_the_other_calls() {
 async fn a_steady_rate_limit_fails_no_row() {
     let provider =
         Throttled { profile: Profile::new("throttled", "throttled"), next_accepted: Mutex::new(Instant::now()) };
-    let mut batch = Batch::new((0..60).map(|id| (id, u8::complete(&provider, "?")))).concurrency(32);
+    // On their own, the calls would use up their retries within 140 ms.
+    let call = || u8::complete(&provider, "?").backoff(Duration::from_millis(20));
+    let mut batch = Batch::new((0..60).map(|id| (id, call()))).concurrency(32);
     while batch.next().await.is_some() {}
     assert_eq!(batch.summary().valid, 60, "{}", batch.summary());
 }

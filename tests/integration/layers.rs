@@ -34,6 +34,29 @@ const CORE: &[&str] = &[
     "private",
 ];
 
+const PROVIDERS: &[&str] = &["environment", "error", "wire", "local", "prefix", "recording", "http", "connect"];
+
+/// The modules of the embedded model.
+const LOCAL: &[&str] = &[
+    "error",
+    "caller",
+    "sampler",
+    "source",
+    "network",
+    "vocabulary",
+    "chat_template",
+    "grammar",
+    "number_guard",
+    "model",
+    "worker",
+];
+
+#[test]
+fn the_providers_import_one_way() {
+    assert_eq!(upward_imports("providers/src", &[], PROVIDERS), [""; 0]);
+    assert_eq!(upward_imports("providers/src", &["local"], LOCAL), [""; 0]);
+}
+
 #[test]
 fn the_core_imports_one_way() {
     assert_eq!(upward_imports("structured-core/src", &[], CORE), [""; 0]);

@@ -48,7 +48,7 @@ fn follow<T, E: Ending<T>>(mut stream: Stream<'_, T, E>) -> (Option<Value>, Resu
 }
 
 fn apply(root: &mut Value, delta: Delta) {
-    let (Delta::Set { path, .. } | Delta::Append { path, .. }) = &delta;
+    let (Delta::Set { path, .. } | Delta::Append { path, .. }) = &delta else { panic!("{delta:?}") };
     let target = path.segments().iter().fold(root, |value, segment| match segment {
         Segment::Index(index) => {
             let items = value.as_array_mut().unwrap();
@@ -61,6 +61,7 @@ fn apply(root: &mut Value, delta: Delta) {
     match delta {
         Delta::Set { value, .. } => *target = value,
         Delta::Append { text, .. } => *target = format!("{}{text}", target.as_str().unwrap()).into(),
+        _ => unreachable!(),
     }
 }
 

@@ -10,7 +10,7 @@ use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop};
-use structured_core::{Dialect, Mode, Role, Usage};
+use structured_core::{Dialect, Mode, Usage};
 
 pub(super) const VERSION: u64 = 2;
 
@@ -201,11 +201,7 @@ fn messages_fingerprint(request: &Request) -> String {
     };
     add(request.format.name.as_bytes());
     for message in request.original_messages() {
-        add(match message.role {
-            Role::System => b"system",
-            Role::User => b"user",
-            Role::Assistant => b"assistant",
-        });
+        add(message.role.as_str().as_bytes());
         add(message.content.as_bytes());
         for attachment in &message.attachments {
             add(&attachment.bytes);

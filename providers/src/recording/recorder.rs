@@ -87,6 +87,7 @@ impl<P: Provider> Provider for Recorder<P> {
             match &chunk {
                 Ok(Chunk::Text(text)) => exchange.text.get_or_insert_default().push_str(text),
                 Ok(Chunk::End(reply)) => exchange.save(Response::of(Ok(reply)))?,
+                Ok(_) => {}
                 Err(error) => exchange.save(Response::of(Err(error)))?,
             }
             chunk

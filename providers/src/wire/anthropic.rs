@@ -5,7 +5,7 @@ use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Attachment, Dialect, Mode};
 
 use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, base64, content, role_name};
+use super::conversation::{Conversation, Media, base64, content};
 use super::json::{Json, object};
 use super::model_name::version;
 use super::reply_builder::ReplyBuilder;
@@ -109,7 +109,7 @@ impl Adapter for Messages {
         let conversation = Conversation::of(request, Media::ImagesAndPdfs)?;
         let system = conversation.system();
         let turns = conversation.turns().map(|message| {
-            object! { "role": role_name(message.role), "content": content(message, attachment, text_block) }
+            object! { "role": message.role.as_str(), "content": content(message, attachment, text_block) }
         });
         let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
 

@@ -8,7 +8,7 @@ use structured_core::provider::{Format, ProviderError, Request};
 use structured_core::{Attachment, Mode, Role};
 
 use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, content, data_url, role_name};
+use super::conversation::{Conversation, Media, content, data_url};
 use super::json::{Json, object};
 use super::openai_models::read_usage;
 use super::reply_builder::ReplyBuilder;
@@ -63,7 +63,7 @@ impl Adapter for Chat {
         let turns = conversation.messages.iter().filter(|message| !is_merged || message.role != Role::System);
         let messages = turns.map(|message| {
             let content = content(message, attachment, |text| object! { "type": "text", "text": text });
-            object! { "role": role_name(message.role), "content": content }
+            object! { "role": message.role.as_str(), "content": content }
         });
         let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
 

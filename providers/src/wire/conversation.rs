@@ -97,14 +97,6 @@ pub(crate) fn fold_instructions(request: &mut Request) -> bool {
     true
 }
 
-pub(super) fn role_name(role: Role) -> &'static str {
-    match role {
-        Role::System => "system",
-        Role::User => "user",
-        Role::Assistant => "assistant",
-    }
-}
-
 /// A turn as a list of parts: its attachments first, as the vendors advise, then its text.
 pub(super) fn parts<'a>(
     message: &'a Message,

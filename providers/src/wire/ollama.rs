@@ -4,7 +4,7 @@ use structured_core::provider::{Format, Profile, ProviderError, Request};
 use structured_core::{Dialect, Mode};
 
 use super::adapter::{Adapter, Framing, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, base64, role_name};
+use super::conversation::{Conversation, Media, base64};
 use super::json::{Json, object};
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
@@ -56,7 +56,7 @@ impl Adapter for Ollama {
         let conversation = Conversation::of(request, Media::Images)?;
         let messages = conversation.messages.iter().map(|message| {
             let images = message.attachments.iter().map(base64).collect::<Json>().unless_empty();
-            object! { "role": role_name(message.role), "content": &message.content, "images": images }
+            object! { "role": message.role.as_str(), "content": &message.content, "images": images }
         });
         let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
 

@@ -4,7 +4,7 @@ use structured_core::provider::{Profile, ProviderError, Request, Stop};
 use structured_core::{Attachment, Mode};
 
 use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, content, data_url, role_name};
+use super::conversation::{Conversation, Media, content, data_url};
 use super::json::{Json, object};
 use super::openai_models::{OpenAiModel, read_usage};
 use super::reply_builder::ReplyBuilder;
@@ -74,7 +74,7 @@ impl Adapter for Responses {
         let mut input: Vec<_> = (conversation.messages.iter())
             .map(|message| {
                 let content = content(message, attachment, |text| object! { "type": "input_text", "text": text });
-                object! { "type": "message", "role": role_name(message.role), "content": content }
+                object! { "type": "message", "role": message.role.as_str(), "content": content }
             })
             .collect();
         if let Some((turn, feedback)) = conversation.repair {

@@ -28,7 +28,7 @@ pub fn stream(provider: &dyn Provider, request: Request) -> (Vec<String>, Asked)
     let mut chunks: Vec<_> = block_on(provider.stream(request).collect());
     let end = chunks.pop().expect("an end").map(|chunk| match chunk {
         Chunk::End(reply) => reply,
-        Chunk::Text(_) => panic!("the stream stopped without an end"),
+        _ => panic!("the stream stopped without an end"),
     });
     let pieces = chunks.into_iter().map(|chunk| match chunk {
         Ok(Chunk::Text(text)) => text,

@@ -20,7 +20,7 @@ fn server_for(api: Api, says: Says<'static>) -> Server {
 
 /// The request that follows a failed reply to `request`, as the call loop builds it.
 fn repair(mut request: Request, turn: Option<Value>) -> Request {
-    request.replay = turn.map(|turn| Replay { history: request.messages.len(), turn, feedback: FEEDBACK.into() });
+    request.replay = turn.map(|turn| Replay::new(request.messages.len(), turn, FEEDBACK));
     request.messages.extend([Message::assistant(FAILED), Message::user(FEEDBACK)]);
     request
 }

@@ -220,10 +220,11 @@ impl<'a> Policy<'a> {
         if !matches!(end, AttemptEnd::Failed(_)) {
             self.current.retries = 0;
         }
-        if sent.is_some() && !matches!(end, AttemptEnd::Failed(_) | AttemptEnd::TimedOut) {
-            if let Some((throttle, profile)) = self.throttle() {
-                throttle.replied(profile, now);
-            }
+        if sent.is_some()
+            && !matches!(end, AttemptEnd::Failed(_) | AttemptEnd::TimedOut)
+            && let Some((throttle, profile)) = self.throttle()
+        {
+            throttle.replied(profile, now);
         }
         let wait = match end {
             AttemptEnd::Accepted => return Ok(Duration::ZERO),
