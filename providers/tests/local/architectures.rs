@@ -40,6 +40,29 @@ fn qwen3_agrees_with_transformers() {
 }
 
 #[test]
+fn granite_agrees_with_transformers() {
+    let settings = json!({ "model_type": "granite", "embedding_multiplier": 3.0, "attention_multiplier": 0.125,
+                           "residual_multiplier": 0.4, "logits_scaling": 8.0 });
+    assert_eq!(continuation(settings, "BF16", 1), "lwHxCM9:KwI6F3?jy4vp");
+}
+
+#[test]
+fn granite4_agrees_with_transformers() {
+    assert_eq!(reply(&Tiny::granite4().provider(), free(PROMPT, 20)).text, "}gWWI\u{fffd}/wM).WI....}}+");
+}
+
+/// A greedy reply cannot show this setting, because it keeps the order of the scores.
+#[test]
+fn logits_scaling_divides_the_scores() {
+    let tiny = Tiny::granite4();
+    tiny.edit("config.json", json!({ "logits_scaling": 1e-12 }));
+    let provider = tiny.provider();
+    let mut sampled = free(PROMPT, 20);
+    sampled.temperature = Some(100.0);
+    assert_eq!(reply(&provider, sampled).text, reply(&provider, free(PROMPT, 20)).text);
+}
+
+#[test]
 fn shards_and_wider_floats_give_the_same_reply() {
     let [plain, sharded, half, single] = [("BF16", 1), ("BF16", 3), ("F16", 1), ("F32", 2)]
         .map(|(dtype, shards)| continuation(json!({ "model_type": "qwen2" }), dtype, shards));

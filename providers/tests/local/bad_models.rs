@@ -21,7 +21,7 @@ fn a_name_must_be_a_folder_or_owner_and_model() {
 #[test]
 fn a_setting_that_is_not_supported_is_named() {
     for (change, words) in [
-        (json!({ "model_type": "gpt2", "hidden_size": null }), r#"architecture "gpt2" (it runs llama, qwen2, qwen3)"#),
+        (json!({ "model_type": "gpt2", "hidden_size": null }), r#"architecture "gpt2" (it runs llama, qwen2, qwen3, "#),
         (json!({ "quantization_config": { "bits": 4 } }), "quantized weights"),
         (json!({ "use_sliding_window": true }), "sliding-window"),
         (json!({ "hidden_act": "gelu" }), "gelu"),
@@ -37,6 +37,28 @@ fn a_setting_that_is_not_supported_is_named() {
         (json!({ "tie_word_embeddings": false }), "lack lm_head.weight"),
     ] {
         let tiny = Tiny::llama();
+        tiny.edit("config.json", change);
+        assert_unusable(&tiny, words);
+    }
+}
+
+#[test]
+fn a_granite_setting_that_is_not_supported_is_named() {
+    for (change, words) in [
+        (json!({ "layer_types": ["attention", "mamba"] }), "Mamba layers"),
+        (json!({ "layer_types": ["linear_attention", "full_attention"] }), "Mamba layers"),
+        (json!({ "layer_types": null }), "Mamba layers"),
+        (json!({ "num_local_experts": 64 }), "mixture of experts"),
+        (json!({ "num_local_experts": null }), "mixture of experts"),
+        (json!({ "model_type": "granitemoe", "num_local_experts": 32 }), "mixture of experts"),
+        (json!({ "position_embedding_type": "nope" }), "without rotary positions"),
+        (json!({ "position_embedding_type": null }), "without rotary positions"),
+        (json!({ "logits_scaling": 0 }), "above zero"),
+        (json!({ "attention_multiplier": -1 }), "above zero"),
+        (json!({ "shared_intermediate_size": u64::MAX }), "do not fit"),
+        (json!({ "shared_intermediate_size": 80 }), "but config.json implies"),
+    ] {
+        let tiny = Tiny::granite4();
         tiny.edit("config.json", change);
         assert_unusable(&tiny, words);
     }

@@ -24,6 +24,17 @@ impl Tiny {
         Self::new(json!({ "model_type": "llama", "tie_word_embeddings": true }), "BF16", 1)
     }
 
+    pub fn granite4() -> Self {
+        let settings = json!({
+            "model_type": "granitemoehybrid", "layer_types": ["attention", "full_attention"], "num_local_experts": 0,
+            "position_embedding_type": "rope", "shared_intermediate_size": 40, "tie_word_embeddings": true,
+            "embedding_multiplier": 2, "attention_multiplier": 0.125, "residual_multiplier": 0.8, "logits_scaling": 4,
+            // Unused, but `transformers` needs a divisor of twice the hidden size.
+            "mamba_n_heads": 4,
+        });
+        Self::new(settings, "BF16", 1)
+    }
+
     /// `settings` go into `config.json`. The weights are the same numbers in every `dtype`.
     pub fn new(settings: Value, dtype: &str, shards: usize) -> Self {
         let tiny = Self(tempfile::tempdir().unwrap());
@@ -119,9 +130,14 @@ fn tensors(settings: &Value) -> Vec<Tensor> {
             }
         }
         add("self_attn.o_proj.weight", &[HIDDEN, 4 * head]);
-        add("mlp.gate_proj.weight", &[INNER, HIDDEN]);
-        add("mlp.up_proj.weight", &[INNER, HIDDEN]);
-        add("mlp.down_proj.weight", &[HIDDEN, INNER]);
+        if let Some(inner) = settings["shared_intermediate_size"].as_u64() {
+            add("shared_mlp.input_linear.weight", &[2 * inner as usize, HIDDEN]);
+            add("shared_mlp.output_linear.weight", &[HIDDEN, inner as usize]);
+        } else {
+            add("mlp.gate_proj.weight", &[INNER, HIDDEN]);
+            add("mlp.up_proj.weight", &[INNER, HIDDEN]);
+            add("mlp.down_proj.weight", &[HIDDEN, INNER]);
+        }
         add("input_layernorm.weight", &[HIDDEN]);
         add("post_attention_layernorm.weight", &[HIDDEN]);
     }

@@ -11,7 +11,10 @@ use crate::local::error::Result;
 use crate::local::source::Files;
 
 const FILE: &str = "config.json";
-const ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
+const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "granite", GRANITE_4];
+
+/// Granite 4 has this type even where it has neither experts nor Mamba layers.
+const GRANITE_4: &str = "granitemoehybrid";
 
 /// No published model has a size near this, and two such sizes multiply without overflow.
 const MAX_SIZE: usize = 1 << 24;
@@ -20,13 +23,14 @@ const MAX_SIZE: usize = 1 << 24;
 pub(in crate::local) struct Config {
     pub vocab_size: usize,
     pub(super) hidden_size: usize,
-    pub(super) intermediate_size: usize,
     pub(super) num_hidden_layers: usize,
     pub(super) num_attention_heads: usize,
     pub(super) rms_norm_eps: f32,
     #[serde(default)]
     pub(super) tie_word_embeddings: bool,
     model_type: String,
+    intermediate_size: usize,
+    shared_intermediate_size: Option<usize>,
     max_position_embeddings: usize,
     num_key_value_heads: Option<usize>,
     head_dim: Option<usize>,
@@ -38,6 +42,22 @@ pub(in crate::local) struct Config {
     #[serde(default)]
     use_sliding_window: bool,
     quantization_config: Option<Value>,
+    position_embedding_type: Option<String>,
+    embedding_multiplier: Option<f32>,
+    attention_multiplier: Option<f32>,
+    residual_multiplier: Option<f32>,
+    logits_scaling: Option<f32>,
+}
+
+/// The constant factors in a forward pass. Only Granite lets a model choose them.
+#[derive(Clone, Copy)]
+pub(super) struct Multipliers {
+    pub embedding: f32,
+    /// For the product of a query and a key.
+    pub attention: f32,
+    /// For what each step of a layer adds to the hidden state.
+    pub residual: f32,
+    pub logits: f32,
 }
 
 /// The settings of the rotary position embedding.
@@ -56,11 +76,7 @@ struct Rope {
 impl Config {
     pub fn load(files: &Files) -> Result<Self> {
         // Checked first, because other architectures name their sizes differently and would fail to parse.
-        let architecture = &files.json::<Value>(FILE)?["model_type"];
-        if !ARCHITECTURES.iter().any(|known| architecture == known) {
-            let known = ARCHITECTURES.join(", ");
-            return Err(unsupported(&format!("the architecture {architecture} (it runs {known})")));
-        }
+        check_architecture(&files.json(FILE)?)?;
         let config: Self = files.json(FILE)?;
         config.check()?;
         Ok(config)
@@ -76,15 +92,24 @@ impl Config {
         if let Some(activation) = self.hidden_act.as_ref().filter(|activation| *activation != "silu") {
             return Err(unsupported(&format!("the activation {activation:?}")));
         }
+        if self.model_type == GRANITE_4 && self.position_embedding_type.as_deref() != Some("rope") {
+            return Err(unsupported("attention without rotary positions (position_embedding_type)"));
+        }
         let heads = self.num_attention_heads;
         let key_value_heads = self.key_value_heads();
-        let tables = [self.vocab_size, self.hidden_size, self.intermediate_size, self.num_hidden_layers];
+        let tables = [self.vocab_size, self.hidden_size, self.feed_forward_size(), self.num_hidden_layers];
         let mut sizes = tables.into_iter().chain([heads, key_value_heads, self.head_size(), self.context()]);
         if !(sizes.all(|size| (1..=MAX_SIZE).contains(&size))
             && heads.is_multiple_of(key_value_heads)
             && self.head_size().is_multiple_of(2))
         {
             return Err(misconfigured(format!("the sizes in the model's {FILE} do not fit together")));
+        }
+        let Multipliers { embedding, attention, residual, logits } = self.multipliers();
+        if ![embedding, attention, residual, logits].iter().all(|factor| factor.is_finite() && *factor > 0.0) {
+            return Err(misconfigured(format!(
+                "the multipliers and logits_scaling in the model's {FILE} must be finite and above zero"
+            )));
         }
         self.frequencies().map(drop)
     }
@@ -103,6 +128,32 @@ impl Config {
 
     pub(super) fn normalizes_heads(&self) -> bool {
         self.model_type == "qwen3"
+    }
+
+    /// Whether the feed-forward step is Granite 4's `shared_mlp`, which has its own size and tensors.
+    pub(super) fn has_shared_mlp(&self) -> bool {
+        self.model_type == GRANITE_4
+    }
+
+    pub(super) fn feed_forward_size(&self) -> usize {
+        if self.has_shared_mlp() { self.shared_intermediate_size.unwrap_or(1024) } else { self.intermediate_size }
+    }
+
+    pub(super) fn multipliers(&self) -> Multipliers {
+        match self.model_type.as_str() {
+            "granite" | GRANITE_4 => Multipliers {
+                embedding: self.embedding_multiplier.unwrap_or(1.0),
+                attention: self.attention_multiplier.unwrap_or(1.0),
+                residual: self.residual_multiplier.unwrap_or(1.0),
+                logits: self.logits_scaling.unwrap_or(1.0).recip(),
+            },
+            _ => Multipliers {
+                embedding: 1.0,
+                attention: (self.head_size() as f32).sqrt().recip(),
+                residual: 1.0,
+                logits: 1.0,
+            },
+        }
     }
 
     /// The RoPE frequency of each pair of a head's dimensions, in radians per position.
@@ -128,6 +179,24 @@ impl Rope {
             _ => Err(unsupported(&format!("this {kind:?} position scaling"))),
         }
     }
+}
+
+fn check_architecture(config: &Value) -> Result<()> {
+    let architecture = &config["model_type"];
+    let is_granite_4 = architecture == GRANITE_4;
+    // In `transformers`, Granite 4 has experts and Mamba layers unless its config says otherwise.
+    if config["num_local_experts"].as_u64().map_or(is_granite_4, |experts| experts > 0) {
+        return Err(unsupported("a mixture of experts (num_local_experts)"));
+    }
+    let is_attention = |kind: &Value| kind == "attention" || kind == "full_attention";
+    if is_granite_4 && !config["layer_types"].as_array().is_some_and(|kinds| kinds.iter().all(is_attention)) {
+        return Err(unsupported("Mamba layers (layer_types must list only attention)"));
+    }
+    if !ARCHITECTURES.iter().any(|known| architecture == known) {
+        let known = ARCHITECTURES.join(", ");
+        return Err(unsupported(&format!("the architecture {architecture} (it runs {known})")));
+    }
+    Ok(())
 }
 
 fn unsupported(what: &str) -> ProviderError {

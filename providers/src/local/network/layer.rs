@@ -3,7 +3,7 @@
 use half::bf16;
 use rayon::prelude::*;
 
-use super::config::Config;
+use super::config::{Config, Multipliers};
 use super::matrix::Matrix;
 use super::weights::Weights;
 use crate::local::error::Result;
@@ -17,9 +17,8 @@ pub(super) struct Layer {
     /// For queries and for keys, in Qwen3.
     head_norms: Option<(RmsNorm, RmsNorm)>,
     feed_forward_norm: RmsNorm,
-    gate: Linear,
-    up: Linear,
-    down: Linear,
+    feed_forward: FeedForward,
+    multipliers: Multipliers,
     head_size: usize,
     /// One for each key head, which several query heads may share.
     caches: Vec<KvCache>,
@@ -37,7 +36,6 @@ impl Layer {
         let linear = |part, rows, columns| Linear::load(weights, &name(part), rows, columns);
         let norm = |part, size| RmsNorm::load(weights, config, &name(part), size);
         let hidden = config.hidden_size;
-        let inner = config.intermediate_size;
         let head_size = config.head_size();
         let queries = config.num_attention_heads * head_size;
         let keys = config.key_value_heads() * head_size;
@@ -50,9 +48,8 @@ impl Layer {
             output: linear("self_attn.o_proj", hidden, queries)?,
             head_norms: config.normalizes_heads().then(head_norms).transpose()?,
             feed_forward_norm: norm("post_attention_layernorm", hidden)?,
-            gate: linear("mlp.gate_proj", inner, hidden)?,
-            up: linear("mlp.up_proj", inner, hidden)?,
-            down: linear("mlp.down_proj", hidden, inner)?,
+            feed_forward: FeedForward::load(weights, config, name)?,
+            multipliers: config.multipliers(),
             head_size,
             caches: vec![KvCache { keys: Matrix::zeros(0, 0), values: Matrix::zeros(0, 0) }; keys / head_size],
         })
@@ -61,14 +58,10 @@ impl Layer {
     /// Updates `states`, which has one vector for each of `positions`.
     pub fn apply(&mut self, states: &mut [f32], positions: &Positions) {
         let attended = self.attend(&self.attention_norm.apply(states), positions);
-        add(states, &self.output.apply(&attended));
+        add(states, &self.output.apply(&attended), self.multipliers.residual);
 
         let input = self.feed_forward_norm.apply(states);
-        let (mut gated, up) = rayon::join(|| self.gate.apply(&input), || self.up.apply(&input));
-        for (gate, up) in gated.iter_mut().zip(up) {
-            *gate *= up / (1.0 + (-*gate).exp());
-        }
-        add(states, &self.down.apply(&gated));
+        add(states, &self.feed_forward.apply(&input), self.multipliers.residual);
     }
 
     fn attend(&mut self, input: &[f32], positions: &Positions) -> Vec<f32> {
@@ -89,7 +82,7 @@ impl Layer {
                 all.chunks(all.len() / tokens / heads).skip(head).step_by(heads).flatten().copied().collect()
             };
             cache.store(&for_head(&keys), &for_head(&values), size, positions.start);
-            cache.attend(&for_head(&queries), size, positions)
+            cache.attend(&for_head(&queries), size, self.multipliers.attention, positions)
         });
         let by_head: Vec<_> = by_head.collect();
         let width = queries.len() / tokens / heads;
@@ -121,13 +114,13 @@ impl KvCache {
         }
     }
 
-    fn attend(&self, queries: &[f32], size: usize, positions: &Positions) -> Vec<f32> {
+    fn attend(&self, queries: &[f32], size: usize, scale: f32, positions: &Positions) -> Vec<f32> {
         let tokens = positions.rotations.len();
         let heads = queries.len() / size / tokens;
         let mut scores = self.keys.multiply(queries);
         for (query, scores) in scores.chunks_mut(positions.start + tokens).enumerate() {
             let (past, future) = scores.split_at_mut(positions.start + query / heads + 1);
-            softmax(past, (size as f32).sqrt().recip());
+            softmax(past, scale);
             future.fill(0.0);
         }
         self.values.multiply(&scores)
@@ -160,9 +153,45 @@ fn rotate(vectors: &mut [f32], positions: &Positions) {
     }
 }
 
-fn add(sums: &mut [f32], terms: &[f32]) {
+fn add(sums: &mut [f32], terms: &[f32], factor: f32) {
     for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += term;
+        *sum += term * factor;
+    }
+}
+
+struct FeedForward {
+    gate: Linear,
+    up: Linear,
+    down: Linear,
+}
+
+impl FeedForward {
+    /// `name` gives the full name of a part of this layer.
+    fn load(weights: &Weights, config: &Config, name: impl Fn(&str) -> String) -> Result<Self> {
+        let linear = |part, rows, columns| Linear::load(weights, &name(part), rows, columns);
+        let hidden = config.hidden_size;
+        let inner = config.feed_forward_size();
+        if config.has_shared_mlp() {
+            let (gate, up) = weights.matrix_pair(&name("shared_mlp.input_linear.weight"), inner, hidden)?;
+            return Ok(Self {
+                gate: Linear { matrix: gate, bias: None },
+                up: Linear { matrix: up, bias: None },
+                down: linear("shared_mlp.output_linear", hidden, inner)?,
+            });
+        }
+        Ok(Self {
+            gate: linear("mlp.gate_proj", inner, hidden)?,
+            up: linear("mlp.up_proj", inner, hidden)?,
+            down: linear("mlp.down_proj", hidden, inner)?,
+        })
+    }
+
+    fn apply(&self, input: &[f32]) -> Vec<f32> {
+        let (mut gated, up) = rayon::join(|| self.gate.apply(input), || self.up.apply(input));
+        for (gate, up) in gated.iter_mut().zip(up) {
+            *gate *= up / (1.0 + (-*gate).exp());
+        }
+        self.down.apply(&gated)
     }
 }
 
@@ -184,7 +213,7 @@ impl Linear {
         let mut products = self.matrix.multiply(vectors);
         if let Some(bias) = &self.bias {
             for product in products.chunks_mut(bias.len()) {
-                add(product, bias);
+                add(product, bias, 1.0);
             }
         }
         products

@@ -1,4 +1,4 @@
-//! The transformer that Llama, Qwen2 and Qwen3 share.
+//! The transformer that Llama, Qwen2, Qwen3 and Granite share.
 
 mod config;
 mod layer;
@@ -9,6 +9,7 @@ use llguidance::toktrie::TokenId;
 use rayon::prelude::*;
 
 pub(super) use config::Config;
+use config::Multipliers;
 use layer::{Layer, Positions, RmsNorm};
 use matrix::Matrix;
 use weights::Weights;
@@ -25,6 +26,7 @@ pub(super) struct Network {
     /// `None` if the output projection is tied to the embeddings.
     head: Option<Matrix>,
     frequencies: Vec<f32>,
+    multipliers: Multipliers,
     tokens: Vec<TokenId>,
     /// The last token's hidden state.
     state: Vec<f32>,
@@ -44,6 +46,7 @@ impl Network {
             norm: RmsNorm::load(&weights, &config, "model.norm", config.hidden_size)?,
             head: (!config.tie_word_embeddings).then(|| table("lm_head.weight")).transpose()?,
             frequencies: config.frequencies()?,
+            multipliers: config.multipliers(),
             tokens: Vec::new(),
             state: Vec::new(),
         })
@@ -70,6 +73,7 @@ impl Network {
             |position| self.frequencies.iter().map(|frequency| (position as f32 * frequency).sin_cos()).collect();
         let positions = Positions { start, rotations: (start..start + tokens.len()).map(rotations).collect() };
         let mut states: Vec<f32> = tokens.iter().flat_map(|&token| self.embeddings.row(token as usize)).collect();
+        scale(&mut states, self.multipliers.embedding);
         for layer in &mut self.layers {
             layer.apply(&mut states, &positions);
         }
@@ -79,6 +83,14 @@ impl Network {
 
     /// A score for each token of the vocabulary as the next one.
     pub fn logits(&self) -> Vec<f32> {
-        self.head.as_ref().unwrap_or(&self.embeddings).multiply(&self.norm.apply(&self.state))
+        let mut logits = self.head.as_ref().unwrap_or(&self.embeddings).multiply(&self.norm.apply(&self.state));
+        scale(&mut logits, self.multipliers.logits);
+        logits
+    }
+}
+
+fn scale(values: &mut [f32], factor: f32) {
+    for value in values {
+        *value *= factor;
     }
 }

@@ -57,15 +57,15 @@ impl Weights {
     }
 
     pub fn matrix(&self, name: &str, height: usize, width: usize) -> Result<Matrix> {
-        let mut rows = self.rows(name, &[height, width])?;
-        let mut matrix = Matrix::zeros(height, width);
-        for row in 0..height {
-            match rows.next()? {
-                (Dtype::BF16, bytes) => matrix.set_row(row, u16_values(bytes).map(bf16::from_bits)),
-                (dtype, bytes) => matrix.set_row(row, widen(dtype, bytes).into_iter().map(bf16::from_f32)),
-            }
-        }
-        Ok(matrix)
+        self.rows(name, &[height, width])?.next_matrix(height, width)
+    }
+
+    /// Two matrices of `height` rows each, which one tensor holds one above the other.
+    pub fn matrix_pair(&self, name: &str, height: usize, width: usize) -> Result<(Matrix, Matrix)> {
+        let mut rows = self.rows(name, &[2 * height, width])?;
+        let upper = rows.next_matrix(height, width)?;
+        let lower = rows.next_matrix(height, width)?;
+        Ok((upper, lower))
     }
 
     fn rows(&self, name: &str, shape: &[usize]) -> Result<Rows<'_>> {
@@ -119,6 +119,17 @@ impl Rows<'_> {
     fn next(&mut self) -> Result<(Dtype, &[u8])> {
         self.file.read_exact(&mut self.row).map_err(file_error("read", self.path))?;
         Ok((self.dtype, &self.row))
+    }
+
+    fn next_matrix(&mut self, height: usize, width: usize) -> Result<Matrix> {
+        let mut matrix = Matrix::zeros(height, width);
+        for row in 0..height {
+            match self.next()? {
+                (Dtype::BF16, bytes) => matrix.set_row(row, u16_values(bytes).map(bf16::from_bits)),
+                (dtype, bytes) => matrix.set_row(row, widen(dtype, bytes).into_iter().map(bf16::from_f32)),
+            }
+        }
+        Ok(matrix)
     }
 }
 
