@@ -8,6 +8,7 @@ use structured_providers::connect;
 use super::{free, reply, request};
 
 pub const MODEL: &str = "local:HuggingFaceTB/SmolLM2-135M-Instruct";
+const GRANITE: &str = "local:ibm-granite/granite-4.0-350m";
 
 #[test]
 #[ignore = "downloads a 270 MB model"]
@@ -18,6 +19,35 @@ fn a_real_model_agrees_with_transformers() {
         The cat hotel was called \"The Whiskers\" and it";
     let reply = reply(&connect(MODEL).unwrap(), free("Write a story about a cat.", 64));
     assert_eq!((reply.text.as_str(), reply.stop, reply.usage.unwrap().input_tokens), (expected, Stop::Truncated, 37));
+}
+
+#[test]
+#[ignore = "downloads a 710 MB model"]
+fn a_real_granite_agrees_with_transformers() {
+    // What `transformers` 5.17 generated, greedily and in 32-bit floats. The template adds a system message.
+    let expected = "Title: The Enchanting Cat\n\nOnce upon a time, in a quaint little town nestled between rolling \
+        hills and a sparkling river, there lived a curious and adventurous cat named Whiskers. Whiskers was no \
+        ordinary cat; he was a feline with a personality that was as unique as his coat. His";
+    let reply = reply(&connect(GRANITE).unwrap(), free("Write a story about a cat.", 64));
+    assert_eq!(reply.text, expected);
+    assert_eq!(reply.usage.unwrap().input_tokens, 37);
+}
+
+#[test]
+#[ignore = "downloads a 710 MB model"]
+fn a_real_granite_fills_a_schema_from_chinese_text() {
+    let properties = json!({
+        "name": { "type": "string" },
+        "age": { "type": "integer" },
+        "job": { "enum": ["teacher", "doctor", "engineer"] },
+        "email": { "type": ["string", "null"] },
+    });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["name", "age", "job", "email"] });
+    let provider = connect(GRANITE).unwrap();
+    let call =
+        Contract::from_schema(schema).unwrap().complete(&provider, "王小明今年34岁，是一名教师。他没有电子邮箱。");
+    let value = call.max_attempts(1).max_output_tokens(100).blocking().unwrap();
+    assert_eq!(value, json!({ "name": "王小明", "age": 34, "job": "teacher", "email": null }));
 }
 
 #[test]
