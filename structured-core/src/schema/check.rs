@@ -4,6 +4,7 @@
 //! The constraints of a list or an object need verdicts on what is inside it, so the inspector applies those itself.
 
 use std::cmp::Ordering;
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde_json::Value;
 
@@ -39,10 +40,12 @@ impl Kind {
     pub fn accepts_scalar(&self, value: &Value) -> bool {
         match (self, value) {
             (Self::Null, Value::Null) | (Self::Boolean, Value::Bool(_)) => true,
-            (Self::Text(text), Value::String(string)) => text.breaches(text.normalise(string)).next().is_none(),
+            (Self::Text(text), Value::String(string)) => {
+                text.check(text.normalise(string), |_| Break(())).is_continue()
+            }
             (Self::Number(number), _) => Num::from_json(value).is_some_and(|value| {
                 let is_whole = value.to_f64().fract() == 0.0;
-                (is_whole || !number.is_integer()) && number.breaches(value, None).next().is_none()
+                (is_whole || !number.is_integer()) && number.check(value, None, |_| Break(())).is_continue()
             }),
             _ => false,
         }
@@ -56,9 +59,10 @@ impl Text {
         if self.trim { text.trim_matches(jsonschema_regex::is_ecma_whitespace) } else { text }
     }
 
-    /// What a normalised `text` breaks. Matching its patterns is paid for on the work meter.
-    pub fn breaches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = TextBreach<'a>> {
-        self.breaches_by(text, Pattern::is_match)
+    /// Calls `report` for each constraint that a normalised `text` breaks. Patterns are paid for on the work meter.
+    #[inline]
+    pub fn check(&self, text: &str, report: impl FnMut(TextBreach<'_>) -> ControlFlow<()>) -> ControlFlow<()> {
+        self.check_with(text, Pattern::is_match, report)
     }
 
     /// Whether `text` passes just as it is. It says no where a yes would be slow to reach, since nothing is metered.
@@ -68,23 +72,31 @@ impl Text {
         let is_match = |pattern: &Pattern, text: &str| pattern.quick_match(text) == Some(true);
         self.patterns.len() <= MAX_PATTERNS
             && self.normalise(text).len() == text.len()
-            && self.breaches_by(text, is_match).next().is_none()
+            && self.check_with(text, is_match, |_| Break(())).is_continue()
     }
 
     #[inline(always)]
-    fn breaches_by<'a>(
-        &'a self,
-        text: &'a str,
+    fn check_with(
+        &self,
+        text: &str,
         is_match: impl Fn(&Pattern, &str) -> bool,
-    ) -> impl Iterator<Item = TextBreach<'a>> {
+        mut report: impl FnMut(TextBreach<'_>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         let Self { length, patterns, format, trim: _, is_checked_by_serde: _ } = self;
-        let length = (!has_length(text, *length)).then_some(TextBreach::Length);
-        let patterns = patterns.iter().filter(move |pattern| !is_match(pattern, text));
-        let format = format.iter().filter(|format| !format.is_match(text));
-        length
-            .into_iter()
-            .chain(patterns.map(TextBreach::Pattern))
-            .chain(format.map(|format| TextBreach::Format(format)))
+        if !has_length(text, *length) {
+            report(TextBreach::Length)?;
+        }
+        for pattern in patterns {
+            if !is_match(pattern, text) {
+                report(TextBreach::Pattern(pattern))?;
+            }
+        }
+        if let Some(format) = format
+            && !format.is_match(text)
+        {
+            report(TextBreach::Format(format))?;
+        }
+        Continue(())
     }
 
     /// What an unfinished string breaks, whatever is added to it.
@@ -124,25 +136,37 @@ impl Number {
         }
     }
 
-    /// What `value` breaks. With `written`, the digits that a float was rounded from have to fit as well.
-    pub fn breaches<'a>(&'a self, value: Num, written: Option<&'a str>) -> impl Iterator<Item = NumberBreach> {
+    /// Calls `report` for each constraint that `value` breaks. With `written`, the digits that a float was rounded from
+    /// have to fit as well.
+    #[inline]
+    pub fn check(
+        &self,
+        value: Num,
+        written: Option<&str>,
+        mut report: impl FnMut(NumberBreach) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         // `convert` checks the first two.
         let Self { precision: _, needs_plain_digits: _, is_checked_by_serde: _, is_f32, min, max, multiples } = self;
         let is_past = |bound: &Bound, outward: Ordering| {
-            let limit = bound.value.to_f64();
-            let rounds_onto_it = *is_f32 && bound.exclusive && limit as f32 == value.to_f64() as f32;
-            let was_written_past_it = limit == value.to_f64()
-                && written.is_some_and(|digits| compare_literals(digits, &bound.value.to_string()) == outward);
+            let rounds_onto_it = *is_f32 && bound.exclusive && bound.value.to_f64() as f32 == value.to_f64() as f32;
+            let was_written_past_it = written.is_some_and(|digits| {
+                bound.value.to_f64() == value.to_f64() && compare_literals(digits, &bound.value.to_string()) == outward
+            });
             rounds_onto_it || was_written_past_it
         };
         let is_in_range = self.is_above_min(value)
             && self.is_below_max(value)
-            && !min.is_some_and(|min| is_past(&min, Ordering::Less))
-            && !max.is_some_and(|max| is_past(&max, Ordering::Greater));
-        let is_multiple =
-            move |step: Num| value.is_multiple_of(step) && written.is_none_or(|digits| !value.is_rounded_from(digits));
-        let steps = multiples.iter().copied().filter(move |step| !is_multiple(*step));
-        (!is_in_range).then_some(NumberBreach::Range).into_iter().chain(steps.map(NumberBreach::Multiple))
+            && !min.as_ref().is_some_and(|min| is_past(min, Ordering::Less))
+            && !max.as_ref().is_some_and(|max| is_past(max, Ordering::Greater));
+        if !is_in_range {
+            report(NumberBreach::Range)?;
+        }
+        for &step in multiples {
+            if !value.is_multiple_of(step) || written.is_some_and(|digits| value.is_rounded_from(digits)) {
+                report(NumberBreach::Multiple(step))?;
+            }
+        }
+        Continue(())
     }
 
     pub fn is_above_min(&self, value: Num) -> bool {

@@ -1,5 +1,7 @@
 //! Strings, numbers and enum values.
 
+use std::ops::ControlFlow;
+
 use super::{Fit, Inspector, wording};
 use crate::json::{Identity, Num, Tag, Token, View};
 use crate::schema::{Enum, Number, Precision, Text, TextBreach};
@@ -14,12 +16,10 @@ impl Inspector<'_> {
             return rule.breach_of_prefix(text).map_or(Fit::Yes, |breach| self.text_breach(rule, &breach, view));
         }
         let mut fit = Fit::Yes;
-        for breach in rule.breaches(text) {
+        let _ = rule.check(text, |breach| {
             fit = self.text_breach(rule, &breach, view);
-            if self.is_settled(fit) {
-                break;
-            }
-        }
+            self.flow(fit)
+        });
         if text.len() < written.len() {
             let token = view.token();
             let start = token.low() + written.find(text).unwrap_or(0);
@@ -28,6 +28,11 @@ impl Inspector<'_> {
         fit
     }
 
+    fn flow(&self, fit: Fit) -> ControlFlow<()> {
+        if self.is_settled(fit) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    #[cold]
     fn text_breach(&mut self, rule: &Text, breach: &TextBreach<'_>, view: View<'_>) -> Fit {
         self.record(|| wording::text_breach(rule, breach, view))
     }
@@ -55,9 +60,10 @@ impl Inspector<'_> {
             }
         }
         work::spend(rule.multiples.len());
-        for breach in rule.breaches(number, written) {
+        let _ = rule.check(number, written, |breach| {
             fit = self.record(|| wording::number_breach(rule, &breach, number, view));
-        }
+            self.flow(fit)
+        });
         fit
     }
 
