@@ -127,6 +127,13 @@ impl Error {
         self
     }
 
+    /// Says where in some input it arose.
+    #[cfg(any(feature = "examples", feature = "eval"))]
+    pub(crate) fn in_context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
     pub(crate) fn with_report(mut self, report: Report) -> Self {
         self.0.report = report;
         self

@@ -30,10 +30,14 @@ mod call;
 mod contract;
 mod diff;
 mod error;
+#[cfg(feature = "eval")]
+pub mod eval;
 mod export;
 mod incremental;
 mod issue;
 mod json;
+#[cfg(any(feature = "examples", feature = "eval"))]
+mod labels;
 mod lowering;
 mod message;
 mod output;
@@ -52,15 +56,21 @@ mod version;
 mod work;
 
 pub use builtin::Items;
+#[cfg(feature = "examples")]
+pub use call::Examples;
 pub use call::{
     Batch, Call, Decision, Delta, Deltas, Ending, Event, Outcome, Plain, Stream, Summary, WithFallback, WithReport,
 };
 pub use contract::{Contract, SchemaOptions};
 pub use diff::Change;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "eval")]
+pub use eval::Evaluation;
 pub use export::{Export, Exported, Omission};
 pub use incremental::Reader;
 pub use issue::{Issue, Stage};
+#[cfg(any(feature = "examples", feature = "eval"))]
+pub use labels::{Label, Labels};
 pub use lowering::Enforcement;
 pub use message::{Attachment, Message, Messages, Role};
 pub use output::StructuredOutput;

@@ -29,6 +29,8 @@ const CORE: &[&str] = &[
     "builtin",
     "export",
     "diff",
+    "labels",
+    "eval",
     "testing",
     "bounds",
     "private",
@@ -46,7 +48,9 @@ const LOCAL: &[&str] = &[
     "vocabulary",
     "chat_template",
     "grammar",
+    "null_choice",
     "number_guard",
+    "generation",
     "model",
     "worker",
 ];

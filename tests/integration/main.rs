@@ -7,6 +7,8 @@ mod conformance;
 mod derive;
 mod dialect_check;
 mod diff;
+mod evaluation;
+mod examples;
 mod export;
 mod extraction;
 mod failover;

@@ -23,6 +23,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    accuracy: "docs/accuracy.md",
     architecture: "docs/architecture.md",
     attributes: "docs/attributes.md",
     batches: "docs/batches.md",

@@ -4,6 +4,8 @@ mod batch;
 mod checks;
 mod decision;
 mod ending;
+#[cfg(feature = "examples")]
+mod examples;
 mod policy;
 mod route;
 mod run;
@@ -27,6 +29,8 @@ pub use batch::{Batch, Summary};
 use checks::{Checks, ValueCheck};
 pub use decision::Decision;
 pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
+#[cfg(feature = "examples")]
+pub use examples::Examples;
 use policy::Policy;
 use run::{Run, Signal};
 use settings::Settings;

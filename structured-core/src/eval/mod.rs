@@ -1,0 +1,158 @@
+//! How often answers are right, measured against labels. It needs the `eval` feature.
+//!
+//! A *fact* is a leaf of a value that is not null. Each fact of an answer is right, wrong or invented, and each fact
+//! of a label that the answer lacks is missing.
+
+mod baseline;
+mod compare;
+mod facts;
+mod fields;
+mod interval;
+mod score;
+mod scorer;
+mod table;
+
+use foldhash::HashMap;
+use serde::Serialize;
+use serde_json::Value;
+
+use compare::Pair;
+use facts::{Facts, Tree};
+pub use score::{Confusion, Counts, Difference, FieldScore, Mismatch, Score, WrongRow};
+use scorer::Scorer;
+
+use crate::error::{Error, ErrorKind};
+use crate::labels::{Label, Labels};
+use crate::provider::Usage;
+use crate::report::Report;
+use crate::text::shorten;
+
+/// What a model gave for one labelled row.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    id: Value,
+    value: Option<Value>,
+    usage: Usage,
+}
+
+impl Answer {
+    /// `value` is `None` if the call failed or a fallback stood in. `usage` counts all of the row's attempts.
+    pub fn new(id: impl Into<Value>, value: Option<Value>, usage: Usage) -> Self {
+        Self { id: id.into(), value, usage }
+    }
+}
+
+/// From an id and the result of a call [`with_report`](crate::Call::with_report), as a [`Batch`](crate::Batch) gives.
+impl<I: Into<Value>, T: Serialize> From<(I, Result<(T, Report), Error>)> for Answer {
+    fn from((id, result): (I, Result<(T, Report), Error>)) -> Self {
+        match result {
+            Ok((value, report)) => Self::new(id, serde_json::to_value(value).ok(), report.usage()),
+            Err(error) => Self::new(id, None, error.report().usage()),
+        }
+    }
+}
+
+/// Scores runs against labels. The labels' contract decides how values are compared.
+///
+/// ```
+/// use structured_core::testing::Scripted;
+/// use structured_core::{Evaluation, Labels, StructuredOutput};
+///
+/// let mut labels = Labels::new(Vec::<String>::contract()?);
+/// labels.add(1, "Tea and a scone, please.", ["tea", "scone"])?;
+///
+/// let provider = Scripted::new([r#"["Scone", "coffee"]"#]);
+/// let ask = |prompt| Vec::<String>::complete(&provider, prompt).with_report().blocking();
+/// let answers = labels.rows().iter().map(|label| (label.id.clone(), ask(&label.prompt)));
+/// assert_eq!(Evaluation::new(&labels).score(answers)?.total.f1(), 0.5);
+/// # Ok::<(), structured_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Evaluation<'a> {
+    labels: &'a Labels,
+    ignored: Vec<String>,
+}
+
+impl<'a> Evaluation<'a> {
+    /// An evaluation of every field.
+    pub fn new(labels: &'a Labels) -> Self {
+        Self { labels, ignored: Vec::new() }
+    }
+
+    /// Leaves out a field that has many right answers, such as `summary` or `lines[].note`, with all that is in it.
+    #[must_use]
+    pub fn ignore(mut self, path: impl Into<String>) -> Self {
+        self.ignored.push(path.into());
+        self
+    }
+
+    /// Scores one run. A row with no answer, or with one that breaks the contract, misses all of its facts.
+    ///
+    /// Of two answers with one id, the later counts. An answer whose id has no label is passed over.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Configuration`] if there are no labels, no answer has a label's id, an ignored path is not in the
+    /// contract, or a row's lists are too long to match.
+    pub fn score(&self, answers: impl IntoIterator<Item = impl Into<Answer>>) -> Result<Score, Error> {
+        let labels = self.labels.rows();
+        let mut facts = Facts::new(self.labels.contract.graph(), &self.ignored).map_err(misuse)?;
+        let mut answers = by_label(labels, answers.into_iter().map(Into::into))?;
+        let mut scorer = Scorer::default();
+        let mut expected = Vec::with_capacity(labels.len());
+        for label in labels {
+            let Answer { value, usage, .. } =
+                answers.remove(&label.id).unwrap_or_else(|| Answer::new(Value::Null, None, Usage::default()));
+            let problem = self.problem(value.as_ref());
+            let label_tree = facts.of(&label.expected);
+            let answer_tree = value.as_ref().filter(|_| problem.is_none()).map_or(Tree::Empty, |value| facts.of(value));
+            let pairs = pairs(label, &label_tree, &answer_tree)?;
+            scorer.add_row(label, value.as_ref(), problem, &pairs, facts.fields());
+            scorer.usage = scorer.usage + usage;
+            expected.push(label_tree);
+        }
+
+        let commonest = baseline::commonest(&Vec::from_iter(&expected));
+        let mut baseline = Counts::default();
+        for (label, tree) in labels.iter().zip(&expected) {
+            baseline = baseline + Counts::of(&pairs(label, tree, &commonest)?);
+        }
+        Ok(scorer.finish(baseline, facts.fields()))
+    }
+
+    /// Why `value` is no valid answer, if it is none.
+    fn problem(&self, value: Option<&Value>) -> Option<String> {
+        let Some(value) = value else { return Some("no answer".into()) };
+        let error = self.labels.contract.from_json(&value.to_string()).err()?;
+        Some(format!("the answer does not fit the contract: {}", error.issues().first()?))
+    }
+}
+
+fn by_label(labels: &[Label], answers: impl Iterator<Item = Answer>) -> Result<HashMap<Value, Answer>, Error> {
+    let Some(first) = labels.first() else { return Err(misuse("there are no labels to score against")) };
+    let mut answers = answers.peekable();
+    let first_id = answers.peek().map(|answer| answer.id.to_string());
+    let answers: HashMap<_, _> = answers.map(|answer| (answer.id.clone(), answer)).collect();
+    match first_id {
+        Some(id) if !labels.iter().any(|label| answers.contains_key(&label.id)) => Err(misuse(format!(
+            "no answer has the id of a label: the first answer has {}, and the first label {}",
+            shorten(&id, 100),
+            shorten(&first.id.to_string(), 100)
+        ))),
+        _ => Ok(answers),
+    }
+}
+
+fn pairs<'t>(label: &Label, expected: &'t Tree, answer: &'t Tree) -> Result<Vec<Pair<'t>>, Error> {
+    compare::pairs(expected, answer).ok_or_else(|| {
+        let id = label.id.to_string();
+        misuse(format!(
+            "the row {} has too many list items that differ to match them; ignore that list",
+            shorten(&id, 100)
+        ))
+    })
+}
+
+fn misuse(problem: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Configuration, problem)
+}
