@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::value_parser;
-use structured_core::{Contract, Message, Provider, WithFallback};
+use structured_core::{Contract, Examples, Message, Provider, WithFallback};
 
 use crate::exit::CommandError;
 use crate::files;
 use crate::json::Json;
 use crate::models::Models;
+use crate::rows::labels::{self, Purpose};
 
 /// A call that ends in a [`CallResult`](crate::result_body::CallResult).
 pub type Call<'a> = structured_core::Call<'a, Json, WithFallback<'a, Option<Json>>>;
@@ -24,6 +25,12 @@ pub struct Options {
     /// Instructions that go ahead of the prompt
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
+    /// Labelled rows, such as {"prompt": "...", "expected": {...}}. The model is shown those nearest to each prompt
+    #[arg(long, value_name = "FILE")]
+    examples: Option<PathBuf>,
+    /// How many examples it is shown [default: 8]
+    #[arg(long, value_name = "N", requires = "examples")]
+    shots: Option<usize>,
     /// How many replies each model may give, the first included
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     max_attempts: u32,
@@ -41,11 +48,23 @@ pub struct Options {
     timeout: u64,
 }
 
+impl Options {
+    fn examples(&self, contract: &Contract) -> Result<Option<Examples>, CommandError> {
+        let Some(path) = &self.examples else { return Ok(None) };
+        let examples = Examples::new(&labels::read(path, contract, Purpose::Examples)?);
+        Ok(Some(match self.shots {
+            Some(shots) => examples.shots(shots),
+            None => examples,
+        }))
+    }
+}
+
 /// The options, with their files read and their models connected.
 pub struct CallFactory {
     pub contract: Contract,
     providers: Vec<Arc<dyn Provider>>,
     fallback: Option<Json>,
+    examples: Option<Examples>,
     options: Options,
 }
 
@@ -53,7 +72,8 @@ impl CallFactory {
     pub fn new(options: Options) -> Result<Self, CommandError> {
         let contract = options.schema.contract()?;
         let fallback = options.fallback.as_deref().map(files::json).transpose()?;
-        Ok(Self { contract, providers: options.models.connect()?, fallback, options })
+        let examples = options.examples(&contract)?;
+        Ok(Self { contract, providers: options.models.connect()?, fallback, examples, options })
     }
 
     pub fn system(&self) -> Option<&str> {
@@ -74,6 +94,9 @@ impl CallFactory {
         call = call.timeout(Duration::from_secs(timeout)).max_attempts(max_attempts);
         if let Some(instructions) = self.system() {
             call = call.system(instructions);
+        }
+        if let Some(examples) = &self.examples {
+            call = call.examples(examples);
         }
         if let Some(tokens) = max_output_tokens {
             call = call.max_output_tokens(tokens);

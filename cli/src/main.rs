@@ -3,6 +3,7 @@
 mod batch;
 mod call_options;
 mod diff;
+mod eval;
 mod exit;
 mod export;
 mod files;
@@ -11,6 +12,7 @@ mod lower;
 mod models;
 mod position;
 mod result_body;
+mod rows;
 mod run;
 mod runtime;
 mod schema;
@@ -41,6 +43,8 @@ enum Command {
     Run(run::Run),
     /// Ask for a value for each line of a file, and resume where an earlier run stopped
     Batch(batch::Batch),
+    /// Score a batch's output against the right answers, or compare two outputs
+    Eval(eval::Eval),
     /// Check JSON files against a schema
     Validate(validate::Validate),
     /// Print the schema that a provider is sent
@@ -58,6 +62,7 @@ impl Command {
         match self {
             Self::Run(run) => run.run(),
             Self::Batch(batch) => batch.run(),
+            Self::Eval(eval) => eval.run(),
             Self::Validate(validate) => validate.run(),
             Self::Lower(lower) => lower.run(),
             Self::Export(export) => export.run(),

@@ -1,13 +1,9 @@
 //! `structured batch`: the library's batch, with files around it so that a run can be resumed.
 
-mod fields;
 mod health;
-mod input;
-mod line;
 mod output;
 mod plan;
-mod record;
-mod row;
+pub mod record;
 mod writer;
 
 use std::cell::Cell;
@@ -18,7 +14,6 @@ use clap::value_parser;
 use structured_core::{Call, Ending, Error, Message};
 
 use self::health::{Health, RowOutcome};
-use self::input::Input;
 use self::output::Output;
 use self::plan::Plan;
 use self::writer::{Totals, Writer, print_summary};
@@ -26,6 +21,7 @@ use crate::call_options::{self, CallFactory};
 use crate::exit::{CommandError, Exit};
 use crate::json::Json;
 use crate::result_body::ResultBody;
+use crate::rows::input::Input;
 use crate::{files, runtime, terminal};
 
 #[derive(clap::Args)]

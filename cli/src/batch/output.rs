@@ -8,8 +8,8 @@ use same_file::Handle;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
-use super::line::content;
-use super::record::Record;
+use super::record::{self, Record};
+use crate::rows::line::content;
 use crate::terminal;
 
 /// Locked for as long as it is open. The system drops the lock if the process is killed.
@@ -50,7 +50,7 @@ impl Output {
             let is_kept = match content(line) {
                 [] => Ok(false),
                 text if !is_ended && Record::is_half_written(text) => Ok(false),
-                text => Record::parse(text).map_err(|what| format!("{what}; name another output")).and_then(&mut keep),
+                text => record::parse(text).map_err(|what| format!("{what}; name another output")).and_then(&mut keep),
             };
             let refuse = |problem| io::Error::other(format!("line {number} {problem} (the file is unchanged)"));
             if !is_kept.map_err(refuse)? {

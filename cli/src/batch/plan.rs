@@ -8,10 +8,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 use structured_core::Error;
 
-use super::input::Input;
 use super::record::{self, Cost, Hashes, Record, Status};
-use super::row::Row;
 use crate::exit::Exit;
+use crate::rows::input::Input;
+use crate::rows::row::Row;
 
 const MAX_UNUSED_FIELDS: usize = 20;
 

@@ -3,14 +3,15 @@
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use structured_core::{Contract, Error, ErrorKind, Message, Usage};
 
-use super::row::Extras;
 use crate::exit::Exit;
 use crate::json::Json;
 use crate::result_body::ResultBody;
+use crate::rows::row::Extras;
 
 const VERSION: u64 = 1;
 /// How every line begins, so that even a half-written line can be recognised.
@@ -81,19 +82,20 @@ impl From<&ResultBody> for Status {
     }
 }
 
-impl Record {
-    pub fn parse(text: &[u8]) -> Result<Self, &'static str> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            structured_batch: u64,
-        }
-        const FOREIGN: &str = "is not a result of `structured batch`";
-        match serde_json::from_slice(text).map_err(|_| FOREIGN)? {
-            Versioned { structured_batch: VERSION } => serde_json::from_slice(text).map_err(|_| FOREIGN),
-            _ => Err("was written by a later release"),
-        }
+/// The fields of a line that `T` names.
+pub fn parse<T: DeserializeOwned>(text: &[u8]) -> Result<T, &'static str> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        structured_batch: u64,
     }
+    const FOREIGN: &str = "is not a result of `structured batch`";
+    match serde_json::from_slice(text).map_err(|_| FOREIGN)? {
+        Versioned { structured_batch: VERSION } => serde_json::from_slice(text).map_err(|_| FOREIGN),
+        _ => Err("was written by a later release"),
+    }
+}
 
+impl Record {
     /// Whether `text` is a half-written line, as a killed process leaves.
     pub fn is_half_written(text: &[u8]) -> bool {
         let is_cut =

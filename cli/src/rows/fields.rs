@@ -1,4 +1,4 @@
-//! Parses one line of a batch's input into its fields.
+//! Parses one line into its fields.
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
@@ -7,12 +7,9 @@ use structured_core::{Issue, Limits, Segment, Stage, StructuredOutput};
 
 use super::line::content;
 
-/// The fields of a row that a batch uses.
-const USED: [&str; 5] = ["id", "prompt", "messages", "system", "attachments"];
-
-/// The fields of a row. Unused fields may hold what strict JSON forbids, such as `NaN`, and are then read as null.
-pub fn parse(text: &[u8]) -> Result<Map<String, Value>, String> {
-    strict_fields(text).or_else(|problem| lenient_fields(text).ok_or(problem))
+/// The fields of a row. Those that are not `used` may hold what strict JSON forbids, such as `NaN`, and are then read as null.
+pub fn parse(text: &[u8], used: &[&str]) -> Result<Map<String, Value>, String> {
+    strict_fields(text).or_else(|problem| lenient_fields(text, used).ok_or(problem))
 }
 
 fn strict_fields(text: &[u8]) -> Result<Map<String, Value>, String> {
@@ -36,8 +33,8 @@ fn strict_fields(text: &[u8]) -> Result<Map<String, Value>, String> {
     }
 }
 
-fn lenient_fields(text: &[u8]) -> Option<Map<String, Value>> {
-    let is_used = |key: &str| USED.iter().any(|name| key.trim().eq_ignore_ascii_case(name));
+fn lenient_fields(text: &[u8], used: &[&str]) -> Option<Map<String, Value>> {
+    let is_used = |key: &str| used.iter().any(|name| key.trim().eq_ignore_ascii_case(name));
     let text =
         without_non_finite(str::from_utf8(content(text)).ok().filter(|_| text.len() <= Limits::default().max_bytes)?);
     let repeats = |issue: &Issue| matches!(issue.path.segments(), [Segment::Key(key)] if is_used(key));
@@ -70,10 +67,14 @@ fn without_non_finite(text: &str) -> String {
 }
 
 /// Takes a field in any letter case, so that `ID` is not passed over as one of the user's own.
-pub fn take(fields: &mut Map<String, Value>, name: &str) -> Option<Value> {
-    let value = fields.shift_remove(name).or_else(|| {
+pub fn take_nullable(fields: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    fields.shift_remove(name).or_else(|| {
         let key = fields.keys().find(|key| key.trim().eq_ignore_ascii_case(name))?.clone();
         fields.shift_remove(&key)
-    });
-    value.filter(|value| !value.is_null())
+    })
+}
+
+/// The same, where null counts as absent.
+pub fn take(fields: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    take_nullable(fields, name).filter(|value| !value.is_null())
 }

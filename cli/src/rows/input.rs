@@ -1,4 +1,4 @@
-//! The rows of a batch's input.
+//! The lines of a file, with one in memory at a time.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
@@ -18,6 +18,14 @@ pub struct Input {
     pub folder: PathBuf,
 }
 
+pub struct Line {
+    /// With its line break, if it has one.
+    pub text: Vec<u8>,
+    pub number: u64,
+    /// Its place among the lines that are not blank, from 1.
+    pub row: u64,
+}
+
 impl Input {
     pub fn copy(path: &Path) -> Result<Self, CommandError> {
         let mut source = files::open(path)?;
@@ -28,15 +36,19 @@ impl Input {
         Ok(Self { copy, folder: folder.map_err(|error| CommandError::file(path, error))? })
     }
 
-    /// A row for each line that is not blank, with one line in memory at a time.
     pub fn rows(&self) -> io::Result<impl Iterator<Item = io::Result<Row>>> {
+        Ok(self.lines()?.map(|line| line.map(|line| Row::parse(&line.text, line.number, line.row))))
+    }
+
+    /// Each line that is not blank.
+    pub fn lines(&self) -> io::Result<impl Iterator<Item = io::Result<Line>>> {
         (&self.copy).rewind()?;
         let mut reader = BufReader::new(&self.copy);
         let mut rows = 0;
         let lines = std::iter::from_fn(move || next_line(&mut reader).transpose()).zip(1..);
-        Ok(lines.filter(|(text, _)| !text.as_deref().is_ok_and(is_blank)).map(move |(text, line)| {
+        Ok(lines.filter(|(text, _)| !text.as_deref().is_ok_and(is_blank)).map(move |(text, number)| {
             rows += 1;
-            Ok(Row::parse(&text?, line, rows))
+            Ok(Line { text: text?, number, row: rows })
         }))
     }
 }

@@ -9,6 +9,9 @@ use structured_core::{Attachment, Message, Role};
 use super::fields::{self, take};
 use crate::files;
 
+/// The fields of a row that a batch uses.
+pub(super) const FIELDS: [&str; 5] = ["id", "prompt", "messages", "system", "attachments"];
+
 pub struct Row {
     pub line: u64,
     /// A string or an integer. Null only for a row that cannot be asked.
@@ -34,7 +37,7 @@ pub struct Extras {
 
 impl Row {
     pub fn parse(text: &[u8], line: u64, number: u64) -> Self {
-        match fields::parse(text).and_then(|mut fields| Ok((id(&mut fields, number)?, fields))) {
+        match fields::parse(text, &FIELDS).and_then(|mut fields| Ok((id(&mut fields, number)?, fields))) {
             Ok((id, fields)) => Self { line, id, question: Question::new(fields) },
             Err(problem) => Self { line, id: Value::Null, question: Err(problem) },
         }
@@ -42,7 +45,7 @@ impl Row {
 }
 
 impl Question {
-    fn new(mut fields: Map<String, Value>) -> Result<Self, String> {
+    pub(super) fn new(mut fields: Map<String, Value>) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Turn {
             role: Role,
@@ -66,8 +69,14 @@ impl Question {
         };
         let system = take(&mut fields, "system");
         let attachments = take(&mut fields, "attachments");
+        // A labelled row is a row too, and its label is known not to be sent.
+        take(&mut fields, "expected");
         unused.extend(fields.into_iter().map(|(key, _)| key));
         Ok(Self { turns, system, attachments, unused })
+    }
+
+    pub(super) fn has_attachments(&self) -> bool {
+        self.attachments.as_ref().is_some_and(|names| names.as_array().is_none_or(|names| !names.is_empty()))
     }
 
     /// Reads the attachments, which are in `folder`.
@@ -117,7 +126,7 @@ fn attachment(name: &Value, folder: &Path) -> Result<Attachment, String> {
     files::attachment(&path).map_err(|error| error.to_string())
 }
 
-fn id(fields: &mut Map<String, Value>, number: u64) -> Result<Value, String> {
+pub(super) fn id(fields: &mut Map<String, Value>, number: u64) -> Result<Value, String> {
     match take(fields, "id") {
         None => Ok(format!("row-{number}").into()),
         Some(id) if id.is_string() || id.is_i64() || id.is_u64() => Ok(id),

@@ -11,11 +11,12 @@ use futures_lite::{future, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::{Deltas, Error, ErrorKind, Event, Message, Role};
+use structured_core::{Deltas, Error, ErrorKind, Event, Examples, Message, Role};
 use tokio::sync::mpsc;
 
 use super::admission::{Admitted, Slot};
 use super::contracts::CompiledSchema;
+use super::examples;
 use super::gateway::Gateway;
 use super::memory::CALL_BYTES;
 use super::rejection::Rejection;
@@ -36,6 +37,8 @@ pub(super) struct Request {
     max_attempts: Option<u32>,
     /// As text, since `serde_json` would round a long integer and drop a repeated key.
     fallback: Option<Box<RawValue>>,
+    examples: Option<Box<RawValue>>,
+    shots: Option<usize>,
     model: Option<String>,
     stream: Option<bool>,
 }
@@ -71,6 +74,9 @@ struct CheckedRequest {
     messages: Vec<Message>,
     attempts: u32,
     fallback: Option<json::Json>,
+    examples: Option<Examples>,
+    /// The length of the examples' text.
+    example_bytes: usize,
     /// Which of the gateway's models to fail over through.
     models: Range<usize>,
 }
@@ -85,6 +91,9 @@ impl CheckedRequest {
         if request.messages.is_empty() {
             return Err(Rejection::bad_request("`messages` is empty"));
         }
+        if request.shots.is_some() && request.examples.is_none() {
+            return Err(Rejection::bad_request("`shots` needs `examples`"));
+        }
         let models = match request.model {
             None => 0..gateway.models.len(),
             Some(name) => {
@@ -98,19 +107,30 @@ impl CheckedRequest {
             fallback.map_err(|problem| Rejection::bad_request(format_args!("`fallback` cannot be read: {problem}")))?;
         let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
         let compiled = gateway.contracts.get(request.json_schema).await?;
-        Ok(Self { compiled, messages, attempts, fallback, models })
+        let example_bytes = request.examples.as_ref().map_or(0, |list| list.get().len());
+        let examples = match request.examples {
+            Some(list) => {
+                Some(examples::prepare(list, request.shots, compiled.contract.clone(), &gateway.job_pool).await?)
+            }
+            None => None,
+        };
+        Ok(Self { compiled, messages, attempts, fallback, examples, example_bytes, models })
     }
 
     /// The memory that the call takes beyond its body's text.
     fn bytes(&self) -> usize {
-        CALL_BYTES + 4 * self.compiled.wire_bytes + 256 * self.messages.len()
+        CALL_BYTES
+            + 4 * self.compiled.wire_bytes
+            + 256 * self.messages.len()
+            + examples::BYTES_PER_BYTE * self.example_bytes
     }
 
     fn call(self, gateway: &Gateway) -> Call<'_> {
-        (self.compiled.contract)
-            .complete(&gateway.models[self.models], self.messages)
-            .raw()
-            .max_attempts(self.attempts)
+        let mut call = self.compiled.contract.complete(&gateway.models[self.models], self.messages).raw();
+        if let Some(examples) = &self.examples {
+            call = call.examples(examples);
+        }
+        call.max_attempts(self.attempts)
             .max_output_tokens(gateway.ceilings.max_output_tokens)
             .max_total_tokens(gateway.ceilings.max_total_tokens)
             .timeout(gateway.ceilings.deadline())

@@ -7,6 +7,7 @@ mod blocking;
 mod call;
 mod ceilings;
 mod contracts;
+mod examples;
 mod gateway;
 mod guard;
 mod job_pool;

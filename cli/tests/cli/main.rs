@@ -1,6 +1,7 @@
 //! Drives the real binary, against a mock model server.
 
 mod batch;
+mod eval;
 mod mock;
 mod run;
 mod sandbox;

@@ -148,3 +148,23 @@ async fn a_client_gets_the_whole_chain_or_one_of_its_models_and_no_other() {
     assert_eq!((&answer.ok()["attempts"], answer.text.contains("/home/me")), (&json!(1), false));
     assert_eq!(mock.requests().last().unwrap().0["model"], "/home/me/second.gguf");
 }
+
+#[tokio::test]
+async fn the_nearest_of_a_requests_examples_are_shown_and_a_bad_one_is_a_400() {
+    let mock = Mock::replying(&[ADA]);
+    let gateway = Gateway::start(&mock, "");
+    let example = |prompt, age| json!({ "id": 1, "prompt": prompt, "expected": { "name": "x", "age": age } });
+    let examples = [example("Alan was 41.", 41.0), example("Ada turned 35.", 35.0), example("Ada is 36.", 36.0)];
+    gateway.call(ask(json!({ "examples": examples, "shots": 1 }))).answer().await.ok();
+    let sent = &mock.requests()[0];
+    assert_eq!((sent.prompt(), sent.0["messages"].as_array().unwrap().len()), ("Ada turned 35.", 4));
+
+    for (fields, cause) in [
+        (json!({ "examples": [example("a", 1.0), example("b", 1.5)] }), "`examples[1]`"),
+        (json!({ "examples": [{ "prompt": "a" }] }), "missing field `expected`"),
+        (json!({ "shots": 1 }), "`shots` needs `examples`"),
+    ] {
+        gateway.call(ask(fields)).answer().await.fails(400, "bad_request", cause);
+    }
+    assert_eq!(mock.requests().len(), 1);
+}

@@ -1,0 +1,70 @@
+//! Reads a batch's output as answers.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+use structured_core::eval::Answer;
+use structured_core::{Labels, StructuredOutput, Usage};
+
+use crate::batch::record::{self, Record, Status};
+use crate::exit::CommandError;
+use crate::json::Json;
+use crate::rows::input::Input;
+use crate::rows::line::content;
+use crate::terminal;
+
+#[derive(Deserialize)]
+struct Stored {
+    id: Value,
+    status: Status,
+    data: Option<Json>,
+    #[serde(default)]
+    usage: Usage,
+}
+
+pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError> {
+    let in_file = |error| CommandError::file(path, error);
+    let input = Input::copy(path)?;
+    let mut answers = Vec::new();
+    let mut ids = HashSet::new();
+    for line in input.lines().map_err(in_file)? {
+        let line = line.map_err(in_file)?;
+        // The batch was killed, or is still running.
+        if !line.text.ends_with(b"\n") && Record::is_half_written(content(&line.text)) {
+            break;
+        }
+        let on_line = |problem: &str| CommandError::file(path, format_args!("line {} {problem}", line.number));
+        let Stored { id, status, data, usage } = record::parse(content(&line.text)).map_err(on_line)?;
+        // A fallback is not the model's answer, even where it equals the label.
+        let json = (status == Status::Generated).then(|| data.as_ref().map_or("null", |data| data.get()));
+        let value = json.map(Value::from_json).transpose();
+        let value = value.map_err(|error| on_line(&format!("cannot be read: {}", error.explain())))?;
+        // A line with no id is about a row that could not be read.
+        if !id.is_null() {
+            ids.insert(id.clone());
+            answers.push(Answer::new(id, value, usage));
+        }
+    }
+    note_gaps(path, &ids, labels);
+    Ok(answers)
+}
+
+/// A run of other rows would otherwise pass for a poor one.
+fn note_gaps(path: &Path, ids: &HashSet<Value>, labels: &Labels) {
+    let shared = labels.rows().iter().filter(|label| ids.contains(&label.id)).count();
+    let path = terminal::path(path);
+    if shared < labels.rows().len() {
+        let count = labels.rows().len() - shared;
+        terminal::note(format_args!(
+            "note: labelled rows that are not in {path}, and so miss all their facts: {count}"
+        ));
+    }
+    if shared < ids.len() {
+        terminal::note(format_args!(
+            "note: rows of {path} that have no label, and are not scored: {}",
+            ids.len() - shared
+        ));
+    }
+}
