@@ -8,9 +8,11 @@
 mod caller;
 mod chat_template;
 mod error;
+mod generation;
 mod grammar;
 mod model;
 mod network;
+mod null_choice;
 mod number_guard;
 mod sampler;
 mod source;
@@ -38,7 +40,7 @@ use crate::error::misconfigured;
 /// ```
 /// use structured_providers::Local;
 ///
-/// let provider = Local::new("HuggingFaceTB/SmolLM2-360M-Instruct")?.threads(4);
+/// let provider = Local::new("ibm-granite/granite-4.0-350m")?.threads(4);
 /// # Ok::<(), structured_core::provider::ProviderError>(())
 /// ```
 pub struct Local {
@@ -49,7 +51,7 @@ pub struct Local {
 
 impl Local {
     /// The model that is used when none is named.
-    pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
+    pub const DEFAULT_MODEL: &str = "ibm-granite/granite-4.0-350m";
 
     /// The part of JSON Schema that is enforced token by token.
     pub const DIALECT: Dialect = grammar::DIALECT;

@@ -14,7 +14,7 @@ const MAX_DIGITS: usize = 24;
 /// Follows the JSON of a reply far enough to know when it is in a number.
 #[derive(Clone, Copy, Default)]
 pub(super) struct NumberGuard {
-    in_string: bool,
+    pub in_string: bool,
     is_escaped: bool,
     /// How many digits the text ends in, outside any string.
     pub digits: usize,

@@ -20,6 +20,10 @@ impl Sampler {
         Ok(Self { temperature, random: fastrand::Rng::new() })
     }
 
+    pub fn is_greedy(&self) -> bool {
+        self.temperature == 0.0
+    }
+
     pub fn pick(&mut self, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<TokenId> {
         let mut best_score = f64::NEG_INFINITY;
         let mut best_token = None;
@@ -38,7 +42,7 @@ impl Sampler {
     /// The Gumbel-max trick: the largest score after this noise is a sample from the softmax, which need not be
     /// computed.
     fn noise(&mut self) -> f64 {
-        if self.temperature == 0.0 {
+        if self.is_greedy() {
             return 0.0;
         }
         -self.temperature * (-self.random.f64().max(f64::MIN_POSITIVE).ln()).ln()

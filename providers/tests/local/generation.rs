@@ -209,3 +209,26 @@ async fn calls_share_a_provider_inside_a_runtime() {
     let (first, second) = tokio::join!(provider.send(order("Order.", 100)), provider.send(order("Order.", 100)));
     assert_eq!(first.unwrap().text, second.unwrap().text);
 }
+
+#[test]
+fn a_string_that_loses_to_null_is_taken_back_whole_and_never_streamed() {
+    let tiny = Tiny::llama();
+    let provider = tiny.provider();
+    let short = json!({ "type": ["string", "null"], "maxLength": 3 });
+    let pair = json!({ "type": "array", "prefixItems": [short, { "enum": ["a", null] }, short], "minItems": 3, "items": false });
+    let printable = String::from_iter(' '..='~');
+    let mut nulls = 0;
+    for (schema, letter) in
+        [&short, &pair].into_iter().flat_map(|schema| ('a'..='z').map(move |letter| (schema, letter)))
+    {
+        let request = request(Mode::Native, &format!("{printable}{letter}"), schema.clone(), 100);
+        let chunks: Vec<_> = block_on(provider.stream(request).try_collect()).unwrap();
+        let Some((Chunk::End(reply), pieces)) = chunks.split_last() else { panic!("{chunks:?}") };
+        let streamed: String =
+            pieces.iter().map(|piece| if let Chunk::Text(text) = piece { &**text } else { "" }).collect();
+        assert_eq!((&streamed, reply.stop), (&reply.text, Stop::Complete));
+        Contract::from_schema(schema.clone()).unwrap().from_json(&reply.text).unwrap();
+        nulls += reply.text.matches("null").count();
+    }
+    assert!(nulls > 0);
+}

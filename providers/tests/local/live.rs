@@ -75,3 +75,18 @@ fn a_real_model_answers_in_both_modes() {
     let value = reply(&provider, request(Mode::Native, question, schema, 50));
     assert_eq!((value.text.as_str(), value.stop), (r#"{"capital": "Paris"}"#, Stop::Complete));
 }
+
+#[test]
+#[ignore = "downloads a 710 MB model"]
+fn a_real_granite_leaves_null_what_the_text_does_not_give_and_still_infers() {
+    let provider = connect(GRANITE).unwrap();
+    let ask = |keys: &[&str], prompt: &str| {
+        let properties =
+            serde_json::Value::from_iter(keys.iter().map(|key| (*key, json!({ "type": ["string", "null"] }))));
+        let contract = Contract::from_schema(json!({ "type": "object", "properties": properties, "required": keys }));
+        contract.unwrap().complete(&provider, prompt).max_attempts(1).blocking().unwrap()
+    };
+    let trip = ask(&["destination", "date", "airline", "seat"], "Get me to Lima.");
+    assert_eq!(trip, json!({ "destination": "Lima", "date": null, "airline": null, "seat": null }));
+    assert_eq!(ask(&["city", "country"], "Tell me about Paris."), json!({ "city": "Paris", "country": "France" }));
+}
