@@ -10,17 +10,27 @@ pub(crate) fn shorten(text: &str, max: usize) -> Cow<'_, str> {
     }
 }
 
-/// `text` without what tells two spellings of it apart: letter case, runs of white space, and Unicode's compatibility
-/// forms, such as full-width letters.
+/// `text` without what tells two spellings of it apart: letter case, runs of white space, how accents are encoded, and
+/// full-width or half-width forms.
 #[cfg(any(feature = "examples", feature = "eval"))]
 pub(crate) fn fold(text: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
+    use unicode_normalization::char::decompose_compatible;
 
-    // Upper case first, so that `ß` meets `SS`.
     let lower = if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
-        String::from_iter(text.nfkc()).to_uppercase().to_lowercase()
+        let mut plain = String::new();
+        for character in text.chars() {
+            // Not every compatibility form, or `10²` would be `102`.
+            if matches!(character, '\u{ff00}'..='\u{ffef}') {
+                decompose_compatible(character, |part| plain.push(part));
+            } else {
+                plain.push(character);
+            }
+        }
+        // Upper case first, so that `ß` meets `SS`.
+        plain.to_uppercase().to_lowercase().nfc().collect()
     };
     Vec::from_iter(lower.split_whitespace()).join(" ")
 }

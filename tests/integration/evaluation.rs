@@ -98,6 +98,7 @@ fn the_contract_decides_what_is_the_same() {
         (json!({ "type": "string" }), json!("Große Straße 1"), json!(" GROSSE\n strasse １"), json!("Große Straße 2")),
         (json!({ "type": "string" }), json!("1 2"), json!("1  2"), json!("12")),
         (json!({ "type": "string" }), json!("1.0"), json!("1.0 "), json!("1")),
+        (json!({ "type": "string" }), json!("é 10²"), json!("e\u{301} 10²"), json!("é 102")),
         (json!({ "type": "number" }), json!(100), json!(1e2), json!(100.01)),
         (
             json!({ "type": "integer" }),
@@ -139,6 +140,7 @@ fn list_items_are_matched_one_to_one_and_tuples_and_maps_by_their_keys() {
     let map = contract(json!({ "type": "object", "additionalProperties": { "type": "integer" } }));
     let map = score_one(&map, json!({ "a": 1, "b": 2 }), json!({ "b": 1, "c": 2 })).unwrap();
     assert_eq!(by_field(&map), [("*", [0, 1, 1, 1])]);
+    assert_eq!(Vec::from_iter(map.wrong_rows[0].mismatches.iter().map(|fact| &fact.path)), ["a", "b", "c"]);
 }
 
 #[test]
@@ -156,7 +158,9 @@ fn the_match_of_list_items_is_the_best_of_all_there_are() {
         let [expected, answer] =
             [(); 2].map(|()| Vec::from_iter((0..rng.u8(..6)).map(|_| [(); 4].map(|()| rng.u8(..3)))));
         let contract = Vec::<(u8, u8, u8, u8)>::contract().unwrap();
-        let total = score_one(contract, json!(expected), json!(answer)).unwrap().total;
+        let score = score_one(contract, json!(expected), json!(answer));
+        assert_eq!(score.is_err(), expected.is_empty() && answer.is_empty());
+        let total = score.map(|score| score.total).unwrap_or_default();
         assert_eq!(total.right as usize, best(&expected, &answer), "{expected:?} {answer:?}");
         assert_eq!((total.right + total.wrong + total.missing) as usize, 4 * expected.len());
         assert_eq!((total.right + total.wrong + total.invented) as usize, 4 * answer.len());
@@ -189,6 +193,42 @@ fn a_field_is_ignored_by_its_path_and_a_wrong_path_is_refused() {
     for (path, known) in [("notes", "note, note2, parts"), ("parts.note", "parts[]"), ("", "note, note2, parts")] {
         assert!(ignoring(path).unwrap_err().to_string().ends_with(&format!("it has {known}")), "{path}");
     }
+}
+
+#[test]
+fn a_value_in_a_union_is_compared_as_its_own_branch_says() {
+    let branch = |tag: &str, value: Value| json!({ "type": "object", "properties": { "tag": { "const": tag }, "value": value } });
+    let string = json!({ "type": "string" });
+    for (other, own, expected, answer, exact) in [
+        (json!({ "prefixItems": [{}, {}] }), json!({ "items": string }), json!(["a", "b"]), json!(["b", "a"]), 1),
+        (json!({ "enum": ["open"] }), string.clone(), json!("open"), json!("Open"), 1),
+        (json!({ "type": "string", "format": "duration" }), string.clone(), json!("PT1H"), json!("PT60M"), 0),
+    ] {
+        let contract = contract(json!({ "anyOf": [branch("other", other), branch("own", own)] }));
+        let [expected, answer] = [expected, answer].map(|value| json!({ "tag": "own", "value": value }));
+        assert_eq!(score_one(&contract, expected.clone(), answer).unwrap().exact, exact, "{expected}");
+    }
+    let size = contract(json!({ "anyOf": [{ "enum": [0] }, { "type": "number" }] }));
+    assert!(score_one(&size, json!(2), json!(3)).unwrap().fields[0].confusion.is_empty());
+}
+
+#[test]
+fn deep_lists_take_no_exponential_time() {
+    let contract =
+        contract(json!({ "type": "object", "properties": { "name": {}, "kids": { "items": { "$ref": "#" } } } }));
+    let chain = |name| (0..50).fold(json!({ "name": name }), |kid, _| json!({ "name": "x", "kids": [kid] }));
+    assert_eq!(score_one(&contract, chain("a"), chain("b")).unwrap().total.right, 50);
+}
+
+#[test]
+fn the_commonest_answer_has_the_items_that_most_rows_have_and_never_fails_a_run() {
+    let baseline = |contract, rows: Vec<Value>| {
+        four(Evaluation::new(&labels(contract, rows.clone())).score(answers(rows)).unwrap().baseline)
+    };
+    let tags = vec![json!(["a", "b"]), json!(["c", "a"]), json!(["a"]), json!([])];
+    assert_eq!(baseline(Vec::<String>::contract().unwrap(), tags), [3, 0, 2, 1]);
+    let list = |mark: u32| Value::from_iter((0..3000).map(|item| json!([item, mark])));
+    assert_eq!(baseline(Vec::<(u32, u32)>::contract().unwrap(), vec![list(0), list(1)]), [6000, 0, 6000, 0]);
 }
 
 #[test]

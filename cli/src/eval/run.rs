@@ -1,12 +1,12 @@
 //! Reads a batch's output as answers.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 use structured_core::eval::Answer;
-use structured_core::{Labels, StructuredOutput, Usage};
+use structured_core::{Labels, Message, StructuredOutput, Usage};
 
 use crate::batch::record::{self, Record, Status};
 use crate::exit::CommandError;
@@ -22,6 +22,7 @@ struct Stored {
     data: Option<Json>,
     #[serde(default)]
     usage: Usage,
+    input_hash: Option<String>,
 }
 
 pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError> {
@@ -29,6 +30,8 @@ pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError
     let input = Input::copy(path)?;
     let mut answers = Vec::new();
     let mut ids = HashSet::new();
+    let labelled = HashSet::<&Value>::from_iter(labels.rows().iter().map(|label| &label.id));
+    let ids_by_hash = ids_by_hash(labels);
     for line in input.lines().map_err(in_file)? {
         let line = line.map_err(in_file)?;
         // The batch was killed, or is still running.
@@ -36,7 +39,16 @@ pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError
             break;
         }
         let on_line = |problem: &str| CommandError::file(path, format_args!("line {} {problem}", line.number));
-        let Stored { id, status, data, usage } = record::parse(content(&line.text)).map_err(on_line)?;
+        let Stored { id, status, data, usage, input_hash } = record::parse(content(&line.text)).map_err(on_line)?;
+        if let Some(owners) = input_hash.and_then(|hash| ids_by_hash.get(&hash))
+            && !owners.contains(&id)
+            && let Some(owner) = owners.iter().next()
+            && labelled.contains(&id)
+        {
+            return Err(on_line(&format!(
+                "has the id {id}, but answers the prompt of the label {owner}; the rows were reordered or renumbered since the run"
+            )));
+        }
         // A fallback is not the model's answer, even where it equals the label.
         let json = (status == Status::Generated).then(|| data.as_ref().map_or("null", |data| data.get()));
         let value = json.map(Value::from_json).transpose();
@@ -49,6 +61,16 @@ pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError
     }
     note_gaps(path, &ids, labels);
     Ok(answers)
+}
+
+/// The labels by the hash that a batch gives their prompt. A run with `--system` has other hashes, and matches none.
+fn ids_by_hash(labels: &Labels) -> HashMap<String, HashSet<&Value>> {
+    let mut ids = HashMap::<_, HashSet<_>>::new();
+    for label in labels.rows() {
+        let hash = record::hex(record::input_hash(None, &[Message::user(&label.prompt)]));
+        ids.entry(hash).or_default().insert(&label.id);
+    }
+    ids
 }
 
 /// A run of other rows would otherwise pass for a poor one.

@@ -16,13 +16,12 @@ pub(super) const BYTES_PER_BYTE: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `prompt` and `expected`")]
-struct Example<'a> {
+struct Example {
     /// It is allowed, so that labelled rows can be sent as they are.
     #[serde(rename = "id")]
     _id: Option<IgnoredAny>,
     prompt: String,
-    #[serde(borrow)]
-    expected: &'a RawValue,
+    expected: Value,
 }
 
 /// Checks and indexes `list` on a thread that serves no connection, since the client decides what that costs.
@@ -42,13 +41,16 @@ pub(super) async fn prepare(
 }
 
 fn read(list: &RawValue, contract: &Contract, cancelled: &Cancelled) -> Result<Examples, String> {
-    let examples: Vec<Example<'_>> =
-        serde_json::from_str(list.get()).map_err(|error| format!("`examples`: {error}"))?;
+    let examples: Vec<&RawValue> = serde_json::from_str(list.get()).map_err(|_| "`examples` must be a list")?;
     let mut labels = Labels::new(contract);
     for (index, example) in examples.into_iter().enumerate().take_while(|_| !cancelled.load(Ordering::Relaxed)) {
-        let added =
-            Value::from_json(example.expected.get()).and_then(|expected| labels.add(index, example.prompt, expected));
-        added.map_err(|error| format!("`examples[{index}]`: {}", error.explain()))?;
+        add(&mut labels, index, example).map_err(|problem| format!("`examples[{index}]`: {problem}"))?;
     }
     Ok(Examples::new(&labels))
+}
+
+fn add(labels: &mut Labels, index: usize, example: &RawValue) -> Result<(), String> {
+    let example = Value::from_json(example.get()).map_err(|error| error.explain())?;
+    let Example { prompt, expected, .. } = serde_json::from_value(example).map_err(|error| error.to_string())?;
+    labels.add(index, prompt, expected).map_err(|error| error.explain())
 }

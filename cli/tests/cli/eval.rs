@@ -62,6 +62,8 @@ fn two_runs_are_compared_and_an_unfinished_one_is_scored_as_far_as_it_goes() {
     let [f1, low, high] = ["f1", "low", "high"].map(|key| both["difference"][key].as_f64().unwrap());
     assert!((f1 - 0.1).abs() < 1e-9 && low < 0.0 && high > f1, "{both}");
     sandbox.run(&format!("{EVAL} labels.jsonl")).ends(2, "line 1 is not a result of `structured batch`");
+    sandbox.write("labels.jsonl", LABELS.replace("\"id\": 1", "\"id\": 2").replace("\"id\": \"b\"", "\"id\": 1"));
+    sandbox.run(&format!("{EVAL} run.jsonl")).ends(2, "has the id 1, but answers the prompt of the label 2");
 }
 
 #[test]

@@ -87,11 +87,30 @@ fn read_string(json: &[u8]) -> Option<(String, bool)> {
     }
 }
 
-/// How many fields of the innermost object already hold `text`. One mention seldom fills two fields.
-fn uses_in_object(reply: &[u8], text: &str) -> usize {
-    let reply = String::from_utf8_lossy(reply).to_lowercase();
-    let object = reply.rsplit('{').next().unwrap_or_default();
-    object.matches(&format!(": {}", serde_json::Value::from(text.to_lowercase()))).count()
+/// How many values of the innermost open object are `text` already. One mention seldom fills two fields.
+fn uses_in_object(mut reply: &[u8], text: &str) -> usize {
+    let text = text.to_lowercase();
+    // A count for each object that is open.
+    let mut uses = vec![0];
+    while let Some(byte) = reply.first() {
+        let mut length = 1;
+        match byte {
+            b'{' => uses.push(0),
+            b'}' => drop(uses.pop()),
+            b'"' => {
+                let mut strings = serde_json::Deserializer::from_slice(reply).into_iter::<String>();
+                let is_same = matches!(strings.next(), Some(Ok(string)) if string.to_lowercase() == text);
+                length = strings.byte_offset().max(1);
+                let is_key = reply.get(length) == Some(&b':');
+                if let Some(count) = uses.last_mut().filter(|_| is_same && !is_key) {
+                    *count += 1;
+                }
+            }
+            _ => {}
+        }
+        reply = &reply[length..];
+    }
+    uses.pop().unwrap_or(0)
 }
 
 /// What the user wrote, in lower case.
@@ -140,6 +159,8 @@ mod tests {
             (3.0, r#" "Nor"#, "", Some(Winner::String)),
             (2.0, r#" "Oslo""#, r#"{"from": "Oslo", "to":"#, Some(Winner::Null)),
             (2.0, r#" "Oslo""#, r#"[{"from": "Oslo"}, {"from":"#, Some(Winner::String)),
+            (2.0, r#" "Oslo""#, r#"{"from": "Oslo", "when": {"day": "{"}, "to":"#, Some(Winner::Null)),
+            (2.0, r#" "Oslo""#, r#"{"oslo": {"city": "Oslo"}, "to":"#, Some(Winner::String)),
             (2.0, r#" "Leeds""#, r#"{"to": "Leeds", "via":"#, Some(Winner::String)),
         ] {
             assert_eq!(decide(log_odds, trial, reply), expected, "{trial} after {reply}");

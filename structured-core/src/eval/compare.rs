@@ -75,45 +75,75 @@ fn each_fact<'a>(tree: &'a Tree, visit: &mut dyn FnMut(&'a Fact)) {
 
 /// The one-to-one match of two sorted lists that has the most right facts. An item that shares no fact with its
 /// partner goes with [`Tree::Empty`] instead.
-fn match_items<'a>(mut expected: &'a [Tree], mut answer: &'a [Tree]) -> Vec<(&'a Tree, &'a Tree)> {
-    // Equal items lose nothing by being matched first, and that leaves the cubic search few items.
-    let mut matched = Vec::new();
-    let mut expected_left = Vec::new();
-    let mut answer_left = Vec::new();
-    while let (Some(first), Some(second)) = (expected.first(), answer.first()) {
-        match first.cmp(second) {
-            Ordering::Less => expected_left.extend(expected.split_off_first()),
-            Ordering::Greater => answer_left.extend(answer.split_off_first()),
-            Ordering::Equal => matched.extend(expected.split_off_first().zip(answer.split_off_first())),
-        }
-    }
-    expected_left.extend(expected);
-    answer_left.extend(answer);
-
-    for (first, second) in best_partners(&expected_left, &answer_left) {
+fn match_items<'a>(expected: &'a [Tree], answer: &'a [Tree]) -> Vec<(&'a Tree, &'a Tree)> {
+    let Split { equal: mut matched, mut expected, mut answer } = Split::new(expected, answer);
+    for (first, second, _) in best_partners(&expected, &answer) {
         let take = |item: &mut &'a Tree| std::mem::replace(item, &Tree::Empty);
-        matched.push((take(&mut expected_left[first]), take(&mut answer_left[second])));
+        matched.push((take(&mut expected[first]), take(&mut answer[second])));
     }
-    matched.extend(expected_left.into_iter().map(|item| (item, &Tree::Empty)));
-    matched.extend(answer_left.into_iter().map(|item| (&Tree::Empty, item)));
+    matched.extend(expected.into_iter().map(|item| (item, &Tree::Empty)));
+    matched.extend(answer.into_iter().map(|item| (&Tree::Empty, item)));
     matched
 }
 
-/// The positions of the partners, among items of which no two are equal.
-fn best_partners(first: &[&Tree], second: &[&Tree]) -> Vec<(usize, usize)> {
+/// How many facts [`walk`] would find right. It visits each pair of nested items once, where `walk` does so twice.
+fn right_facts(expected: &Tree, answer: &Tree) -> i64 {
+    if !work::spend(1) {
+        return 0;
+    }
+    match (expected, answer) {
+        (Tree::Fact(expected), Tree::Fact(answer)) => i64::from(expected == answer),
+        (Tree::Record(expected), Tree::Record(answer)) => {
+            work::spend(expected.len());
+            expected.iter().filter_map(|(key, member)| Some(right_facts(member, answer.get(key)?))).sum()
+        }
+        (Tree::List(expected), Tree::List(answer)) => {
+            let Split { equal, expected, answer } = Split::new(expected, answer);
+            let in_equal: i64 = equal.into_iter().map(|(expected, answer)| right_facts(expected, answer)).sum();
+            in_equal + best_partners(&expected, &answer).into_iter().map(|(.., right)| right).sum::<i64>()
+        }
+        _ => 0,
+    }
+}
+
+/// Two sorted lists, with their equal items taken out. Those lose nothing by being matched first, and that leaves the
+/// cubic search few items.
+#[derive(Default)]
+struct Split<'a> {
+    equal: Vec<(&'a Tree, &'a Tree)>,
+    expected: Vec<&'a Tree>,
+    answer: Vec<&'a Tree>,
+}
+
+impl<'a> Split<'a> {
+    fn new(mut expected: &'a [Tree], mut answer: &'a [Tree]) -> Self {
+        work::spend(expected.len() + answer.len());
+        let mut split = Self::default();
+        while let (Some(first), Some(second)) = (expected.first(), answer.first()) {
+            match first.cmp(second) {
+                Ordering::Less => split.expected.extend(expected.split_off_first()),
+                Ordering::Greater => split.answer.extend(answer.split_off_first()),
+                Ordering::Equal => split.equal.extend(expected.split_off_first().zip(answer.split_off_first())),
+            }
+        }
+        split.expected.extend(expected);
+        split.answer.extend(answer);
+        split
+    }
+}
+
+/// The positions of the partners and the facts that they share, among items of which no two are equal.
+fn best_partners(first: &[&Tree], second: &[&Tree]) -> Vec<(usize, usize, i64)> {
     if first.len() > second.len() {
-        return best_partners(second, first).into_iter().map(|(second, first)| (first, second)).collect();
+        return best_partners(second, first).into_iter().map(|(second, first, right)| (first, second, right)).collect();
     }
     let cells = first.len().saturating_mul(second.len());
     let has_containers = first.iter().any(|item| !matches!(item, Tree::Fact(_)));
     if !has_containers || !work::spend(cells.saturating_mul(4 + first.len() / 64)) {
         return Vec::new();
     }
-    let shared = Matrix::from_fn(first.len(), second.len(), |(row, column)| {
-        let mut right = 0_i64;
-        walk(first[row], second[column], &mut |pair| right += i64::from(matches!(pair, Pair::Right { .. })));
-        right
-    });
+    let shared = Matrix::from_fn(first.len(), second.len(), |(row, column)| right_facts(first[row], second[column]));
     let (_, partners) = kuhn_munkres(&shared);
-    partners.into_iter().enumerate().filter(|cell| shared[*cell] > 0).collect()
+    let cells = partners.into_iter().enumerate().filter(|cell| shared[*cell] > 0);
+    cells.map(|(row, column)| (row, column, shared[(row, column)])).collect()
 }

@@ -92,7 +92,7 @@ impl<'a> Evaluation<'a> {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Configuration`] if there are no labels, no answer has a label's id, an ignored path is not in the
+    /// [`ErrorKind::Configuration`] if there are no labels or no facts, no answer has a label's id, an ignored path is not in the
     /// contract, or a row's lists are too long to match.
     pub fn score(&self, answers: impl IntoIterator<Item = impl Into<Answer>>) -> Result<Score, Error> {
         let labels = self.labels.rows();
@@ -112,12 +112,20 @@ impl<'a> Evaluation<'a> {
             expected.push(label_tree);
         }
 
-        let commonest = baseline::commonest(&Vec::from_iter(&expected));
+        let commonest = baseline::commonest(&expected);
         let mut baseline = Counts::default();
-        for (label, tree) in labels.iter().zip(&expected) {
-            baseline = baseline + Counts::of(&pairs(label, tree, &commonest)?);
+        for tree in &expected {
+            // Lists that are too long to match are no reason to refuse the run, so they count as not given.
+            let pairs = compare::pairs(tree, &commonest).or_else(|| compare::pairs(tree, &Tree::Empty));
+            baseline = baseline + Counts::of(&pairs.unwrap_or_default());
         }
-        Ok(scorer.finish(baseline, facts.fields()))
+        let score = scorer.finish(baseline, facts.fields());
+        if score.fields.is_empty() {
+            return Err(misuse(
+                "there is nothing to score: every field of the labels and the answers is null, empty or ignored",
+            ));
+        }
+        Ok(score)
     }
 
     /// Why `value` is no valid answer, if it is none.

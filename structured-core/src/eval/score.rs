@@ -156,7 +156,7 @@ pub struct WrongRow {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Mismatch {
-    /// The path of its [field](FieldScore::path).
+    /// The path of its [field](FieldScore::path), with a map's own key in place of `*`.
     pub path: String,
     /// Null if the fact is invented.
     pub expected: Value,

@@ -55,8 +55,11 @@ impl Scorer {
             }
             if !matches!(pair, Pair::Right { .. }) {
                 let field = fields.get(fact.field);
-                let mismatch =
-                    Mismatch { path: field.path().into(), expected: expected.clone(), answer: answer.clone() };
+                let mismatch = Mismatch {
+                    path: fact.path_in_map.as_deref().unwrap_or(field.name()).into(),
+                    expected: expected.clone(),
+                    answer: answer.clone(),
+                };
                 mismatches.push((&field.order, mismatch));
             }
         }
@@ -77,7 +80,7 @@ impl Scorer {
         let mut totals = Vec::from_iter(totals.into_iter().map(|(id, totals)| (fields.get(id), totals)));
         totals.sort_by_key(|(field, _)| &field.order);
         let fields = Vec::from_iter(totals.into_iter().map(|(field, FieldTotals { counts, confusion })| FieldScore {
-            path: field.path().into(),
+            path: field.name().into(),
             counts,
             confusion: confusion.into_values().collect(),
         }));

@@ -107,7 +107,9 @@ impl From<f32> for Num {
 }
 
 /// A number as it was written: `digits` times ten to the `exponent`, with no trailing zeros.
-#[derive(Clone, Copy, Debug, PartialEq)]
+///
+/// Its order is only for sorting: it is not the order of the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Decimal {
     pub digits: i128,
     pub exponent: i32,
