@@ -1,5 +1,6 @@
 //! The options that `run` and `batch` share, and the calls made from them.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +32,15 @@ pub struct Options {
     /// How many examples it is shown [default: 8]
     #[arg(long, value_name = "N", requires = "examples")]
     shots: Option<usize>,
+    /// Give each field's probability. Every model must have log probabilities
+    #[arg(long)]
+    confidence: bool,
+    /// Take an answer only if each field's probability is at least this, from 0 to 1, and otherwise ask the next model
+    #[arg(long, value_name = "P", value_parser = share)]
+    min_confidence: Option<f64>,
+    /// Read a long text in parts of at most this many characters, and join the answers into one value
+    #[arg(long, value_name = "CHARACTERS")]
+    parts: Option<NonZeroUsize>,
     /// How many replies each model may give, the first included
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..))]
     max_attempts: u32,
@@ -46,6 +56,10 @@ pub struct Options {
     /// The deadline for a call, with all its attempts
     #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u64).range(1..))]
     timeout: u64,
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("write a number from 0 to 1, such as 0.8")
 }
 
 impl Options {
@@ -80,6 +94,10 @@ impl CallFactory {
         self.options.system.as_deref()
     }
 
+    pub fn has_parts(&self) -> bool {
+        self.options.parts.is_some()
+    }
+
     pub fn has_fallback(&self) -> bool {
         self.fallback.is_some()
     }
@@ -89,14 +107,22 @@ impl CallFactory {
     }
 
     pub fn without_fallback(&self, messages: Vec<Message>) -> structured_core::Call<'_, Json> {
-        let Options { max_attempts, max_output_tokens, temperature, timeout, .. } = self.options;
+        let Options {
+            max_attempts, max_output_tokens, temperature, timeout, confidence, min_confidence, parts, ..
+        } = self.options;
         let mut call = self.contract.complete(&self.providers, messages).raw();
-        call = call.timeout(Duration::from_secs(timeout)).max_attempts(max_attempts);
+        call = call.timeout(Duration::from_secs(timeout)).max_attempts(max_attempts).confidence(confidence);
         if let Some(instructions) = self.system() {
             call = call.system(instructions);
         }
         if let Some(examples) = &self.examples {
             call = call.examples(examples);
+        }
+        if let Some(probability) = min_confidence {
+            call = call.min_confidence(probability);
+        }
+        if let Some(characters) = parts {
+            call = call.in_parts(characters.get());
         }
         if let Some(tokens) = max_output_tokens {
             call = call.max_output_tokens(tokens);

@@ -12,7 +12,7 @@ pub type CallResult = Result<Outcome<Json, Option<Json>>, Error>;
 
 /// How a call ended.
 pub enum ResultBody {
-    /// `{"data", "raw", "attempts", "degraded": false, "usage", "report"}`
+    /// `{"data", "raw", "attempts", "degraded": false, "usage", "report"}`, and any `"fields"`.
     Generated { data: Json, report: Report },
     /// The same with `"degraded": true` and `"error"`. `raw` is the model's last text.
     Degraded { data: Json, error: Error },
@@ -72,6 +72,8 @@ impl Serialize for ResultBody {
         }
         if let Some(error) = self.error() {
             body.serialize_entry("error", error)?;
+        } else if !report.fields().is_empty() {
+            body.serialize_entry("fields", report.fields())?;
         }
         if self.data().is_some() || !report.attempts().is_empty() {
             body.serialize_entry("attempts", &report.attempts().len())?;

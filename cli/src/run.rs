@@ -1,9 +1,11 @@
 //! `structured run`
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
-use structured_core::{Attempt, Delta, Deltas, Event, Message, Report};
+use structured_core::{Attempt, AttemptOutcome, Delta, Deltas, Event, Evidence, Message, Report};
 
 use crate::call_options::{self, Call, CallFactory};
 use crate::exit::{CommandError, Exit};
@@ -33,7 +35,10 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Exit, CommandError> {
         let factory = CallFactory::new(self.options)?;
-        let call = factory.call(vec![message(self.prompt, self.input, &self.attach)?]);
+        let mut call = factory.call(messages(self.prompt, self.input, &self.attach, factory.has_parts())?);
+        if factory.has_parts() {
+            call = call.on_progress(parts_progress());
+        }
         if files::has_unread_input() {
             terminal::note("note: standard input is not read; to send it too, put `-` after the prompt");
         }
@@ -44,6 +49,9 @@ impl Run {
             stdout::print(serde_json::to_string(&body).map_err(CommandError::failure)?)?;
         } else if let Some(data) = body.data() {
             stdout::print(json::pretty(data))?;
+        }
+        if !self.json {
+            note_evidence(&body);
         }
         note_failover(body.report());
         match body {
@@ -63,22 +71,61 @@ fn note_failover(report: &Report) {
     for pair in report.attempts().windows(2) {
         let previous = name(&pair[0]);
         let next = name(&pair[1]);
-        if previous != next {
-            terminal::note(format_args!("note: {previous} gave no valid answer, so {next} was asked"));
+        let why = match pair[0].outcome {
+            AttemptOutcome::Accepted => continue,
+            AttemptOutcome::Uncertain => "was not sure enough",
+            _ => "gave no valid answer",
+        };
+        if previous != next && pair[0].part == pair[1].part {
+            terminal::note(format_args!("note: {previous} {why}, so {next} was asked"));
         }
     }
 }
 
-fn message(prompt: String, input: Option<String>, attachments: &[PathBuf]) -> Result<Message, CommandError> {
+/// Shows each field's confidence and place, or what a failed call had found.
+fn note_evidence(body: &ResultBody) {
+    if let Some(candidate) = body.report().candidate() {
+        return terminal::note(format_args!("not accepted: {candidate}"));
+    }
+    for Evidence { path, source, confidence, .. } in body.report().fields() {
+        let confidence = confidence.map(|confidence| format!("confidence {confidence:.3}"));
+        let source = source.map(|span| format!("characters {} to {}", span.start, span.end));
+        terminal::note(format_args!("{path}: {}", Vec::from_iter(confidence.into_iter().chain(source)).join(", ")));
+    }
+}
+
+/// A line for each step that is done. On a terminal, each replaces the one before.
+fn parts_progress() -> impl Fn(usize, usize) + Send + Sync {
+    let is_terminal = std::io::stderr().is_terminal();
+    let shown = Mutex::new(None);
+    move |done, total| {
+        if shown.lock().unwrap_or_else(PoisonError::into_inner).replace((done, total)) != Some((done, total)) {
+            let end = if is_terminal && done < total { '\r' } else { '\n' };
+            terminal::note_part(&format!("reading in parts: {done} of {total}{end}"));
+        }
+    }
+}
+
+fn messages(
+    prompt: String,
+    input: Option<String>,
+    attachments: &[PathBuf],
+    is_in_parts: bool,
+) -> Result<Vec<Message>, CommandError> {
     let read = |part: String| {
         let is_input = files::is_dash(Path::new(&part));
         let text = if is_input { files::text(Path::new(&part))? } else { part };
         let empty = if is_input { "the prompt is empty: standard input has nothing" } else { "the prompt is empty" };
         if text.trim().is_empty() { Err(CommandError::mistake(empty)) } else { Ok(text) }
     };
-    let parts: Vec<_> = [prompt].into_iter().chain(input).map(read).collect::<Result<_, _>>()?;
-    let message = Message::user(parts.join("\n\n"));
-    attachments.iter().try_fold(message, |message, path| Ok(message.attach(files::attachment(path)?)))
+    let mut texts: Vec<_> = [prompt].into_iter().chain(input).map(read).collect::<Result<_, _>>()?;
+    // Every part needs the request that comes before the text.
+    let instructions = (is_in_parts && texts.len() > 1).then(|| Message::system(texts.remove(0)));
+    let mut message = Message::user(texts.join("\n\n"));
+    for path in attachments {
+        message = message.attach(files::attachment(path)?);
+    }
+    Ok(instructions.into_iter().chain([message]).collect())
 }
 
 /// Shows a line for each field as it arrives.

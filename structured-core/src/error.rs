@@ -34,6 +34,9 @@ pub enum ErrorKind {
     Configuration,
     /// The type or schema cannot be a contract.
     Contract,
+    /// A field's confidence was under `min_confidence`. The issues name the fields, and the report has the
+    /// [candidate](Report::candidate).
+    Uncertain,
 }
 
 impl fmt::Display for ErrorKind {
@@ -128,9 +131,15 @@ impl Error {
     }
 
     /// Says where in some input it arose.
-    #[cfg(any(feature = "examples", feature = "eval"))]
+    #[cfg(any(feature = "examples", feature = "eval", feature = "parts"))]
     pub(crate) fn in_context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// Says what to do about it.
+    pub(crate) fn with_advice(mut self, advice: &str) -> Self {
+        self.0.message = format!("{}; {advice}", self.0.message);
         self
     }
 

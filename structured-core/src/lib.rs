@@ -32,7 +32,9 @@ mod diff;
 mod error;
 #[cfg(feature = "eval")]
 pub mod eval;
+mod evidence;
 mod export;
+mod field;
 mod incremental;
 mod issue;
 mod json;
@@ -67,6 +69,7 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "eval")]
 pub use eval::Evaluation;
 pub use export::{Export, Exported, Omission};
+pub use field::{Evidence, Span};
 pub use incremental::Reader;
 pub use issue::{Issue, Stage};
 #[cfg(any(feature = "examples", feature = "eval"))]

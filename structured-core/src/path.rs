@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::text::shorten;
 
@@ -15,7 +16,7 @@ pub(crate) const MAX_KEPT_KEY_CHARS: usize = 500;
 /// A place in a JSON value, in the JSON's own names.
 ///
 /// It prints as `items[3].quantity`, or `$` for the root, and serialises as `["items",3,"quantity"]`.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Path(pub(crate) Vec<Segment>);
 
 /// One step of a [`Path`].
@@ -57,6 +58,11 @@ impl Path {
     /// The masked path with `*` for each index too, which names a place in the contract.
     pub(crate) fn general(&self) -> impl fmt::Display {
         fmt::from_fn(|f| self.write(f, Masking::KeysAndIndexes))
+    }
+
+    /// This path, one step further.
+    pub(crate) fn join(&self, step: Segment) -> Self {
+        Self(self.0.iter().cloned().chain([step]).collect())
     }
 
     pub(crate) fn memory_usage(&self) -> usize {
@@ -120,6 +126,30 @@ impl Serialize for Segment {
             Self::Key(key) => key.serialize(serializer),
             Self::Index(index) => index.serialize(serializer),
         }
+    }
+}
+
+/// JSON does not say who chose a key, so each is read as a [`Segment::Key`].
+impl<'de> Deserialize<'de> for Segment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct SegmentVisitor;
+
+        impl Visitor<'_> for SegmentVisitor {
+            type Value = Segment;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a key or an index")
+            }
+
+            fn visit_str<E>(self, key: &str) -> Result<Segment, E> {
+                Ok(Segment::Key(key.into()))
+            }
+
+            fn visit_u64<E: de::Error>(self, index: u64) -> Result<Segment, E> {
+                index.try_into().map(Segment::Index).map_err(E::custom)
+            }
+        }
+        deserializer.deserialize_any(SegmentVisitor)
     }
 }
 

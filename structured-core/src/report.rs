@@ -4,7 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
+use crate::field::{Evidence, Span};
 use crate::issue::{self, Issue, Stage};
 use crate::path::Path;
 use crate::provider::{Mode, Profile, ProviderError, Usage};
@@ -13,22 +15,28 @@ use crate::schema::Schema;
 /// Every attempt of a call, in order. A later success never hides an earlier failure.
 ///
 /// `Debug` holds no model text. The methods and the serialised form hold all of it.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Report {
     pub(crate) contract: String,
     version: u32,
     fingerprint: String,
     pub(crate) attempts: Vec<Attempt>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fields: Vec<Evidence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) candidate: Option<Box<RawValue>>,
 }
 
 impl Report {
     pub(crate) fn new(schema: &Schema) -> Self {
         let fingerprint = schema.fingerprint().into();
-        Self { contract: schema.name.clone(), version: schema.version, fingerprint, attempts: Vec::new() }
+        Self { contract: schema.name.clone(), version: schema.version, fingerprint, ..Self::default() }
     }
 
     /// Removes all that a model or a provider wrote.
     pub(crate) fn erase_text(&mut self) {
+        self.fields.clear();
+        self.candidate = None;
         for attempt in &mut self.attempts {
             attempt.raw.clear();
             attempt.issues.clear();
@@ -59,6 +67,21 @@ impl Report {
         &self.attempts
     }
 
+    /// The place of each grounded value, and each value's confidence if that was asked for, in the answer's order.
+    ///
+    /// If the call failed, they are those of its [`candidate`](Self::candidate).
+    pub fn fields(&self) -> &[Evidence] {
+        &self.fields
+    }
+
+    /// The JSON that a failed call had, for a person to review. It is no answer.
+    ///
+    /// That is the latest value that passed every check but `min_confidence`. For a text that was read in parts, it is
+    /// what the parts found, which may be incomplete and break the contract.
+    pub fn candidate(&self) -> Option<&str> {
+        self.candidate.as_deref().map(RawValue::get)
+    }
+
     /// The first attempt that was not accepted.
     pub fn first_failure(&self) -> Option<&Attempt> {
         self.attempts.iter().find(|attempt| attempt.outcome != AttemptOutcome::Accepted)
@@ -67,6 +90,17 @@ impl Report {
     /// The tokens of all attempts together, as far as the providers reported them.
     pub fn usage(&self) -> Usage {
         self.attempts.iter().map(|attempt| attempt.usage).sum()
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Report")
+            .field("contract", &self.contract)
+            .field("version", &self.version)
+            .field("fingerprint", &self.fingerprint)
+            .field("attempts", &self.attempts)
+            .finish_non_exhaustive()
     }
 }
 
@@ -79,6 +113,8 @@ pub enum AttemptOutcome {
     Accepted,
     /// It had issues.
     Invalid,
+    /// Its value passed every stage, but the model was not sure enough of it.
+    Uncertain,
     /// The model declined.
     Refused,
     /// The model reached its token limit.
@@ -105,6 +141,9 @@ pub struct Attempt {
     pub provider: String,
     /// The model's name.
     pub model: String,
+    /// The part that it was about, of a text that was read in parts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<Span>,
     /// How the contract was sent.
     pub mode: Mode,
     /// Why the provider's better modes could not carry the contract, if one was passed over.
@@ -141,6 +180,7 @@ impl Attempt {
         Self {
             provider: profile.provider.clone(),
             model: profile.model.clone(),
+            part: None,
             mode,
             mode_reason,
             outcome: AttemptOutcome::Failed,

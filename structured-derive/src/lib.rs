@@ -24,6 +24,7 @@ use syn::{DeriveInput, Ident, parse_macro_input};
 /// | `range(min, max, exclusive_min, exclusive_max)`, `multiple_of = 5` | number | bounds and steps |
 /// | `pattern = "..."`, `format = "..."`, `schemes("https")` | string | what it must look like |
 /// | `trim` | string | removes white space at both ends before any check |
+/// | `grounded` | string, number, date, or a list or map of them | a model's value must stand in the user's text |
 /// | `unique`, `each(...)` | list | no repeats; constraints on each item, or on a map's values |
 /// | `required` | field | the key must be present, though it may be null |
 /// | `example = ...` | field, type | shown to the model |

@@ -61,6 +61,7 @@ pub enum ConstraintKind {
     Format(Expr),
     Schemes(Vec<Expr>),
     Trim,
+    Grounded,
     Unique,
     Each(Vec<Constraint>),
 }

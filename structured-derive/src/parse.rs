@@ -9,7 +9,8 @@ use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, parenthesized};
 
 use crate::model::{Attrs, Constraint, ConstraintKind, Container, Data, Field, Fields, Variant};
 
-const CONSTRAINTS: &str = "`length`, `range`, `multiple_of`, `pattern`, `format`, `schemes`, `trim`, `unique`, `each`";
+const CONSTRAINTS: &str =
+    "`length`, `range`, `multiple_of`, `pattern`, `format`, `schemes`, `trim`, `grounded`, `unique`, `each`";
 
 pub fn container<'a>(errors: &Ctxt, serde: &'a ast::Container<'a>) -> Container<'a> {
     let fields = |style, all: &'a [ast::Field<'a>]| Fields {
@@ -93,6 +94,7 @@ fn constraint(errors: &Ctxt, name: Ident, input: ParseStream, others: &str) -> R
         "pattern" => ConstraintKind::Pattern(value(&name, input, "\"^[a-z]+$\"")?),
         "format" => ConstraintKind::Format(value(&name, input, "\"date\"")?),
         "trim" => flag(&name, input).map(|()| ConstraintKind::Trim)?,
+        "grounded" => flag(&name, input).map(|()| ConstraintKind::Grounded)?,
         "unique" => flag(&name, input).map(|()| ConstraintKind::Unique)?,
         "schemes" => list(&name, input, "\"https\"", |input| {
             Ok(ConstraintKind::Schemes(Punctuated::<Expr, Token![,]>::parse_terminated(input)?.into_iter().collect()))

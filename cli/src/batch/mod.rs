@@ -40,7 +40,7 @@ struct Settings {
     /// The most rows in flight at once
     #[arg(short, long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=1000))]
     concurrency: u16,
-    /// Also ask again for the rows whose replies were invalid, refused or truncated in an earlier run
+    /// Also ask again for the rows whose replies were invalid, refused, truncated or uncertain in an earlier run
     #[arg(long)]
     retry_failed: bool,
     /// A line of JSON for each row, such as {"id": 1, "prompt": "..."}. `-` is standard input

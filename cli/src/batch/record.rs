@@ -5,8 +5,9 @@ use std::hash::Hasher;
 use fnv::FnvHasher;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::{Contract, Error, ErrorKind, Message, Usage};
+use structured_core::{Contract, Error, ErrorKind, Evidence, Message, Usage};
 
 use crate::exit::Exit;
 use crate::json::Json;
@@ -126,6 +127,10 @@ pub fn result<'a>(
         degraded: Option<bool>,
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<&'a Error>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        candidate: Option<&'a RawValue>,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        fields: &'a [Evidence],
         model: Option<String>,
         attempts: u64,
         usage: Usage,
@@ -142,6 +147,8 @@ pub fn result<'a>(
         data: body.data(),
         degraded: body.data().map(|_| body.error().is_some()),
         error: body.error(),
+        candidate: report.candidate().and_then(|json| serde_json::from_str(json).ok()),
+        fields: report.fields(),
         model: report.attempts().last().map(|last| format!("{}:{}", last.provider, last.model)),
         attempts: earlier.attempts.saturating_add(report.attempts().len() as u64),
         usage: earlier.usage + report.usage(),

@@ -9,6 +9,7 @@ use serde_json::json;
 use structured_core::Evaluation;
 use structured_core::eval::{Difference, Score};
 
+use crate::call_options::share;
 use crate::exit::{CommandError, Exit};
 use crate::rows::labels::{self, Purpose};
 use crate::{files, stdout, terminal};
@@ -32,21 +33,21 @@ pub struct Eval {
     /// Exit with 1 if the last run's F1 is under this, from 0 to 1
     #[arg(long, value_name = "X", value_parser = share)]
     min_f1: Option<f64>,
+    /// For a run with --confidence, find the threshold at which this share of the rows kept is exact
+    #[arg(long, value_name = "X", default_value_t = 0.95, value_parser = share)]
+    precision: f64,
     /// The output of `structured batch`
     run: PathBuf,
     /// A second output for the same rows, to compare with the first
     other_run: Option<PathBuf>,
 }
 
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("write a number from 0 to 1, such as 0.8")
-}
-
 impl Eval {
     pub fn run(self) -> Result<Exit, CommandError> {
         let contract = self.schema.contract()?;
         let labels = labels::read(&self.expected, &contract, Purpose::Evaluation)?;
-        let evaluation = self.ignore.iter().fold(Evaluation::new(&labels), Evaluation::ignore);
+        let evaluation =
+            self.ignore.iter().fold(Evaluation::new(&labels), Evaluation::ignore).precision(self.precision);
         let mut runs = Vec::new();
         for path in self.runs() {
             runs.push((terminal::path(path), evaluation.score(run::answers(path, &labels)?)?));

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value;
-use structured_core::eval::{Confusion, Counts, Difference, FieldScore, Score, WrongRow};
+use structured_core::eval::{Confusion, Counts, Difference, FieldScore, Score, Separation, WrongRow};
 
 use crate::terminal;
 
@@ -56,7 +56,23 @@ fn headline(score: &Score) -> Markup {
             @if let Some(tokens) = score.tokens_per_right_value() {
                 (card("Tokens", format!("{tokens:.0}"), "per right value".into()))
             }
+            @if let Some(auroc) = score.confidence.and_then(|separation| separation.auroc) {
+                (card("Confidence", format!("{auroc:.2}"), "AUROC, where 0.5 is a coin".into()))
+            }
         }
+        @if let Some(separation) = score.confidence { p { (threshold(separation)) } }
+    }
+}
+
+fn threshold(Separation { wanted_precision, threshold, .. }: Separation) -> String {
+    match threshold {
+        Some(threshold) => format!(
+            "A confidence of at least {} keeps {} of the rows, and {} of those are exact.",
+            threshold.min_confidence,
+            percent(threshold.kept),
+            percent(threshold.precision)
+        ),
+        None => format!("At no threshold of confidence are {} of the rows exact.", percent(wanted_precision)),
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 use structured_core::eval::Answer;
-use structured_core::{Labels, Message, StructuredOutput, Usage};
+use structured_core::{Evidence, Labels, Message, StructuredOutput, Usage};
 
 use crate::batch::record::{self, Record, Status};
 use crate::exit::CommandError;
@@ -22,6 +22,8 @@ struct Stored {
     data: Option<Json>,
     #[serde(default)]
     usage: Usage,
+    #[serde(default)]
+    fields: Vec<Evidence>,
     input_hash: Option<String>,
 }
 
@@ -39,7 +41,8 @@ pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError
             break;
         }
         let on_line = |problem: &str| CommandError::file(path, format_args!("line {} {problem}", line.number));
-        let Stored { id, status, data, usage, input_hash } = record::parse(content(&line.text)).map_err(on_line)?;
+        let Stored { id, status, data, usage, fields, input_hash } =
+            record::parse(content(&line.text)).map_err(on_line)?;
         if let Some(owners) = input_hash.and_then(|hash| ids_by_hash.get(&hash))
             && !owners.contains(&id)
             && let Some(owner) = owners.iter().next()
@@ -56,7 +59,7 @@ pub fn answers(path: &Path, labels: &Labels) -> Result<Vec<Answer>, CommandError
         // A line with no id is about a row that could not be read.
         if !id.is_null() {
             ids.insert(id.clone());
-            answers.push(Answer::new(id, value, usage));
+            answers.push(Answer::new(id, value, usage).with_fields(fields));
         }
     }
     note_gaps(path, &ids, labels);

@@ -16,9 +16,9 @@ use tokio::sync::mpsc;
 
 use super::admission::{Admitted, Slot};
 use super::contracts::CompiledSchema;
+use super::evidence::EvidenceOptions;
 use super::examples;
 use super::gateway::Gateway;
-use super::memory::CALL_BYTES;
 use super::rejection::Rejection;
 use crate::call_options::Call;
 use crate::json;
@@ -39,6 +39,9 @@ pub(super) struct Request {
     fallback: Option<Box<RawValue>>,
     examples: Option<Box<RawValue>>,
     shots: Option<usize>,
+    confidence: Option<bool>,
+    min_confidence: Option<f64>,
+    parts: Option<usize>,
     model: Option<String>,
     stream: Option<bool>,
 }
@@ -77,6 +80,8 @@ struct CheckedRequest {
     examples: Option<Examples>,
     /// The length of the examples' text.
     example_bytes: usize,
+    evidence: EvidenceOptions,
+    reply_bytes: usize,
     /// Which of the gateway's models to fail over through.
     models: Range<usize>,
 }
@@ -105,7 +110,13 @@ impl CheckedRequest {
         let fallback = request.fallback.map(|text| json::parse(text.get())).transpose();
         let fallback =
             fallback.map_err(|problem| Rejection::bad_request(format_args!("`fallback` cannot be read: {problem}")))?;
-        let messages = request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)).collect();
+        let messages = Vec::from_iter(request.messages.into_iter().map(|turn| Message::new(turn.role, turn.content)));
+        let evidence = EvidenceOptions {
+            confidence: request.confidence == Some(true),
+            min_confidence: request.min_confidence,
+            part_size: request.parts,
+        };
+        let reply_bytes = evidence.reply_bytes(&messages, &gateway.ceilings)?;
         let compiled = gateway.contracts.get(request.json_schema).await?;
         let example_bytes = request.examples.as_ref().map_or(0, |list| list.get().len());
         let examples = match request.examples {
@@ -114,12 +125,12 @@ impl CheckedRequest {
             }
             None => None,
         };
-        Ok(Self { compiled, messages, attempts, fallback, examples, example_bytes, models })
+        Ok(Self { compiled, messages, attempts, fallback, examples, example_bytes, evidence, reply_bytes, models })
     }
 
     /// The memory that the call takes beyond its body's text.
     fn bytes(&self) -> usize {
-        CALL_BYTES
+        self.reply_bytes
             + 4 * self.compiled.wire_bytes
             + 256 * self.messages.len()
             + examples::BYTES_PER_BYTE * self.example_bytes
@@ -130,7 +141,9 @@ impl CheckedRequest {
         if let Some(examples) = &self.examples {
             call = call.examples(examples);
         }
-        call.max_attempts(self.attempts)
+        self.evidence
+            .apply(call)
+            .max_attempts(self.attempts)
             .max_output_tokens(gateway.ceilings.max_output_tokens)
             .max_total_tokens(gateway.ceilings.max_total_tokens)
             .timeout(gateway.ceilings.deadline())
@@ -219,7 +232,7 @@ fn classify(error: &Error) -> (StatusCode, ErrorKind) {
         ErrorKind::Timeout => (StatusCode::GATEWAY_TIMEOUT, kind),
         // The last reply was invalid, and a ceiling left no room for another. The message names the ceiling.
         ErrorKind::Budget => (StatusCode::UNPROCESSABLE_ENTITY, ErrorKind::Invalid),
-        ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Truncated | ErrorKind::TooLong => {
+        ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Truncated | ErrorKind::TooLong | ErrorKind::Uncertain => {
             (StatusCode::UNPROCESSABLE_ENTITY, kind)
         }
         _ => (StatusCode::BAD_REQUEST, kind),

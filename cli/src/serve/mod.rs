@@ -7,6 +7,7 @@ mod blocking;
 mod call;
 mod ceilings;
 mod contracts;
+mod evidence;
 mod examples;
 mod gateway;
 mod guard;

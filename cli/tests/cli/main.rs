@@ -2,6 +2,7 @@
 
 mod batch;
 mod eval;
+mod evidence;
 mod mock;
 mod run;
 mod sandbox;

@@ -41,6 +41,8 @@ pub struct Reply {
     /// The model's text or, with an error status, the server's message.
     pub text: String,
     pub finish_reason: &'static str,
+    /// Of the text, which is one token. It is sent only when it is asked for.
+    pub probability: f64,
     pub headers: Vec<(&'static str, &'static str)>,
     /// The wait before the response.
     pub delay: Duration,
@@ -54,6 +56,7 @@ impl Reply {
             status: 200,
             text: text.to_string(),
             finish_reason: "stop",
+            probability: 1.0,
             headers: Vec::new(),
             delay: Duration::ZERO,
             pace: Duration::ZERO,
@@ -116,12 +119,14 @@ impl Drop for Mock {
 
 async fn complete(State(shared): State<Arc<Shared>>, Json(body): Json<Value>) -> Response {
     let is_streamed = body["stream"] == true;
+    let has_logprobs = body["logprobs"] == true;
     let asked = Asked(body);
-    let Reply { status, text, finish_reason, headers, delay, pace } = (shared.answer)(&asked);
+    let Reply { status, text, finish_reason, probability, headers, delay, pace } = (shared.answer)(&asked);
     shared.requests.lock().unwrap().push(asked);
     wait(delay).await;
 
     let usage = json!({ "prompt_tokens": 10, "completion_tokens": 5 });
+    let logprobs = has_logprobs.then(|| json!({ "content": [{ "token": text, "logprob": probability.ln() }] }));
     let mut response = if status != 200 {
         (StatusCode::from_u16(status).unwrap(), Json(json!({ "error": { "message": text } }))).into_response()
     } else if is_streamed {
@@ -130,7 +135,8 @@ async fn complete(State(shared): State<Arc<Shared>>, Json(body): Json<Value>) ->
         let mut events: Vec<_> = pieces
             .map(|piece| json!({ "choices": [{ "index": 0, "delta": { "content": piece } }] }).to_string())
             .collect();
-        let last = json!({ "choices": [{ "index": 0, "delta": {}, "finish_reason": finish_reason }], "usage": usage });
+        let last = json!({ "index": 0, "delta": {}, "logprobs": logprobs, "finish_reason": finish_reason });
+        let last = json!({ "choices": [last], "usage": usage });
         events.extend([last.to_string(), "[DONE]".into()]);
         let paced = stream::iter(events).then(move |data| async move {
             wait(pace).await;
@@ -139,7 +145,7 @@ async fn complete(State(shared): State<Arc<Shared>>, Json(body): Json<Value>) ->
         Sse::new(paced).into_response()
     } else {
         let message = json!({ "role": "assistant", "content": text });
-        let choice = json!({ "index": 0, "message": message, "finish_reason": finish_reason });
+        let choice = json!({ "index": 0, "message": message, "logprobs": logprobs, "finish_reason": finish_reason });
         Json(json!({ "choices": [choice], "usage": usage })).into_response()
     };
     for (name, value) in headers {

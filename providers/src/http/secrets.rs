@@ -59,6 +59,10 @@ pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {
     reply.text = guarded.iter().copied().fold(reply.text, mask);
     // A turn may be signed, so it cannot be edited. A repair does without it.
     reply.turn.take_if(|turn| !guarded.is_empty() && !is_clean(&turn.to_string()));
+    let spelt = Vec::from_iter(reply.tokens.iter().flat_map(|token| token.bytes.iter().copied()));
+    if !is_clean(&String::from_utf8_lossy(&spelt)) {
+        reply.tokens.clear();
+    }
     let metadata = &mut reply.metadata;
     for field in [&mut metadata.id, &mut metadata.model, &mut metadata.finish_reason] {
         field.take_if(|field| field.len() > MAX_METADATA_BYTES || field.contains(char::is_control) || !is_clean(field));

@@ -1,8 +1,8 @@
 //! The loop that writes one reply, token by token.
 
-use llguidance::toktrie::TokenId;
+use llguidance::toktrie::{SimpleVob, TokenId};
 use structured_core::Usage;
-use structured_core::provider::{Chunk, Reply, Stop};
+use structured_core::provider::{Chunk, Reply, Stop, Token};
 
 use super::caller::Caller;
 use super::error::Result;
@@ -10,8 +10,9 @@ use super::grammar::Grammar;
 use super::network::Network;
 use super::null_choice::{NullChoice, Source, Winner};
 use super::number_guard::NumberGuard;
-use super::sampler::Sampler;
+use super::sampler::{Sampler, logprob};
 use super::vocabulary::Vocabulary;
+use super::votes::Votes;
 
 /// How many prompt tokens are processed between two checks for cancellation.
 const PROMPT_CHUNK_TOKENS: usize = 64;
@@ -23,6 +24,9 @@ pub(super) struct Generation<'a> {
     pub sampler: Sampler,
     pub grammar: Grammar,
     pub source: Source,
+    pub votes: Votes<'a>,
+    /// If they are wanted, the log probability of each token that the model chose, with its place in `tokens`.
+    pub logprobs: Option<Vec<(usize, f32)>>,
     /// The prompt, and then the reply so far.
     pub tokens: Vec<TokenId>,
     /// The most `tokens` that there may be.
@@ -53,8 +57,7 @@ impl Generation<'_> {
                 text.roll_back(self.vocabulary, &self.tokens[kept..]);
                 self.roll_back(kept)?;
             }
-            let logits = self.next_logits()?;
-            let mut allowed = self.grammar.allowed()?;
+            let (logits, mut allowed) = self.next_choice(&text.bytes)?;
             if let Some(allowed) = &mut allowed {
                 text.numbers.restrict(allowed, &logits, self.tokens.len(), self.vocabulary);
             }
@@ -64,45 +67,70 @@ impl Generation<'_> {
                 break Stop::Complete;
             }
             // With a temperature, the caller has asked for the model's own distribution.
-            let between_values = allowed.filter(|_| self.sampler.is_greedy() && !text.numbers.in_string);
-            match between_values.and_then(|allowed| NullChoice::new(&logits, &allowed, token, self.vocabulary)) {
-                Some(choice) => self.null_or_string(choice, &text.bytes)?,
-                None => self.push(token)?,
+            let between_values = allowed.as_ref().filter(|_| self.sampler.is_greedy() && !text.numbers.in_string);
+            match between_values.and_then(|allowed| NullChoice::new(&logits, allowed, token, self.vocabulary)) {
+                Some(choice) => self.null_or_string(choice, &text.bytes, &logits, allowed.as_ref())?,
+                None => self.push(token, &logits, allowed.as_ref())?,
             }
         };
 
         let mut usage = Usage::new(prompt_length as u64, (self.tokens.len() - prompt_length) as u64);
         usage.cached_tokens = cached as u64;
-        Ok(Reply::new(stop, String::from_utf8_lossy(&text.bytes)).with_usage(usage))
+        let mut reply = Reply::new(stop, String::from_utf8_lossy(&text.bytes)).with_usage(usage);
+        reply.tokens = self.scored_tokens(prompt_length);
+        Ok(reply)
+    }
+
+    /// The reply's tokens, if they are wanted.
+    fn scored_tokens(&self, prompt_length: usize) -> Vec<Token> {
+        let Some(logprobs) = &self.logprobs else { return Vec::new() };
+        let forced = |token: &TokenId| Token::new(self.vocabulary.decode(&[*token]), 0.0);
+        let mut tokens = Vec::from_iter(self.tokens[prompt_length..].iter().map(forced));
+        for (place, logprob) in logprobs {
+            if let Some(token) = tokens.get_mut(place - prompt_length) {
+                token.logprob = f64::from(*logprob);
+            }
+        }
+        tokens
     }
 
     /// Writes as much of the string as it takes to decide, and replaces it with null if that wins.
-    fn null_or_string(&mut self, mut choice: NullChoice, reply: &[u8]) -> Result<()> {
+    fn null_or_string(
+        &mut self,
+        mut choice: NullChoice,
+        reply: &[u8],
+        logits: &[f32],
+        allowed: Option<&SimpleVob>,
+    ) -> Result<()> {
         let start = self.tokens.len();
-        self.push(choice.string)?;
+        self.push(choice.string, logits, allowed)?;
         let winner = loop {
-            if let Some(winner) = choice.decide(&self.vocabulary.decode(&self.tokens[start..]), reply, &self.source) {
+            let trial = self.vocabulary.decode(&self.tokens[start..]);
+            if let Some(winner) = choice.decide(&trial, reply, &self.source) {
                 break winner;
             }
             if self.tokens.len() == self.end {
                 return Ok(());
             }
-            let logits = self.next_logits()?;
-            let allowed = self.grammar.allowed()?;
+            let (logits, allowed) = self.next_choice(&[reply, &trial].concat())?;
             let token = self.sampler.pick(&logits, allowed.as_ref())?;
-            self.push(token)?;
-            if let Some(winner) = allowed.and_then(|allowed| choice.observe(&logits, &allowed, token)) {
-                break winner;
+            self.push(token, &logits, allowed.as_ref())?;
+            if let Some(allowed) = &allowed {
+                choice.observe(&logits, allowed, token);
             }
         };
         if winner == Winner::Null {
             self.roll_back(start)?;
-            self.push(choice.null)?;
+            self.push(choice.null, logits, allowed)?;
         }
         Ok(())
     }
 
-    fn push(&mut self, token: TokenId) -> Result<()> {
+    /// Adds a token that was chosen by these `logits`, among those `allowed`.
+    fn push(&mut self, token: TokenId, logits: &[f32], allowed: Option<&SimpleVob>) -> Result<()> {
+        if let Some(logprobs) = &mut self.logprobs {
+            logprobs.push((self.tokens.len(), logprob(logits, allowed, token)));
+        }
         self.tokens.push(token);
         self.grammar.accept(token)
     }
@@ -111,17 +139,26 @@ impl Generation<'_> {
     fn roll_back(&mut self, kept: usize) -> Result<()> {
         self.grammar.roll_back(self.tokens.len() - kept)?;
         self.tokens.truncate(kept);
+        if let Some(logprobs) = &mut self.logprobs {
+            logprobs.retain(|(place, _)| *place < kept);
+        }
         self.network.rewind(&self.tokens);
         Ok(())
     }
 
-    /// Runs the network on the tokens that are new to it, and scores the next one.
-    fn next_logits(&mut self) -> Result<Vec<f32>> {
+    /// Runs the network on the tokens that are new to it, and gives the logits of the one after `reply`, with those
+    /// that are allowed.
+    fn next_choice(&mut self, reply: &[u8]) -> Result<(Vec<f32>, Option<SimpleVob>)> {
         for chunk in self.tokens[self.network.position()..].chunks(PROMPT_CHUNK_TOKENS) {
             self.caller.check_cancelled()?;
             self.network.forward(chunk);
         }
-        Ok(self.network.logits())
+        let mut logits = self.network.logits();
+        let allowed = self.grammar.allowed()?;
+        if let Some(allowed) = &allowed {
+            self.votes.apply(&mut logits, allowed, reply, self.vocabulary);
+        }
+        Ok((logits, allowed))
     }
 }
 

@@ -3,11 +3,11 @@
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{SimpleVob, TokenId};
 use llguidance::{Matcher, ParserFactory};
-use serde_json::{Value, json};
 use structured_core::Dialect;
-use structured_core::provider::{Fault, ProviderError};
+use structured_core::provider::{Fault, ProviderError, Request};
 
 use super::error::{Result, bad_request};
+use super::lark;
 use super::vocabulary::Vocabulary;
 use crate::error::misconfigured;
 
@@ -25,6 +25,7 @@ pub(super) const DIALECT: Dialect = Dialect {
         "pattern",
         "minItems",
         "maxItems",
+        "x-grounded",
     ],
     // An object that stays open invites a small model to invent keys, and to repeat them.
     maps: false,
@@ -45,15 +46,13 @@ impl GrammarCompiler {
         Ok(Self(factory))
     }
 
-    pub fn compile(&self, schema: &Value) -> Result<Grammar> {
-        let mut schema = if schema == true { json!({}) } else { schema.clone() };
-        if let Some(keywords) = schema.as_object_mut() {
-            // Only the layout that models write most often is allowed. Punctuation is then forced, and the model cannot
-            // write endless white space.
-            let layout = json!({ "whitespace_flexible": false, "item_separator": ", ", "key_separator": ": " });
-            keywords.insert("x-guidance".into(), layout);
-        }
-        let parser = self.0.create_parser(TopLevelGrammar::from_json_schema(schema)).map_err(|error| {
+    pub fn compile(&self, request: &Request) -> Result<Grammar> {
+        let schema = &request.format.schema;
+        let grammar = match lark::grammar(schema, request.source_words()) {
+            Some(lark) => TopLevelGrammar::from_lark(lark),
+            None => TopLevelGrammar::from_json_schema(lark::with_layout(schema)),
+        };
+        let parser = self.0.create_parser(grammar).map_err(|error| {
             too_complex(bad_request("the embedded model's grammar engine cannot compile this schema"), error)
         })?;
         Ok(Grammar(Some(Matcher::new(Ok(parser)))))

@@ -1,4 +1,4 @@
-//! The embedded model: a Llama or Qwen chat model that runs in this process, with every token
+//! The embedded model: a Llama, Qwen or Granite chat model that runs in this process, with every token
 //! constrained by the contract.
 //!
 //! A request travels from [`Local`] to the `worker` thread, which loads a `model` from its `source` once.
@@ -7,9 +7,11 @@
 
 mod caller;
 mod chat_template;
+mod cursor;
 mod error;
 mod generation;
 mod grammar;
+mod lark;
 mod model;
 mod network;
 mod null_choice;
@@ -17,6 +19,7 @@ mod number_guard;
 mod sampler;
 mod source;
 mod vocabulary;
+mod votes;
 mod worker;
 
 use std::path::PathBuf;
@@ -66,6 +69,7 @@ impl Local {
         let mut profile = Profile::new("local", model);
         profile.modes = vec![Mode::Native, Mode::Prompt];
         profile.dialect = Self::DIALECT;
+        profile.has_logprobs = true;
         profile.default_output_tokens = Some(model::DEFAULT_OUTPUT_TOKENS);
         let source = Source::parse(model)?.ok_or_else(|| {
             misconfigured(format!(

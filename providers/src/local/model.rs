@@ -14,6 +14,7 @@ use super::null_choice::Source;
 use super::sampler::Sampler;
 use super::source::Files;
 use super::vocabulary::Vocabulary;
+use super::votes::Votes;
 
 /// The limit when the caller sets none. A small model can repeat itself until its context is full, which
 /// would take minutes.
@@ -50,6 +51,8 @@ impl Model {
             sampler,
             grammar,
             source: Source::new(request.original_messages()),
+            votes: Votes::new(&request.format.schema, &request.nearest_answers),
+            logprobs: request.logprobs.then(Vec::new),
             end: tokens.len().saturating_add(limit).min(self.context),
             tokens,
         };
@@ -58,7 +61,7 @@ impl Model {
 
     fn grammar(&self, request: &Request) -> Result<Grammar> {
         match request.format.mode {
-            Mode::Native => self.compiler.compile(&request.format.schema),
+            Mode::Native => self.compiler.compile(request),
             _ => Ok(Grammar::ANY_TEXT),
         }
     }

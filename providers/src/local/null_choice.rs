@@ -7,6 +7,8 @@
 use llguidance::toktrie::{SimpleVob, TokenId};
 use structured_core::{Message, Role};
 
+use super::cursor::Cursor;
+use super::sampler::logprob;
 use super::vocabulary::Vocabulary;
 
 /// What is added to the log odds of a string that is copied, and taken from those of any other. A larger penalty also
@@ -18,9 +20,17 @@ const INVENTION_PENALTY: f32 = 2.5;
 pub(super) struct NullChoice {
     pub null: TokenId,
     pub string: TokenId,
-    /// Of the string against null. It comes to include the probability of the string's first word.
+    /// Of opening a string against null.
     log_odds: f32,
-    has_first_word: bool,
+    first_word: Option<FirstWord>,
+}
+
+#[derive(Clone, Copy)]
+struct FirstWord {
+    /// Among all tokens, whatever the grammar allows. Later ones are left out, or a long string could never win.
+    logprob: f32,
+    /// The grammar allowed few others: the string is an enum's, has a format, or is grounded.
+    is_limited: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,35 +52,36 @@ impl NullChoice {
         let string = likeliest_starting(b'"')?;
         let log_odds = logit(string) - logit(null);
         let is_open = [null, string].contains(&likeliest) && log_odds + COPY_BONUS > 0.0;
-        is_open.then_some(Self { null, string, log_odds, has_first_word: false })
+        is_open.then_some(Self { null, string, log_odds, first_word: None })
     }
 
-    /// Takes in the next `token` of the trial. An enum or a format is no free text, so the first token decides it.
-    pub fn observe(&mut self, logits: &[f32], allowed: &SimpleVob, token: TokenId) -> Option<Winner> {
-        if std::mem::replace(&mut self.has_first_word, true) {
-            return None;
-        }
-        if allowed.num_set() < logits.len() / 2 {
-            return Some(winner(self.log_odds));
-        }
-        // The later tokens are left out, or a long string could never win.
-        let logit = logits.get(token as usize)?;
-        self.log_odds -= logits.iter().map(|other| (other - logit).exp()).sum::<f32>().ln();
-        None
+    /// Takes in the next `token` of the trial.
+    pub fn observe(&mut self, logits: &[f32], allowed: &SimpleVob, token: TokenId) {
+        self.first_word.get_or_insert_with(|| FirstWord {
+            logprob: logprob(logits, None, token),
+            is_limited: allowed.num_set() < logits.len() / 2,
+        });
     }
 
     /// The winner, as soon as the rest of the string cannot change it. `trial` is its JSON so far, and `reply` what
     /// came before it.
     pub fn decide(&self, trial: &[u8], reply: &[u8], source: &Source) -> Option<Winner> {
         let (text, is_closed) = read_string(trial)?;
-        let if_invented = winner(self.log_odds - INVENTION_PENALTY);
-        let if_copied = winner(self.log_odds + COPY_BONUS);
+        let log_odds = self.log_odds + self.first_word.map_or(0.0, |word| word.logprob);
+        let if_copied = winner(log_odds + COPY_BONUS);
+        let if_invented = winner(log_odds - INVENTION_PENALTY);
+        // An enum's value or a formatted one is not invented for being absent from the text.
+        let is_limited = self.first_word.is_some_and(|word| word.is_limited);
+        let if_absent = if is_limited { winner(self.log_odds) } else { if_invented };
         if is_closed {
-            let is_copied = source.count(&text) > uses_in_object(reply, &text);
-            return Some(if is_copied { if_copied } else { if_invented });
+            return Some(match source.count(&text) {
+                0 => if_absent,
+                mentions if mentions > uses_in_object(reply, &text) => if_copied,
+                _ => if_invented,
+            });
         }
-        let is_decided = if_copied == if_invented || !source.0.contains(&text.to_lowercase());
-        (self.has_first_word && is_decided).then_some(if_invented)
+        let is_decided = [if_copied, if_invented] == [if_absent; 2] || !source.0.contains(&text.to_lowercase());
+        (self.first_word.is_some() && is_decided).then_some(if_absent)
     }
 }
 
@@ -88,29 +99,9 @@ fn read_string(json: &[u8]) -> Option<(String, bool)> {
 }
 
 /// How many values of the innermost open object are `text` already. One mention seldom fills two fields.
-fn uses_in_object(mut reply: &[u8], text: &str) -> usize {
+fn uses_in_object(reply: &[u8], text: &str) -> usize {
     let text = text.to_lowercase();
-    // A count for each object that is open.
-    let mut uses = vec![0];
-    while let Some(byte) = reply.first() {
-        let mut length = 1;
-        match byte {
-            b'{' => uses.push(0),
-            b'}' => drop(uses.pop()),
-            b'"' => {
-                let mut strings = serde_json::Deserializer::from_slice(reply).into_iter::<String>();
-                let is_same = matches!(strings.next(), Some(Ok(string)) if string.to_lowercase() == text);
-                length = strings.byte_offset().max(1);
-                let is_key = reply.get(length) == Some(&b':');
-                if let Some(count) = uses.last_mut().filter(|_| is_same && !is_key) {
-                    *count += 1;
-                }
-            }
-            _ => {}
-        }
-        reply = &reply[length..];
-    }
-    uses.pop().unwrap_or(0)
+    Cursor::at_end_of(reply).strings_in_object().iter().filter(|string| string.to_lowercase() == text).count()
 }
 
 /// What the user wrote, in lower case.
@@ -143,7 +134,8 @@ mod tests {
         let source =
             Source::new(&[Message::system("Rome"), Message::user("From Oslo to \"Leeds\", via Leeds and 東京都.")]);
         let decide = |log_odds, trial: &str, reply: &str| {
-            let choice = NullChoice { null: 0, string: 1, log_odds, has_first_word: true };
+            let first_word = Some(FirstWord { logprob: 0.0, is_limited: false });
+            let choice = NullChoice { null: 0, string: 1, log_odds, first_word };
             choice.decide(trial.as_bytes(), reply.as_bytes(), &source)
         };
         for (log_odds, trial, reply, expected) in [

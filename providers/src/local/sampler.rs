@@ -48,3 +48,10 @@ impl Sampler {
         -self.temperature * (-self.random.f64().max(f64::MIN_POSITIVE).ln()).ln()
     }
 }
+
+/// The log probability of `token` among those that are `allowed`, or among all.
+pub(super) fn logprob(logits: &[f32], allowed: Option<&SimpleVob>, token: TokenId) -> f32 {
+    let own = logits.get(token as usize).copied().unwrap_or(f32::NEG_INFINITY);
+    let rivals = (0..).zip(logits).filter(|(token, _)| allowed.is_none_or(|allowed| allowed.is_allowed(*token)));
+    -rivals.map(|(_, logit)| f64::from(logit - own).exp()).sum::<f64>().ln() as f32
+}

@@ -9,7 +9,7 @@ use std::time::Duration;
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop};
+use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop, Token};
 use structured_core::{Dialect, Mode, Usage};
 
 pub(super) const VERSION: u64 = 2;
@@ -29,6 +29,8 @@ pub(super) struct Header {
     model: String,
     modes: Vec<Mode>,
     shows_schema: bool,
+    #[serde(default)]
+    has_logprobs: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     default_output_tokens: Option<u32>,
     dialect: StoredDialect,
@@ -36,15 +38,26 @@ pub(super) struct Header {
 
 impl Header {
     pub fn of(profile: &Profile) -> Self {
-        let Profile { provider, model, modes, shows_schema, default_output_tokens, dialect, .. } = profile.clone();
+        let Profile { provider, model, modes, shows_schema, has_logprobs, default_output_tokens, dialect, .. } =
+            profile.clone();
         let dialect = StoredDialect::of(&dialect);
-        Self { structured_recording: VERSION, provider, model, modes, shows_schema, default_output_tokens, dialect }
+        Self {
+            structured_recording: VERSION,
+            provider,
+            model,
+            modes,
+            shows_schema,
+            has_logprobs,
+            default_output_tokens,
+            dialect,
+        }
     }
 
     pub fn into_profile(self) -> Profile {
         let mut profile = Profile::new(self.provider, self.model);
         profile.modes = self.modes;
         profile.shows_schema = self.shows_schema;
+        profile.has_logprobs = self.has_logprobs;
         profile.default_output_tokens = self.default_output_tokens;
         profile.dialect = self.dialect.into_dialect();
         profile
@@ -107,6 +120,9 @@ pub(super) enum Response {
         usage: Option<Usage>,
         #[serde(skip_serializing_if = "Option::is_none")]
         turn: Option<Value>,
+        /// Each with its log probability. A piece of a character is stored as U+FFFD, which changes no confidence.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tokens: Vec<(String, f64)>,
     },
     /// The detail is not stored, because it may quote a prompt. Nor is a short retry delay, which would only slow a
     /// test down.
@@ -129,8 +145,12 @@ pub(super) enum Response {
 impl Response {
     pub fn of(result: Result<&Reply, &ProviderError>) -> Self {
         match result {
-            Ok(Reply { stop, text, usage, turn, .. }) => {
-                Self::Reply { stop: *stop, text: text.clone(), usage: *usage, turn: turn.clone() }
+            Ok(Reply { stop, text, usage, turn, tokens, .. }) => {
+                // JSON has no infinity.
+                let stored =
+                    |token: &Token| (String::from_utf8_lossy(&token.bytes).into(), token.logprob.max(f64::MIN));
+                let tokens = tokens.iter().map(stored).collect();
+                Self::Reply { stop: *stop, text: text.clone(), usage: *usage, turn: turn.clone(), tokens }
             }
             Err(error) => Self::Error {
                 fault: error.fault,
@@ -162,10 +182,11 @@ impl Response {
 
     pub fn into_result(self) -> Result<Reply, ProviderError> {
         match self {
-            Self::Reply { stop, text, usage, turn } => {
+            Self::Reply { stop, text, usage, turn, tokens } => {
                 let mut reply = Reply::new(stop, text);
                 reply.usage = usage;
                 reply.turn = turn;
+                reply.tokens = tokens.into_iter().map(|(text, logprob)| Token::new(text, logprob)).collect();
                 Ok(reply)
             }
             Self::Error { fault, message, status, usage, is_schema_too_complex, is_mode_refused, retry_after } => {

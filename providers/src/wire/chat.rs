@@ -96,6 +96,9 @@ impl Adapter for Chat {
             }),
             limit_field: request.max_output_tokens,
             "temperature": request.temperature.filter(|_| takes_temperature),
+            "logprobs": request.logprobs.then_some(true),
+            // Without it llama.cpp sends 20 alternatives for each token, and with 0 it sends nothing.
+            "top_logprobs": request.logprobs.then_some(1_u32),
             "store": self.quirks.stores_by_default.then_some(false),
             "stream": stream.then_some(true),
             "stream_options": stream.then(|| object! { "include_usage": true }),
@@ -122,6 +125,7 @@ impl Adapter for Chat {
             content => builder.add_content(content),
         }
         read_message(message, builder);
+        builder.logprobs.read(&choice["logprobs"]);
         builder.error = builder.error.take().or_else(|| choice["error"].value());
         builder.set_stop_reason(&choice["finish_reason"]);
     }

@@ -112,6 +112,7 @@ pub(super) const SERVICES: &[Service] = &[
         auth: Auth::Bearer,
         adapter: |target, profile| {
             let quirks = Quirks { tool_choice: ToolChoice::Required, has_one_system_message: true, ..COMPATIBLE };
+            profile.has_logprobs = true;
             chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::LLAMA_CPP, quirks)
         },
     },
@@ -124,6 +125,7 @@ pub(super) const SERVICES: &[Service] = &[
         auth: Auth::Bearer,
         adapter: |target, profile| {
             let quirks = Quirks { has_one_system_message: true, ..COMPATIBLE };
+            profile.has_logprobs = true;
             chat(target, profile, &[Native, Json, Prompt, Tool], Dialect::OPENAI_BASIC, quirks)
         },
     },

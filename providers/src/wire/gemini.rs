@@ -33,6 +33,7 @@ impl Gemini {
         profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
         profile.dialect = Dialect::GEMINI;
         profile.shows_schema = true;
+        profile.has_logprobs = true;
         let (collection, model) = match target.model.split_once('/') {
             Some((collection @ ("models" | "tunedModels"), model)) => (collection, model),
             _ => ("models", target.model),
@@ -64,6 +65,7 @@ impl Adapter for Gemini {
             "responseJsonSchema": (*mode == Mode::Native).then_some(&**schema),
             "maxOutputTokens": request.max_output_tokens,
             "temperature": request.temperature,
+            "responseLogprobs": request.logprobs.then_some(true),
         };
         Ok(object! {
             "systemInstruction": system.map(|text| object! { "parts": [object! { "text": text }] }),
@@ -106,6 +108,11 @@ impl Adapter for Gemini {
 fn read_candidate(candidate: &ResponseJson, builder: &mut ReplyBuilder) {
     let parts = &candidate["content"]["parts"];
     builder.add_content(parts);
+    for chosen in candidate["logprobsResult"]["chosenCandidates"].items() {
+        // Google's JSON leaves out a number that is 0.
+        let logprob = &chosen["logProbability"];
+        builder.logprobs.add(chosen, if logprob.is_present() { logprob.number() } else { Some(0.0) });
+    }
     for part in parts.items().iter().filter(|part| !part["thought"].is_true()) {
         let function @ ResponseJson::Object(_) = &part["functionCall"] else { continue };
         let mut call = ToolCall::complete(&function["id"], &function["name"], &function["args"]);

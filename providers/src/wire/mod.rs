@@ -11,6 +11,7 @@ mod conversation;
 #[cfg(feature = "gemini")]
 mod gemini;
 mod json;
+mod logprobs;
 mod model_name;
 #[cfg(feature = "ollama")]
 mod ollama;

@@ -33,7 +33,9 @@ struct Ollama {
 impl Ollama {
     fn for_model(target: &Target, profile: &mut Profile) -> Box<dyn Adapter> {
         // Cloud models have no structured output, and no model can be made to call a tool.
-        profile.modes = if target.model.ends_with("-cloud") || target.model.ends_with(":cloud") {
+        let is_cloud = target.model.ends_with("-cloud") || target.model.ends_with(":cloud");
+        profile.has_logprobs = !is_cloud;
+        profile.modes = if is_cloud {
             vec![Mode::Prompt, Mode::Tool]
         } else {
             vec![Mode::Native, Mode::Json, Mode::Prompt, Mode::Tool]
@@ -75,6 +77,7 @@ impl Adapter for Ollama {
                 "function": object! { "name": name, "description": TOOL_DESCRIPTION, "parameters": &**schema },
             }]),
             "options": options.unless_empty(),
+            "logprobs": request.logprobs.then_some(true),
             // By default Ollama drops part of a prompt that exceeds the context, before or during the reply.
             "truncate": false,
             "shift": false,
@@ -87,6 +90,7 @@ impl Adapter for Ollama {
         builder.is_recognised |= message.is_present() || response["done"].is_present();
         builder.set_id_and_model(&ResponseJson::Absent, &response["model"]);
         builder.add_content(&message["content"]);
+        builder.logprobs.read(&response["logprobs"]);
         builder.reasoning.push_str(message["thinking"].text());
         builder.note_reasoning(&message["thinking"]);
         for call in message["tool_calls"].items() {

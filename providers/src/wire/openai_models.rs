@@ -12,7 +12,7 @@ use super::usage::usage;
 pub(super) struct OpenAiModel {
     /// False for another maker's model on a compatible server.
     pub is_vendor_model: bool,
-    /// While it reasons, a temperature is an error.
+    /// While it reasons, it takes no temperature and gives no log probabilities.
     pub reasons: bool,
     /// The generation of a GPT model.
     pub generation: Option<(u8, u8)>,
@@ -41,7 +41,9 @@ impl OpenAiModel {
         if generation.is_some_and(|generation| generation < (4, 1)) || name == "gpt-4o-2024-05-13" {
             profile.modes.retain(|&mode| mode != Mode::Native);
         }
-        Self { is_vendor_model, reasons: effort.map_or(reasons_by_default, |effort| effort != "none"), generation }
+        let reasons = effort.map_or(reasons_by_default, |effort| effort != "none");
+        profile.has_logprobs = !reasons;
+        Self { is_vendor_model, reasons, generation }
     }
 }
 

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use structured_core::Mode;
 use structured_core::provider::{Metadata, Reply, Request, Stop, Usage};
 
+use super::logprobs::Logprobs;
 use super::response_json::ResponseJson;
 use super::stop;
 use super::tool_call::{ToolCall, Turn};
@@ -26,6 +27,7 @@ pub(crate) struct ReplyBuilder {
     pub stop: Option<Result<Stop, String>>,
     pub usage: Option<Usage>,
     pub metadata: Metadata,
+    pub logprobs: Logprobs,
     /// An error object inside a successful response.
     pub error: Option<Value>,
     /// The response is in its API's format, even if it is incomplete.
@@ -75,6 +77,7 @@ impl ReplyBuilder {
                 "text" | "output_text" | "" if !part["thought"].is_true() => {
                     self.text.extend([part.text(), part["text"].text(), part["text"]["value"].text()]);
                     self.refusal.push_str(part["refusal"].text());
+                    self.logprobs.read(&part["logprobs"]);
                 }
                 "refusal" => self.refusal.push_str(part["refusal"].text()),
                 _ => {
@@ -208,6 +211,7 @@ impl ReplyBuilder {
             None => Reply::new(stop, if self.text.is_empty() { self.refusal } else { self.text }),
         };
         reply.metadata = self.metadata;
+        reply.tokens = self.logprobs.into_tokens();
         Ok(reply)
     }
 }

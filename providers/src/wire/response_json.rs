@@ -12,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// Kept as text. The first three may be the answer, whose repeated keys and long numbers must reach the reader. The
-/// others are passed on whole, or are large and of no use here.
+/// others are passed on whole, or are large and seldom needed.
 const RAW_KEYS: &[&str] = &["arguments", "args", "input", "error", "reasoning_details", "schema", "tools", "logprobs"];
 
 /// A response, an event, or any part of one.
@@ -41,10 +41,14 @@ impl<'a> ResponseJson<'a> {
         matches!(self, Self::Boolean(true)) || self.text() == "true"
     }
 
-    /// A whole number of 0 or more, however it is spelt.
+    /// A number, however it is spelt.
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { self.text().trim().parse().ok() }
+    }
+
+    /// A whole number of 0 or more.
     pub fn count(&self) -> Option<u64> {
-        let number = if let Self::Number(number) = self { *number } else { self.text().trim().parse().ok()? };
-        (number >= 0.0).then_some(number as u64)
+        self.number().filter(|number| *number >= 0.0).map(|number| number as u64)
     }
 
     /// An id or a name, which some servers send as a number.

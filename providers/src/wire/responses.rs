@@ -6,6 +6,7 @@ use structured_core::{Attachment, Mode};
 use super::adapter::{Adapter, TOOL_DESCRIPTION};
 use super::conversation::{Conversation, Media, content, data_url};
 use super::json::{Json, object};
+use super::logprobs::Logprobs;
 use super::openai_models::{OpenAiModel, read_usage};
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
@@ -45,6 +46,7 @@ impl Responses {
             builder.text.clear();
             builder.refusal.clear();
             builder.calls.clear();
+            builder.logprobs = Logprobs::default();
             for item in output {
                 read_item(item, builder);
             }
@@ -111,6 +113,7 @@ impl Adapter for Responses {
             "parallel_tool_calls": tool.then_some(false),
             "max_output_tokens": request.max_output_tokens.map(|limit| limit.max(MIN_OUTPUT_TOKENS)),
             "temperature": request.temperature.filter(|_| !self.model.reasons),
+            "include": request.logprobs.then(|| [Json::from("message.output_text.logprobs")]),
             "store": false,
             "stream": stream.then_some(true),
         })
@@ -131,7 +134,10 @@ impl Adapter for Responses {
                     read_item(item, builder);
                 }
             }
-            "response.output_text.delta" if !builder.is_in_commentary => builder.text.push_str(delta.text()),
+            "response.output_text.delta" if !builder.is_in_commentary => {
+                builder.text.push_str(delta.text());
+                builder.logprobs.read(&event["logprobs"]);
+            }
             "response.reasoning_text.delta" => builder.note_reasoning(delta),
             "response.refusal.delta" => builder.refusal.push_str(delta.text()),
             "response.function_call_arguments.delta" => {

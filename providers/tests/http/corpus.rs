@@ -106,6 +106,11 @@ fn check(Case { name, expected, .. }: &Case, asked: Asked) {
     };
     let reply = asked.unwrap_or_else(|error| panic!("{name}: {error:?} {:?}", error.detail));
     assert_eq!(reply.stop, stop, "{name}");
+    if let Some(count) = expected["logprob_tokens"].as_u64() {
+        let spelt = Vec::from_iter(reply.tokens.iter().flat_map(|token| token.bytes.clone()));
+        assert_eq!((reply.tokens.len() as u64, &spelt[..]), (count, text.as_bytes()), "{name}");
+        assert!(reply.tokens.iter().all(|token| (-20.0..=0.0).contains(&token.logprob)), "{name}");
+    }
     // Arguments sent as an object keep the response's own layout.
     let values = |text| Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
     let calls = expected["tool_calls"].as_array().into_iter().flatten();

@@ -187,3 +187,23 @@ fn endpoints_that_enforce_nothing_give_a_checked_value_or_a_clear_end() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the local servers"]
+fn each_field_gets_a_confidence_whole_and_streamed() {
+    let properties =
+        json!({ "city": { "enum": ["Oslo", "Lima"] }, "名": { "type": "string", "pattern": "^[東京都]{2}$" } });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["city", "名"] });
+    let contract = structured_core::Contract::from_schema(schema).unwrap();
+    for builder in [ollama("ollama"), ollama("openai-chat"), llama_cpp("llamacpp")] {
+        let provider = builder.connect().unwrap();
+        let call =
+            || contract.complete(&provider, "Oslo, 東京").temperature(0.0).max_output_tokens(60).confidence(true);
+        for result in [call().with_report().blocking(), streamed(call().with_report()).0] {
+            let (value, report) = result.unwrap_or_else(|error| panic!("{provider:?} {}", error.explain()));
+            let confidences = Vec::from_iter(report.fields().iter().map(|field| field.confidence.unwrap()));
+            println!("{provider:?}: {value} {confidences:?}");
+            assert!(confidences.len() == 2 && confidences.iter().all(|share| 0.0 < *share && *share < 1.0));
+        }
+    }
+}

@@ -12,6 +12,7 @@ mod errors;
 mod faults;
 mod keys;
 mod live;
+mod logprobs;
 mod modes;
 mod profiles;
 mod recordings;

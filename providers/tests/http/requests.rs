@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use structured_core::provider::{Fault, Replay, Request, Stop};
-use structured_core::{Attachment, Message, Mode};
+use structured_core::{Attachment, Message, Mode, Provider};
 
 use crate::apis::{APIS, Api, Says};
 use crate::asking::{both_ways, request, send, stream};
@@ -253,6 +253,7 @@ fn every_request_fits_the_official_sdks_types() {
             let mut rich = if model == api.model() { with_media(api, mode) } else { request(mode) };
             rich.max_output_tokens = Some(100);
             rich.temperature = Some(0.5);
+            rich.logprobs = provider.profile().has_logprobs;
             rich.format.strict = mode == Mode::Native;
             for request in [request(mode), rich] {
                 let repair = repair(request.clone(), send(&provider, request.clone()).unwrap().turn);

@@ -4,6 +4,7 @@ mod architectures;
 mod bad_models;
 mod corpus;
 mod downloads;
+mod evidence;
 mod generation;
 mod live;
 // Its unit test runs from here, which spares a second release build of the crate.

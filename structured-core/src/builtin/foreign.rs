@@ -31,7 +31,7 @@ mod rust_decimal {
     use crate::builtin::leaf;
     use crate::schema::{Kind, Length, Number, Pattern, Precision, Text};
 
-    leaf!(rust_decimal::Decimal, Other, |builder| {
+    leaf!(rust_decimal::Decimal, Decimal, |builder| {
         // At most 28 digits, beyond which a `Decimal` rounds.
         let patterns = Pattern::new(r"^-?[0-9]{1,28}(\.[0-9]+)?$").into_iter().collect();
         let text = Kind::Text(Text { patterns, length: Length { min: 0, max: 29 }, ..Text::default() });

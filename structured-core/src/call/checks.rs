@@ -23,6 +23,8 @@ pub(super) struct Checks<'a, T> {
 /// They run in this order. Authorization is first, so that no rule speaks about data that is not the caller's.
 pub(super) enum ValueCheck<'a, T> {
     Authorization(Check<'a, T, PendingViolations<'a>>),
+    /// That each grounded value stands in the user's text.
+    Grounding,
     /// The type's own rules.
     Rules(Check<'a, T, Vec<Defect>>),
     /// A business check that the caller added.
@@ -35,7 +37,7 @@ impl<'a, T> Checks<'a, T> {
         T: DeserializeOwned + 'static + Rules<C>,
     {
         let rules = ValueCheck::Rules(Box::new(move |value: &T| rules::check(value, Some(context))));
-        Self { before_request: Vec::new(), read: Pipeline::finish, on_value: vec![rules] }
+        Self { before_request: Vec::new(), read: Pipeline::finish, on_value: vec![ValueCheck::Grounding, rules] }
     }
 
     pub fn add_authorization(&mut self, check: Check<'a, T, PendingViolations<'a>>) {
@@ -59,6 +61,7 @@ impl<'a> Checks<'a, Value> {
         };
         let on_value = self.on_value.into_iter().filter_map(|check| match check {
             ValueCheck::Authorization(check) => Some(ValueCheck::Authorization(on_raw(check))),
+            ValueCheck::Grounding => Some(ValueCheck::Grounding),
             // A `Value` has none.
             ValueCheck::Rules(_) => None,
             ValueCheck::Business(check) => Some(ValueCheck::Business(on_raw(check))),

@@ -11,7 +11,7 @@ use crate::report::Report;
 ///
 /// There is no neutral way to take the value out, so degraded data cannot pass for an answer.
 ///
-/// It serialises for a browser, as `{"degraded": false, "value"}` or
+/// It serialises for a browser, as `{"degraded": false, "value"}`, with any [`"fields"`](Report::fields), or
 /// `{"degraded": true, "fallback", "cause": {"kind", "issues"}}`. The report and the error's message stay on the
 /// server, since they hold rejected replies and say which providers there are.
 #[derive(Debug)]
@@ -53,10 +53,16 @@ impl<T: Serialize, F: Serialize> Serialize for Outcome<T, F> {
             issues: &'a [Issue],
         }
         let is_degraded = matches!(self, Self::Degraded { .. });
-        let mut outcome = serializer.serialize_struct("Outcome", 2 + usize::from(is_degraded))?;
+        let has_third_key = is_degraded || !self.report().fields().is_empty();
+        let mut outcome = serializer.serialize_struct("Outcome", 2 + usize::from(has_third_key))?;
         outcome.serialize_field("degraded", &is_degraded)?;
         match self {
-            Self::Generated { value, .. } => outcome.serialize_field("value", value)?,
+            Self::Generated { value, report } => {
+                outcome.serialize_field("value", value)?;
+                if !report.fields().is_empty() {
+                    outcome.serialize_field("fields", report.fields())?;
+                }
+            }
             Self::Degraded { fallback, cause } => {
                 outcome.serialize_field("fallback", fallback)?;
                 outcome.serialize_field("cause", &Cause { kind: cause.kind(), issues: cause.issues() })?;

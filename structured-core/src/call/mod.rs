@@ -6,6 +6,9 @@ mod decision;
 mod ending;
 #[cfg(feature = "examples")]
 mod examples;
+mod fields;
+#[cfg(feature = "parts")]
+mod parts;
 mod policy;
 mod route;
 mod run;
@@ -31,7 +34,7 @@ pub use decision::Decision;
 pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
 #[cfg(feature = "examples")]
 pub use examples::Examples;
-use policy::Policy;
+use policy::{Policy, Scope};
 use run::{Run, Signal};
 use settings::Settings;
 pub use stream::{Delta, Deltas, Event, Stream};
@@ -139,6 +142,11 @@ impl<'a, T, E> Call<'a, T, E> {
         retry_truncated(max_output_tokens: u32) => max_output_tokens_on_truncation = Some(max_output_tokens);
         /// The sampling temperature. None is sent by default.
         temperature(temperature: f64) => temperature = Some(temperature);
+        /// Puts each field's probability into [`Report::fields`]. Every provider must give log probabilities.
+        confidence(confidence: bool) => confidence = confidence;
+        /// Takes an answer only if each field's probability is at least this, and otherwise asks the next provider.
+        /// After the last, the call ends as [`ErrorKind::Uncertain`]. It turns [`confidence`](Self::confidence) on.
+        min_confidence(probability: f64) => min_confidence = Some(probability);
         /// Uses this mode, instead of the provider's best one that can carry the contract.
         mode(mode: Mode) => mode = Some(mode);
         /// Has the provider enforce upper bounds too. Off by default: it would cut a sentence, a list or a
@@ -158,6 +166,7 @@ impl<'a, T, E> Call<'a, T, E> {
     pub fn system(mut self, instructions: impl Into<String>) -> Self {
         let position = self.settings.messages.iter().take_while(|message| message.role == Role::System).count();
         Arc::make_mut(&mut self.settings.messages).insert(position, Message::system(instructions));
+        self.settings.added_instructions += 1;
         self
     }
 
@@ -207,23 +216,25 @@ impl<'a, T, E> Call<'a, T, E> {
 
     /// Runs the call, and leaves its ending to be applied.
     async fn run(self) -> (Result<(T, Report), Error>, E) {
-        let (mut run, ending) = match self.start(false) {
-            (Ok(run), ending) => (run, ending),
-            (Err(error), ending) => return (Err(error), ending),
-        };
-        loop {
-            if let Signal::End(result) = run.advance().await {
-                return (result, ending);
-            }
+        match self.start(false) {
+            (Ok(mut run), ending) => (run.finish().await, ending),
+            (Err(error), ending) => (Err(error), ending),
         }
     }
 
     fn start(self, is_streaming: bool) -> (Result<Run<'a, T>, Error>, E) {
         let Self { contract, providers, settings, checks, ending } = self;
-        let contract = contract.and_then(|contract| settings.check().map(|()| contract));
-        let policy =
-            contract.map(|contract| Policy::new(contract, providers, settings, Instant::now(), fastrand::Rng::new()));
-        (policy.map(|policy| Run::new(policy, checks, is_streaming)), ending)
+        let run = contract.and_then(|contract| {
+            settings.check(&contract.schema, &providers)?;
+            let scope = Scope::new(Instant::now(), trace::call(&contract.schema, &settings));
+            #[cfg(feature = "parts")]
+            let parts = parts::reading(&contract, &providers, &settings, &scope);
+            #[cfg(not(feature = "parts"))]
+            let parts = None;
+            let policy = Policy::new(contract, providers, settings, scope, fastrand::Rng::new());
+            Ok(Run::new(policy, checks, parts, is_streaming))
+        });
+        (run, ending)
     }
 }
 

@@ -15,6 +15,8 @@ pub(super) struct Route {
     pub lowered: Lowered,
     pub format: Format,
     pub messages: Vec<Message>,
+    /// In wire form, the nearest first.
+    pub nearest_answers: Vec<Value>,
     /// Whether the messages describe the contract. If not, the provider is trusted to show it.
     pub has_contract: bool,
     /// Why a better mode was passed over.
@@ -57,7 +59,11 @@ impl Route {
         let dialect =
             Dialect { upper_bounds: profile.dialect.upper_bounds || settings.upper_bounds, ..profile.dialect };
         let modes = settings.mode.as_ref().map_or(&profile.modes[..], std::slice::from_ref);
-        let is_open = |mode: &Mode| !(refusals.modes.contains(mode) || (refusals.enforcement && *mode == Mode::Native));
+        let is_open = |mode: &Mode| match mode {
+            Mode::Native if refusals.enforcement => false,
+            Mode::Tool if settings.needs_logprobs() => false,
+            _ => !refusals.modes.contains(mode),
+        };
         let mut passed_over = refusals.latest.clone();
         for mode in modes.iter().copied().filter(is_open) {
             let (lowered, strict) = match lower(contract, mode, &dialect, !refusals.enforcement) {
@@ -73,13 +79,14 @@ impl Route {
                     Err(error.superseded_by(ErrorKind::Configuration, "an example cannot be shown to the model"))
                 }
             };
-            let examples: Vec<_> = settings.examples.iter().map(encode).collect::<Result<_, _>>()?;
+            let mut examples: Vec<_> = settings.examples.iter().map(encode).collect::<Result<_, _>>()?;
             let has_contract = !(mode == Mode::Tool || (mode == Mode::Native && profile.shows_schema));
-            let messages =
-                wording::instruct(&settings.messages, mode, has_contract.then(|| lowered.prompt()), &examples);
+            let messages = wording::instruct(settings, mode, has_contract.then(|| lowered.prompt()), &examples);
             let format = Format { mode, name: contract.schema.name.clone(), schema: lowered.shared_schema(), strict };
+            let nearest = examples.drain(settings.nearest_examples.clone());
+            let nearest_answers = nearest.rev().map(|(_, answer)| answer).collect();
             let reason = passed_over.map(|error| error.to_string());
-            return Ok(Self { lowered, format, messages, has_contract, reason });
+            return Ok(Self { lowered, format, messages, nearest_answers, has_contract, reason });
         }
         Err(passed_over.unwrap_or_else(|| {
             Error::new(ErrorKind::Configuration, format!("the provider {} offers no mode", profile.provider))

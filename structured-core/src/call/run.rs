@@ -3,6 +3,8 @@
 //! Whatever is awaited lives in the run, so a stream loses nothing when its `next` is cancelled.
 
 use std::ops::Range;
+use std::pin::Pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_lite::{StreamExt, future, stream};
@@ -11,13 +13,14 @@ use tracing::Instrument;
 
 use super::checks::{Checks, ValueCheck};
 use super::decision::PendingViolations;
+use super::fields;
 use super::policy::{AttemptEnd, Policy, Received};
 use super::silence::Silence;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::issue::{Defect, Stage};
 use crate::pipeline::Pipeline;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
-use crate::reader::Checkpoint;
+use crate::reader::{Checkpoint, ReadOptions};
 use crate::report::Report;
 use crate::rules::{self, Violation};
 use crate::schema::Graph;
@@ -33,9 +36,21 @@ pub(crate) enum Signal<T> {
     End(Result<(T, Report), Error>),
 }
 
+/// A long text that is being read in parts. It starts when it is first awaited.
+#[cfg_attr(not(feature = "parts"), allow(dead_code))]
+pub(super) struct PartsReading<'a> {
+    /// The text fits one part, so it is split only if that turns out to be too much for the model.
+    pub is_last_resort: bool,
+    /// Gives a report whose candidate is what the parts found, and whether that is all of them.
+    pub result: PendingParts<'a>,
+}
+
+type PendingParts<'a> = Pin<Box<dyn Future<Output = (Report, Result<(), Error>)> + Send + 'a>>;
+
 pub(crate) struct Run<'a, T> {
     policy: Policy<'a>,
     checks: Checks<'a, T>,
+    parts: Option<PartsReading<'a>>,
     is_streaming: bool,
     deadline: Delay,
     ends_at: Instant,
@@ -57,6 +72,7 @@ enum Phase<'a, T> {
     Waiting(Delay),
     Asking,
     Receiving(ChunkStream<'a>, Silence),
+    InParts(PartsReading<'a>),
     /// The reply is whole.
     Reading(Stop),
     /// The value has passed the schema stage, and is going through the later checks.
@@ -70,14 +86,20 @@ enum Phase<'a, T> {
 }
 
 impl<'a, T> Run<'a, T> {
-    pub(super) fn new(policy: Policy<'a>, checks: Checks<'a, T>, is_streaming: bool) -> Self {
-        let timeout = policy.settings.timeout.min(NEVER);
+    pub(super) fn new(
+        policy: Policy<'a>,
+        checks: Checks<'a, T>,
+        parts: Option<PartsReading<'a>>,
+        is_streaming: bool,
+    ) -> Self {
+        let ends_at = policy.scope.started + policy.settings.timeout.min(NEVER);
         Self {
             policy,
             checks,
+            parts,
             is_streaming,
-            deadline: Delay::new(timeout),
-            ends_at: Instant::now() + timeout,
+            deadline: Delay::new(ends_at.saturating_duration_since(Instant::now())),
+            ends_at,
             phase: Phase::Authorizing,
             pipeline: None,
             checkpoint: Checkpoint::default(),
@@ -109,6 +131,15 @@ impl<'a, T> Run<'a, T> {
         }
     }
 
+    /// Goes on to the end.
+    pub async fn finish(&mut self) -> Result<(T, Report), Error> {
+        loop {
+            if let Signal::End(result) = self.advance().await {
+                return result;
+            }
+        }
+    }
+
     /// A restart if the value so far turned out to be reasoning, and then the progress that has not been shown.
     fn pending_signal(&mut self) -> Option<Signal<T>> {
         let pipeline = self.pipeline.as_ref()?;
@@ -124,7 +155,10 @@ impl<'a, T> Run<'a, T> {
         let deadline = &mut self.deadline;
         match &mut self.phase {
             Phase::Authorizing => {
-                let Some(decision) = self.checks.before_request.first_mut() else { return self.enter(Phase::Asking) };
+                let Some(decision) = self.checks.before_request.first_mut() else {
+                    let parts = self.parts.take_if(|parts| !parts.is_last_resort);
+                    return self.enter(parts.map_or(Phase::Asking, Phase::InParts));
+                };
                 match before(deadline, decision).await {
                     None => self.end_attempt(undecided()),
                     Some(violations) if violations.is_empty() => {
@@ -150,6 +184,11 @@ impl<'a, T> Run<'a, T> {
                 Some(Ok(Chunk::End(reply))) => self.take_reply(reply),
                 Some(Err(error)) => self.end_attempt(AttemptEnd::Failed(error)),
             },
+            // Each part keeps the deadline itself.
+            Phase::InParts(parts) => {
+                let (report, result) = (&mut parts.result).await;
+                self.take_joined(report, result)
+            }
             Phase::Reading(stop) => {
                 let stop = *stop;
                 self.read(stop)
@@ -208,8 +247,8 @@ impl<'a, T> Run<'a, T> {
         None
     }
 
-    fn take_reply(&mut self, Reply { stop, text, usage, turn, metadata }: Reply) -> Option<Signal<T>> {
-        self.received = Received { usage, turn, metadata, ..Received::default() };
+    fn take_reply(&mut self, Reply { stop, text, usage, turn, metadata, tokens }: Reply) -> Option<Signal<T>> {
+        self.received = Received { usage, turn, metadata, tokens, ..Received::default() };
         self.phase = Phase::Reading(stop);
         let pipeline = self.pipeline.as_mut()?;
         let is_continued = text.starts_with(pipeline.text());
@@ -230,6 +269,24 @@ impl<'a, T> Run<'a, T> {
             }
             _ => None,
         }
+    }
+
+    /// What the parts found goes through the same stages as a reply.
+    fn take_joined(&mut self, mut report: Report, result: Result<(), Error>) -> Option<Signal<T>> {
+        let own = &mut self.policy.report;
+        own.attempts.append(&mut report.attempts);
+        own.fields = report.fields;
+        own.candidate = report.candidate;
+        if let Err(error) = result {
+            return self.end(Err(error));
+        }
+        let options = ReadOptions { limits: self.policy.settings.limits, ..ReadOptions::default() };
+        let mut pipeline = Pipeline::new(Arc::clone(&self.policy.contract.schema), None, options);
+        pipeline.append(self.policy.report.candidate().unwrap_or("null"));
+        self.pipeline = Some(pipeline);
+        self.discarded = 0;
+        self.received.fields = self.policy.report.fields.clone();
+        self.enter(Phase::Reading(Stop::Complete))
     }
 
     /// The syntax and schema stages.
@@ -265,11 +322,20 @@ impl<'a, T> Run<'a, T> {
         let Phase::Checking { value, remaining, pending } = &mut self.phase else { return None };
         match remaining.next().and_then(|index| self.checks.on_value.get(index)) {
             Some(ValueCheck::Authorization(check)) => *pending = Some((Stage::Authorization, check(value))),
+            Some(ValueCheck::Grounding) => {
+                let defects = fields::ground(self.pipeline.as_ref()?, &self.policy.settings, &mut self.received.fields);
+                return self.reject_if_any(defects);
+            }
             Some(ValueCheck::Rules(check)) => {
                 let defects = check(value);
                 return self.reject_if_any(defects);
             }
             Some(ValueCheck::Business(check)) => *pending = Some((Stage::Business, check(value))),
+            // A value that was joined from parts has been weighed part by part.
+            None if self.policy.settings.needs_logprobs() && self.policy.is_attempting() => {
+                let end = fields::weigh(self.pipeline.as_ref()?, &self.policy.settings, &mut self.received);
+                return self.end_attempt(end);
+            }
             None => return self.end_attempt(AttemptEnd::Accepted),
         }
         None
@@ -297,7 +363,12 @@ impl<'a, T> Run<'a, T> {
         };
         match (self.policy.end_attempt(end, received, Instant::now()), phase) {
             (Ok(_), Phase::Checking { value, .. }) if is_accepted => self.end(Ok(value)),
-            (Err(error), _) => self.end(Err(error)),
+            (Err(error), _) => {
+                let is_too_much = matches!(error.kind(), ErrorKind::Truncated | ErrorKind::TooLong);
+                let Some(parts) = self.parts.take_if(|_| is_too_much) else { return self.end(Err(error)) };
+                self.phase = Phase::InParts(parts);
+                self.restart()
+            }
             (Ok(wait), _) => {
                 self.phase = if wait.is_zero() { Phase::Asking } else { Phase::Waiting(Delay::new(wait)) };
                 self.restart()

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -5,15 +6,29 @@ use serde_json::Value;
 
 use super::Throttle;
 use crate::error::{Error, ErrorKind};
-use crate::message::Message;
-use crate::provider::{CallInput, Mode};
+use crate::field::Span;
+use crate::message::{Message, Role};
+use crate::path::Path;
+use crate::provider::{CallInput, Mode, Profile, Provider};
 use crate::reader::Limits;
 use crate::schema::Schema;
 
 /// The options of a call that do not depend on its type.
+#[derive(Clone)]
 pub(super) struct Settings {
     pub messages: Arc<Vec<Message>>,
+    /// How many of them `system` has added.
+    pub added_instructions: usize,
     pub examples: Arc<Vec<(String, Value)>>,
+    /// Those that were chosen for being like the input, the nearest last.
+    pub nearest_examples: Range<usize>,
+    pub confidence: bool,
+    pub min_confidence: Option<f64>,
+    /// The most characters of a part, if a long text is read in parts.
+    pub part_size: Option<usize>,
+    pub on_progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
+    /// Present when the call is one step in reading a long text.
+    pub step: Option<Step>,
     pub mode: Option<Mode>,
     pub upper_bounds: bool,
     pub temperature: Option<f64>,
@@ -33,11 +48,27 @@ pub(super) struct Settings {
     pub throttle: Option<Arc<Throttle>>,
 }
 
+/// What a call asks about a long text.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "parts"), allow(dead_code))]
+pub(super) enum Step {
+    Part(Span),
+    /// Which answer is right, for each of these fields on which the parts disagree.
+    Dispute(Vec<(Path, Vec<String>)>),
+}
+
 impl Settings {
     pub fn new(messages: Vec<Message>) -> Self {
         Self {
             messages: Arc::new(messages),
+            added_instructions: 0,
             examples: Arc::default(),
+            nearest_examples: 0..0,
+            confidence: false,
+            min_confidence: None,
+            part_size: None,
+            on_progress: None,
+            step: None,
             mode: None,
             upper_bounds: false,
             temperature: None,
@@ -77,7 +108,21 @@ impl Settings {
         }
     }
 
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn needs_logprobs(&self) -> bool {
+        self.confidence || self.min_confidence.is_some()
+    }
+
+    /// Refuses, before any request, what could not work.
+    pub fn check(&self, schema: &Schema, providers: &[&dyn Provider]) -> Result<(), Error> {
+        let mut profiles = providers.iter().map(|provider| provider.profile());
+        if self.needs_logprobs()
+            && let Some(Profile { provider, model, .. }) = profiles.find(|profile| !profile.has_logprobs)
+        {
+            let problem = format!("{provider}:{model} gives no log probabilities, which confidence is worked out from");
+            return Err(Error::new(ErrorKind::Configuration, problem));
+        }
+        let is_source = |message: &Message| message.role == Role::User && !message.content.trim().is_empty();
+        let has_attachments = |message: &Message| !message.attachments.is_empty();
         let problem = if self.messages.is_empty() {
             "there are no messages to send"
         } else if self.max_attempts == 0 || self.max_calls == Some(0) {
@@ -86,6 +131,16 @@ impl Settings {
             "`max_output_tokens` must be at least 1"
         } else if self.temperature.is_some_and(|temperature| !(0.0..f64::INFINITY).contains(&temperature)) {
             "`temperature` must be a number of 0 or more"
+        } else if self.min_confidence.is_some_and(|least| !(0.0..=1.0).contains(&least)) {
+            "`min_confidence` must be from 0 to 1"
+        } else if self.needs_logprobs() && self.mode == Some(Mode::Tool) {
+            "a tool call has no log probabilities, which confidence is worked out from; use another mode"
+        } else if schema.graph.has_grounded_value && !self.messages.iter().any(is_source) {
+            "grounded fields cannot be checked: the user's messages have no text, and an attachment cannot be searched"
+        } else if self.part_size == Some(0) {
+            "a part must have at least 1 character"
+        } else if self.part_size.is_some() && self.messages.iter().any(has_attachments) {
+            "an attachment cannot be read in parts; send its text instead"
         } else {
             return Ok(());
         };

@@ -11,14 +11,15 @@ use crate::error::Error;
 use crate::issue::Issue;
 use crate::provider::{Metadata, Request};
 use crate::report::{Attempt, AttemptOutcome, Report};
+use crate::schema::Schema;
 
-pub(super) fn call(report: &Report, settings: &Settings) -> Span {
+pub(super) fn call(schema: &Schema, settings: &Settings) -> Span {
     info_span!(
         target: "structured",
         "structured.call",
-        structured.contract = report.contract(),
-        structured.contract.version = report.version(),
-        structured.contract.fingerprint = report.fingerprint(),
+        structured.contract = schema.name,
+        structured.contract.version = schema.version,
+        structured.contract.fingerprint = schema.fingerprint(),
         structured.prompt.version = settings.prompt_version,
         structured.outcome = Empty,
         structured.attempts = Empty,
@@ -113,8 +114,8 @@ pub(super) fn end_attempt(span: &Span, attempt: &Attempt, response: &Metadata, s
         // One value for each rate that an operator watches.
         let cause = match (&attempt.error, attempt.stage) {
             (Some(error), _) => json!(error.fault),
-            (None, Some(stage)) => json!(stage),
-            (None, None) => json!(attempt.outcome),
+            (None, Some(stage)) if attempt.outcome != AttemptOutcome::Uncertain => json!(stage),
+            (None, _) => json!(attempt.outcome),
         };
         span.record("error.type", cause.as_str());
         span.record("otel.status_code", "ERROR");

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::settings::{Settings, Step};
 use crate::issue::{Defect, Stage};
 use crate::message::{Message, Role};
 use crate::provider::Mode;
@@ -17,12 +18,13 @@ pub(super) const MAX_RESENT_CHARS: usize = 100_000;
 
 /// The caller's conversation, with our instructions at the end of its leading system message.
 pub(super) fn instruct(
-    messages: &[Message],
+    settings: &Settings,
     mode: Mode,
     contract: Option<&str>,
     examples: &[(String, Value)],
 ) -> Vec<Message> {
-    let mut paragraphs = Vec::new();
+    let messages = &settings.messages;
+    let mut paragraphs = Vec::from_iter(settings.step.as_ref().map(task).map(String::from));
     match (contract, mode) {
         (Some(contract), Mode::Tool) => {
             paragraphs.push(format!("Answer by calling the tool with JSON of this type:\n{contract}"))
@@ -51,7 +53,30 @@ pub(super) fn instruct(
         );
     }
     conversation.extend_from_slice(rest);
+    // The answers come from the user's text, so they stay out of the system's message.
+    if let Some(Step::Dispute(fields)) = &settings.step
+        && let Some(passages) = conversation.iter_mut().rfind(|message| message.role == Role::User)
+    {
+        passages.content.push_str("\n\nEarlier answers:");
+        for (path, answers) in fields {
+            let answers = Vec::from_iter(answers.iter().map(|answer| shorten(answer, MAX_ISSUE_CHARS)));
+            let _ = write!(passages.content, "\n{path}: {}", answers.join(" or "));
+        }
+    }
     conversation
+}
+
+fn task(step: &Step) -> &'static str {
+    match step {
+        Step::Part(_) => {
+            "The user's text is one part of a longer document. Give only what this part says. \
+             Use null for a field that it does not give."
+        }
+        Step::Dispute(_) => {
+            "The user's text has passages from a longer document, which led to different answers. \
+             Give the answer that is right for the whole document."
+        }
+    }
 }
 
 /// One line with a space after each colon and comma, which small models imitate better than compact JSON.

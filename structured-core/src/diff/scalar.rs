@@ -57,10 +57,12 @@ impl Differ<'_> {
             needs_plain_digits: _,
             is_checked_by_serde: _,
             is_f32: _,
+            is_grounded,
             min: _,
             max: _,
             multiples,
         } = old;
+        self.grounding([*is_grounded, new.is_grounded], at);
         let holds = |wide: &Number, narrow: &Number| {
             class(wide) == class(narrow)
                 || class(wide) == "a number"
@@ -80,8 +82,9 @@ impl Differ<'_> {
     }
 
     pub(super) fn texts(&mut self, [old, new]: [&Text; 2], at: PathId) {
-        let Text { length, patterns, format, trim, is_checked_by_serde: _ } = old;
+        let Text { length, patterns, format, trim, is_grounded, is_checked_by_serde: _ } = old;
         self.lengths("the length ", [*length, new.length], at);
+        self.grounding([*is_grounded, new.is_grounded], at);
         if *trim != new.trim {
             // Trimming moves values into a length, a pattern or a set of unique items, and out of them.
             self.report(at, if new.trim { "is now trimmed" } else { "is no longer trimmed" }, Breaks::UNKNOWN);
@@ -109,6 +112,13 @@ impl Differ<'_> {
             });
             let uncertain = !before.is_empty() && !after.is_empty();
             self.report(at, format!("the pattern was {was}, and is now {is}"), Breaks { uncertain, ..breaks });
+        }
+    }
+
+    /// Only a model's answer is held against a text, so no client and no stored value notices.
+    fn grounding(&mut self, [old, new]: [bool; 2], at: PathId) {
+        if old != new {
+            self.report(at, if new { "is now grounded" } else { "is no longer grounded" }, Breaks::NOBODY);
         }
     }
 

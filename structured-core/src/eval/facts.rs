@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::fields::{Child, FieldId, Fields, tuple_length};
 use crate::json::{Decimal, Identity, JsonType, Num};
+use crate::path::Path;
 use crate::schema::{Field, Graph, Kind, NodeId, Precision};
 use crate::text::fold;
 
@@ -96,6 +97,15 @@ impl<'a> Facts<'a> {
 
     pub fn fields(&self) -> &Fields<'a> {
         &self.0
+    }
+
+    /// Whether the value at `path` is in an ignored field.
+    pub fn is_ignored(&mut self, path: &Path) -> bool {
+        let mut id = Fields::ROOT;
+        path.segments().iter().any(|segment| {
+            id = self.0.step(id, segment);
+            self.0.get(id).is_ignored
+        })
     }
 
     pub fn of(&mut self, value: &Value) -> Tree {

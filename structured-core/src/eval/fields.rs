@@ -118,6 +118,18 @@ impl<'a> Fields<'a> {
         id
     }
 
+    /// The field of the value that `segment` leads to from one of `parent`.
+    pub fn step(&mut self, parent: FieldId, segment: &Segment) -> FieldId {
+        let field = &self.all[parent];
+        let child = match segment {
+            Segment::Index(index) if *index < tuple_length(self.graph, &field.nodes) => Child::Position(*index),
+            Segment::Index(_) => Child::Item,
+            Segment::Field(key) => field.member(key),
+            Segment::Key(key) => field.member(key),
+        };
+        self.child(parent, &child)
+    }
+
     /// Fails with the fields that there are where `path` leaves the contract.
     pub fn ignore(&mut self, path: &str) -> Result<(), String> {
         // A key such as `due date` need not be written as `["due date"]`.

@@ -10,6 +10,7 @@ mod fields;
 mod interval;
 mod score;
 mod scorer;
+mod separation;
 mod table;
 
 use foldhash::HashMap;
@@ -20,8 +21,10 @@ use compare::Pair;
 use facts::{Facts, Tree};
 pub use score::{Confusion, Counts, Difference, FieldScore, Mismatch, Score, WrongRow};
 use scorer::Scorer;
+pub use separation::{Separation, Threshold};
 
 use crate::error::{Error, ErrorKind};
+use crate::field::Evidence;
 use crate::labels::{Label, Labels};
 use crate::provider::Usage;
 use crate::report::Report;
@@ -33,12 +36,20 @@ pub struct Answer {
     id: Value,
     value: Option<Value>,
     usage: Usage,
+    fields: Vec<Evidence>,
 }
 
 impl Answer {
     /// `value` is `None` if the call failed or a fallback stood in. `usage` counts all of the row's attempts.
     pub fn new(id: impl Into<Value>, value: Option<Value>, usage: Usage) -> Self {
-        Self { id: id.into(), value, usage }
+        Self { id: id.into(), value, usage, fields: Vec::new() }
+    }
+
+    /// Adds the value's [`fields`](Report::fields), so that their confidence is scored too.
+    #[must_use]
+    pub fn with_fields(mut self, fields: Vec<Evidence>) -> Self {
+        self.fields = fields;
+        self
     }
 }
 
@@ -46,7 +57,9 @@ impl Answer {
 impl<I: Into<Value>, T: Serialize> From<(I, Result<(T, Report), Error>)> for Answer {
     fn from((id, result): (I, Result<(T, Report), Error>)) -> Self {
         match result {
-            Ok((value, report)) => Self::new(id, serde_json::to_value(value).ok(), report.usage()),
+            Ok((value, report)) => {
+                Self::new(id, serde_json::to_value(value).ok(), report.usage()).with_fields(report.fields)
+            }
             Err(error) => Self::new(id, None, error.report().usage()),
         }
     }
@@ -71,12 +84,13 @@ impl<I: Into<Value>, T: Serialize> From<(I, Result<(T, Report), Error>)> for Ans
 pub struct Evaluation<'a> {
     labels: &'a Labels,
     ignored: Vec<String>,
+    precision: f64,
 }
 
 impl<'a> Evaluation<'a> {
     /// An evaluation of every field.
     pub fn new(labels: &'a Labels) -> Self {
-        Self { labels, ignored: Vec::new() }
+        Self { labels, ignored: Vec::new(), precision: 0.95 }
     }
 
     /// Leaves out a field that has many right answers, such as `summary` or `lines[].note`, with all that is in it.
@@ -86,28 +100,42 @@ impl<'a> Evaluation<'a> {
         self
     }
 
+    /// The share of exact rows that a [`Threshold`] is to reach, from 0 to 1. The default is 0.95.
+    #[must_use]
+    pub fn precision(mut self, precision: f64) -> Self {
+        self.precision = precision;
+        self
+    }
+
     /// Scores one run. A row with no answer, or with one that breaks the contract, misses all of its facts.
     ///
     /// Of two answers with one id, the later counts. An answer whose id has no label is passed over.
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Configuration`] if there are no labels or no facts, no answer has a label's id, an ignored path is not in the
-    /// contract, or a row's lists are too long to match.
+    /// [`ErrorKind::Configuration`] if there are no labels or no facts, no answer has a label's id, an ignored
+    /// path is not in the contract, the precision is not from 0 to 1, or a row's lists are too long to match.
     pub fn score(&self, answers: impl IntoIterator<Item = impl Into<Answer>>) -> Result<Score, Error> {
+        if !(0.0..=1.0).contains(&self.precision) {
+            return Err(misuse("the wanted precision must be from 0 to 1"));
+        }
         let labels = self.labels.rows();
         let mut facts = Facts::new(self.labels.contract.graph(), &self.ignored).map_err(misuse)?;
         let mut answers = by_label(labels, answers.into_iter().map(Into::into))?;
         let mut scorer = Scorer::default();
         let mut expected = Vec::with_capacity(labels.len());
+        let mut confidences = Vec::new();
         for label in labels {
-            let Answer { value, usage, .. } =
+            let Answer { value, usage, fields, .. } =
                 answers.remove(&label.id).unwrap_or_else(|| Answer::new(Value::Null, None, Usage::default()));
             let problem = self.problem(value.as_ref());
             let label_tree = facts.of(&label.expected);
             let answer_tree = value.as_ref().filter(|_| problem.is_none()).map_or(Tree::Empty, |value| facts.of(value));
             let pairs = pairs(label, &label_tree, &answer_tree)?;
-            scorer.add_row(label, value.as_ref(), problem, &pairs, facts.fields());
+            let scored = fields.iter().filter(|field| problem.is_none() && !facts.is_ignored(&field.path));
+            let confidence = scored.filter_map(|field| field.confidence).reduce(f64::min);
+            let is_exact = scorer.add_row(label, value.as_ref(), problem, &pairs, facts.fields());
+            confidences.extend(confidence.map(|confidence| (confidence, is_exact)));
             scorer.usage = scorer.usage + usage;
             expected.push(label_tree);
         }
@@ -119,7 +147,8 @@ impl<'a> Evaluation<'a> {
             let pairs = compare::pairs(tree, &commonest).or_else(|| compare::pairs(tree, &Tree::Empty));
             baseline = baseline + Counts::of(&pairs.unwrap_or_default());
         }
-        let score = scorer.finish(baseline, facts.fields());
+        let mut score = scorer.finish(baseline, facts.fields());
+        score.confidence = Separation::of(confidences, score.rows, self.precision);
         if score.fields.is_empty() {
             return Err(misuse(
                 "there is nothing to score: every field of the labels and the answers is null, empty or ignored",

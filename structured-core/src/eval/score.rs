@@ -6,6 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::Separation;
 use super::compare::Pair;
 use super::interval::{self, RowSums};
 use crate::error::{Error, ErrorKind};
@@ -105,6 +106,8 @@ pub struct Score {
     pub baseline: Counts,
     /// The tokens that the labelled rows used.
     pub usage: Usage,
+    /// Present if the answers have confidences.
+    pub confidence: Option<Separation>,
     /// Each field that has a fact in some label or answer, in the contract's order.
     pub fields: Vec<FieldScore>,
     /// The rows that are not exact, in the labels' order.
@@ -214,6 +217,9 @@ impl Serialize for Score {
         score.serialize_entry("high", &self.high)?;
         score.serialize_entry("baseline_f1", &self.baseline.f1())?;
         score.serialize_entry("tokens_per_right_value", &self.tokens_per_right_value())?;
+        if let Some(confidence) = &self.confidence {
+            score.serialize_entry("confidence", confidence)?;
+        }
         score.serialize_entry("fields", &Value::from_iter(fields))?;
         score.serialize_entry("confusion", &Value::from_iter(confusion))?;
         score.serialize_entry("wrong_rows", &self.wrong_rows)?;

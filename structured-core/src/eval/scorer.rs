@@ -30,6 +30,7 @@ struct FieldTotals {
 }
 
 impl Scorer {
+    /// Gives whether the row is exact.
     pub fn add_row(
         &mut self,
         label: &Label,
@@ -37,7 +38,7 @@ impl Scorer {
         problem: Option<String>,
         pairs: &[Pair<'_>],
         fields: &Fields<'_>,
-    ) {
+    ) -> bool {
         let mut mismatches = Vec::new();
         for pair in pairs {
             let (fact, expected, answer) = match *pair {
@@ -68,11 +69,13 @@ impl Scorer {
         self.sums
             .push(RowSums { right: 2.0 * counts.right as f64, all: (counts.in_answers() + counts.in_labels()) as f64 });
         self.valid += u64::from(problem.is_none());
-        if problem.is_some() || !mismatches.is_empty() {
+        let is_exact = problem.is_none() && mismatches.is_empty();
+        if !is_exact {
             mismatches.sort_by_key(|(order, _)| *order);
             let mismatches = mismatches.into_iter().map(|(_, mismatch)| mismatch).collect();
             self.wrong_rows.push(WrongRow { label: label.clone(), answer: answer.cloned(), problem, mismatches });
         }
+        is_exact
     }
 
     pub fn finish(self, baseline: Counts, fields: &Fields<'_>) -> Score {
@@ -88,6 +91,6 @@ impl Scorer {
         let (low, high) = interval::of_f1(&sums, total.f1());
         let rows = ids.len() as u64;
         let exact = rows - wrong_rows.len() as u64;
-        Score { rows, valid, exact, total, low, high, baseline, usage, fields, wrong_rows, ids, sums }
+        Score { rows, valid, exact, total, low, high, baseline, usage, confidence: None, fields, wrong_rows, ids, sums }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde_json::Value;
 
-use super::{Difference, FieldScore, Score, WrongRow};
+use super::{Difference, FieldScore, Score, Separation, Threshold, WrongRow};
 use crate::text::shorten;
 
 /// How many confusions of a field, wrong rows, and mismatches of a row are shown.
@@ -21,6 +21,9 @@ impl Display for Score {
         writeln!(f, "rows                    {}: {} valid, {} exact", self.rows, self.valid, self.exact)?;
         if let Some(tokens) = self.tokens_per_right_value() {
             writeln!(f, "tokens per right value  {tokens:.0}")?;
+        }
+        if let Some(separation) = &self.confidence {
+            write_separation(f, separation)?;
         }
 
         let width = self.fields.iter().map(|field| field.path.chars().count()).max().unwrap_or(0).clamp(5, 60);
@@ -45,6 +48,17 @@ impl Display for Score {
         }
         write_rest(f, "", self.wrong_rows.len())
     }
+}
+
+fn write_separation(f: &mut Formatter<'_>, separation: &Separation) -> fmt::Result {
+    let auroc = separation.auroc.map_or("none, as all or none are exact".into(), |auroc| format!("{auroc:.3}"));
+    writeln!(f, "AUROC of confidence     {auroc} ({} rows)", separation.rows)?;
+    let goal = format!("for {} exact", percent(separation.wanted_precision));
+    let Some(Threshold { min_confidence, kept, precision }) = separation.threshold else {
+        return writeln!(f, "{goal:23} no threshold reaches it");
+    };
+    let [kept, precision] = [kept, precision].map(percent);
+    writeln!(f, "{goal:23} a confidence of {min_confidence} keeps {kept} of the rows, of which {precision} are exact")
 }
 
 fn write_confusions(f: &mut Formatter<'_>, field: &FieldScore) -> fmt::Result {

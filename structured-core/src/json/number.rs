@@ -109,7 +109,7 @@ impl From<f32> for Num {
 /// A number as it was written: `digits` times ten to the `exponent`, with no trailing zeros.
 ///
 /// Its order is only for sorting: it is not the order of the numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Decimal {
     pub digits: i128,
     pub exponent: i32,

@@ -4,6 +4,7 @@ mod lowered;
 mod review;
 mod whole;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -151,7 +152,8 @@ impl Pipeline {
         tape.root(&self.text).to(if self.has_begun() && self.failure.is_none() { 0 } else { tape.tokens.len() })
     }
 
-    fn wire(&self) -> Option<(&Graph, View<'_>)> {
+    /// The value as the model wrote it, if that is in a wire form.
+    pub fn wire(&self) -> Option<(&Graph, View<'_>)> {
         Some((&self.raiser.as_ref()?.plan.graph, self.machine.tape.root(&self.text)))
     }
 
@@ -261,11 +263,14 @@ impl Pipeline {
         self.trimmed.iter().filter_map(|offset| locations.path(*offset)).collect()
     }
 
+    /// Where the JSON stands in a finished reply.
+    pub fn answer(&self) -> Option<Range<usize>> {
+        self.extractor.as_ref()?.answer.clone()
+    }
+
     /// Whether anything but white space stood around the JSON.
     pub fn was_extracted(&self) -> bool {
-        let Some(answer) = self.extractor.as_ref().and_then(|extractor| extractor.answer.as_ref()) else {
-            return false;
-        };
+        let Some(answer) = self.answer() else { return false };
         [&self.text[..answer.start], &self.text[answer.end..]].iter().any(|around| !around.trim().is_empty())
     }
 }

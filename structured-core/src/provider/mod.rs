@@ -14,7 +14,7 @@ use futures_lite::{Stream, StreamExt, stream};
 pub use chain::Chain;
 pub use error::{Fault, ProviderError};
 pub use heartbeat::Heartbeat;
-pub use reply::{Chunk, Metadata, Reply, Stop, Usage};
+pub use reply::{Chunk, Metadata, Reply, Stop, Token, Usage};
 pub(crate) use request::CallInput;
 pub use request::{Format, Mode, Replay, Request};
 
@@ -62,6 +62,8 @@ pub struct Profile {
     pub shows_schema: bool,
     /// The limit on a reply when the caller sets none, if the provider has one of its own.
     pub default_output_tokens: Option<u32>,
+    /// Whether it can give the log probabilities of its tokens, in every mode but tool mode.
+    pub has_logprobs: bool,
 }
 
 impl Profile {
@@ -74,6 +76,7 @@ impl Profile {
             dialect: Dialect::JSON_SCHEMA,
             shows_schema: false,
             default_output_tokens: None,
+            has_logprobs: false,
         }
     }
 }

@@ -36,6 +36,32 @@ pub struct Reply {
     pub turn: Option<Value>,
     /// What the provider said about its response, for traces.
     pub metadata: Metadata,
+    /// What the model wrote, if [`Request::logprobs`](super::Request::logprobs) asked for it. Tokens of reasoning may
+    /// come before those of the text.
+    pub tokens: Vec<Token>,
+}
+
+/// A token that a model wrote.
+#[derive(Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Token {
+    /// Its text, which may start or end inside a character.
+    pub bytes: Vec<u8>,
+    /// The natural logarithm of its probability. It is 0 for a token that a grammar forced.
+    pub logprob: f64,
+}
+
+impl Token {
+    /// A token with this text.
+    pub fn new(bytes: impl Into<Vec<u8>>, logprob: f64) -> Self {
+        Self { bytes: bytes.into(), logprob }
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Token({} bytes, {})", self.bytes.len(), self.logprob)
+    }
 }
 
 /// What a provider said about its response, in its own words.
@@ -53,7 +79,7 @@ pub struct Metadata {
 impl Reply {
     /// A reply with no usage.
     pub fn new(stop: Stop, text: impl Into<String>) -> Self {
-        Self { stop, text: text.into(), usage: None, turn: None, metadata: Metadata::default() }
+        Self { stop, text: text.into(), usage: None, turn: None, metadata: Metadata::default(), tokens: Vec::new() }
     }
 
     /// Adds the tokens used.
@@ -73,6 +99,7 @@ impl fmt::Debug for Reply {
 /// A piece of a streamed reply.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a box would cost every provider a line, and chunks are not stored")]
 pub enum Chunk {
     /// More of the answer's text.
     Text(String),

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::Heartbeat;
 use crate::json::digest::{bytes, data, list, text};
-use crate::message::Message;
+use crate::message::{Message, Role};
 use crate::schema::Schema;
 use crate::schema::fingerprint::as_shown;
+use crate::text::boundary;
 
 /// How the contract reaches the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -68,6 +69,12 @@ pub struct Request {
     pub max_output_tokens: Option<u32>,
     /// The caller's temperature. Without one, send none.
     pub temperature: Option<f64>,
+    /// Whether the reply must have its [`tokens`](super::Reply::tokens). Asked only of a provider that
+    /// [has them](super::Profile::has_logprobs).
+    pub logprobs: bool,
+    /// The answers of the examples that were chosen for being like this input, in wire form and the nearest first. The
+    /// messages show them already. A provider that picks tokens itself can also lean towards them.
+    pub nearest_answers: Vec<Value>,
     /// Beat it while a reply arrives that shows no text yet.
     pub heartbeat: Heartbeat,
     pub(crate) input: Option<Arc<CallInput>>,
@@ -113,6 +120,8 @@ impl Request {
             replay: None,
             max_output_tokens: None,
             temperature: None,
+            logprobs: false,
+            nearest_answers: Vec::new(),
             heartbeat: Heartbeat::default(),
             input: None,
         }
@@ -121,6 +130,13 @@ impl Request {
     /// The messages as the caller gave them, without the call's instructions, examples or repair.
     pub fn original_messages(&self) -> &[Message] {
         self.input.as_ref().map_or(&self.messages, |input| &input.messages)
+    }
+
+    /// Each of the user's own messages, cut wherever a grounded string may start or end. A provider whose dialect
+    /// lists the keyword `x-grounded` limits such a string to a run of these.
+    pub fn source_words(&self) -> impl Iterator<Item = impl Iterator<Item = &str>> {
+        let sources = self.original_messages().iter().filter(|message| message.role == Role::User);
+        sources.map(|message| boundary::words(&message.content))
     }
 
     /// 16 hexadecimal digits for what the caller asks: the messages, the contract with its descriptions, the examples,

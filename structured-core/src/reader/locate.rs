@@ -106,7 +106,8 @@ impl<'a> Locations<'a> {
     }
 }
 
-fn segment(graph: &Graph, key: &str) -> Segment {
+/// A step to the member `key`. Logs mask it, unless the contract declares it.
+pub(crate) fn segment(graph: &Graph, key: &str) -> Segment {
     let kept = String::from(shorten(key, MAX_KEPT_KEY_CHARS));
     if graph.declares(key) { Segment::Field(kept.into()) } else { Segment::Key(kept) }
 }

@@ -3,6 +3,7 @@
 //! The [`machine`] reads the text once, accepts what clearly fits and writes a tape. The
 //! [`inspect`]or goes over whatever is left, and [`de`] builds the Rust value from the tape.
 
+mod applicable;
 mod de;
 mod extract;
 mod inspect;
@@ -13,6 +14,7 @@ mod partial;
 mod reasoning;
 pub(crate) mod reply;
 
+pub(crate) use applicable::{Applicable, Resolver};
 pub(crate) use de::deserialize;
 pub(crate) use extract::Extractor;
 pub(crate) use inspect::{Fit, Inspector, allowance, inspect_and_normalise, metered};

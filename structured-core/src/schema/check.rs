@@ -82,7 +82,7 @@ impl Text {
         is_match: impl Fn(&Pattern, &str) -> bool,
         mut report: impl FnMut(TextBreach<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let Self { length, patterns, format, trim: _, is_checked_by_serde: _ } = self;
+        let Self { length, patterns, format, trim: _, is_grounded: _, is_checked_by_serde: _ } = self;
         if !has_length(text, *length) {
             report(TextBreach::Length)?;
         }
@@ -146,7 +146,16 @@ impl Number {
         mut report: impl FnMut(NumberBreach) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         // `convert` checks the first two.
-        let Self { precision: _, needs_plain_digits: _, is_checked_by_serde: _, is_f32, min, max, multiples } = self;
+        let Self {
+            precision: _,
+            needs_plain_digits: _,
+            is_checked_by_serde: _,
+            is_f32,
+            is_grounded: _,
+            min,
+            max,
+            multiples,
+        } = self;
         let is_past = |bound: &Bound, outward: Ordering| {
             let rounds_onto_it = *is_f32 && bound.exclusive && bound.value.to_f64() as f32 == value.to_f64() as f32;
             let was_written_past_it = written.is_some_and(|digits| {

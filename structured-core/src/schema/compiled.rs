@@ -42,6 +42,27 @@ impl Schema {
         Arc::new(Self { graph, name, version, fingerprint: OnceLock::new(), source, delegate, cost })
     }
 
+    /// Other nodes under the same name. What the nodes leave out goes unchecked.
+    #[cfg(feature = "parts")]
+    pub fn with_graph(&self, graph: Graph) -> Arc<Self> {
+        // Lowering a run-time schema stays within that schema's budget.
+        let cost = if self.source.is_some() {
+            Cost { budget: 2 * self.cost.budget, ..self.cost }
+        } else {
+            Cost::of_type(&graph)
+        };
+        let name = self.name.clone();
+        Arc::new(Self {
+            graph,
+            name,
+            version: self.version,
+            fingerprint: OnceLock::new(),
+            source: None,
+            delegate: None,
+            cost,
+        })
+    }
+
     pub fn fingerprint(&self) -> &str {
         self.fingerprint.get_or_init(|| fingerprint::fingerprint(self))
     }

@@ -7,6 +7,9 @@ use crate::json::Num;
 use crate::text::shorten;
 use crate::work;
 
+/// Our own keyword, for a value that must stand in the user's text.
+pub(crate) const GROUNDED: &str = "x-grounded";
+
 /// A keyword that narrows a type.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Constraint {
@@ -44,6 +47,7 @@ impl Kind {
                 needs_plain_digits: _,
                 is_checked_by_serde: _,
                 is_f32: _,
+                is_grounded,
                 min,
                 max,
                 multiples,
@@ -57,15 +61,21 @@ impl Kind {
                 for step in multiples {
                     add("multipleOf", step.to_json());
                 }
+                if *is_grounded {
+                    add(GROUNDED, true.into());
+                }
             }
             // JSON Schema has no keyword for `trim`.
-            Self::Text(Text { length, patterns, format, trim: _, is_checked_by_serde: _ }) => {
+            Self::Text(Text { length, patterns, format, trim: _, is_grounded, is_checked_by_serde: _ }) => {
                 count(*length, "minLength", "maxLength");
                 if let Some(format) = format {
                     add("format", format.name.into());
                 }
                 for pattern in patterns {
                     add("pattern", pattern.source().into());
+                }
+                if *is_grounded {
+                    add(GROUNDED, true.into());
                 }
             }
             Self::Array(Array { prefix: _, items: _, length, unique, distinct: _ }) => {
@@ -134,6 +144,7 @@ pub(crate) fn words(constraints: &[Constraint]) -> String {
                 }
                 _ => text.into(),
             },
+            GROUNDED => "copied from the user's text".into(),
             "uniqueItems" => "no repeats".into(),
             "dependentRequired" => format!("keys that need others: {value}"),
             _ => format!("{keyword}: {value}"),

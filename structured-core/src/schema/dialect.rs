@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Constraint, Kind, NodeId};
+use super::{Constraint, GROUNDED, Kind, NodeId};
 
 /// The part of JSON Schema that a provider accepts and enforces.
 ///
@@ -244,6 +244,8 @@ impl Dialect {
                 "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => self.upper_bounds,
                 "minItems" if count > self.max_min_items as u64 => false,
                 "minLength" | "minItems" | "minProperties" => count <= 100 || self.upper_bounds,
+                // A number or a date need not be written as the text has it.
+                GROUNDED => matches!(kind, Kind::Text(text) if text.format.is_none() && text.patterns.is_empty()),
                 "pattern" => value.as_str().is_some_and(|pattern| {
                     (!self.plain_patterns || is_plain_pattern(pattern))
                         && (self.pattern_assertions || !has_inner_assertion(pattern))

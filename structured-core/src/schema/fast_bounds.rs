@@ -41,7 +41,7 @@ impl FastBounds {
     }
 
     fn admit_strings(&mut self, text: &Text) {
-        let Text { length, patterns, format, trim, is_checked_by_serde: _ } = text;
+        let Text { length, patterns, format, trim, is_grounded: _, is_checked_by_serde: _ } = text;
         if patterns.is_empty() && format.is_none() && !trim {
             // A character takes one to four bytes.
             self.string_bytes = (length.min.saturating_mul(4).saturating_sub(3), length.max);
@@ -50,7 +50,16 @@ impl FastBounds {
 
     fn admit_numbers(&mut self, number: &Number) {
         // No float is admitted for an integer, so its digits do not matter here.
-        let Number { precision, needs_plain_digits: _, is_checked_by_serde: _, is_f32, min, max, multiples } = number;
+        let Number {
+            precision,
+            needs_plain_digits: _,
+            is_checked_by_serde: _,
+            is_f32,
+            is_grounded: _,
+            min,
+            max,
+            multiples,
+        } = number;
         let may_round_onto_bound = *is_f32 && min.iter().chain(max).any(|bound| bound.exclusive);
         if may_round_onto_bound || !multiples.is_empty() {
             return;

@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::{Graph, Kind, NodeId, Precision, Schema};
+use super::{GROUNDED, Graph, Kind, NodeId, Precision, Schema};
 use crate::json::digest::{data, list, set, text};
 
 /// What a digest covers.
@@ -112,12 +112,17 @@ fn own(kind: &Kind) -> u64 {
         Kind::Union(union) if union.exclusive => "oneOf",
         Kind::Union(_) => "anyOf",
     };
-    list([text(name), set(kind.constraints().iter().map(|each| list([text(each.keyword), data(&each.value)])))])
+    // Grounding does not change which stored values are valid.
+    let constraints = kind.constraints().into_iter().filter(|each| each.keyword != GROUNDED);
+    list([text(name), set(constraints.map(|each| list([text(each.keyword), data(&each.value)])))])
 }
 
 fn with_notes(graph: &Graph, id: NodeId, shape: u64, detail: Detail) -> u64 {
     let notes = graph.notes(id);
     let mut parts: Vec<_> = notes.delegated.iter().map(|(name, value)| keyword(name, value)).collect();
+    if detail != Detail::Shape && graph.kind(id).is_grounded() {
+        parts.push(text(GROUNDED));
+    }
     if detail == Detail::Shown {
         parts.extend(notes.description.text().map(|words| text(&words)));
         parts.extend(notes.examples.iter().map(|example| list([text("example"), data(example)])));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::fast_bounds::FastBounds;
-use super::{Constants, Cost, Enum, Kind, Node, NodeId, Notes, Object, Selector, Union};
+use super::{Constants, Cost, Enum, Kind, Node, NodeId, Notes, Object, Selector, Text, Union};
 use crate::json::{Identity, JsonType};
 use crate::work;
 
@@ -79,6 +79,8 @@ pub(crate) struct Graph {
     pub root: NodeId,
     /// Whether any object in it [is implicitly closed](Object::is_implicitly_closed).
     pub has_implicitly_closed_object: bool,
+    /// Whether any string or number in it must stand in the user's text.
+    pub has_grounded_value: bool,
     routes: Vec<[NodeId; 6]>,
     fast_bounds: Vec<FastBounds>,
     /// Every declared key. Any other key in a path is the model's text.
@@ -100,7 +102,19 @@ impl Graph {
                 declared.extend(short.map(|field| field.name.clone()));
             }
         }
-        let mut graph = Self { nodes, root, has_implicitly_closed_object, routes, fast_bounds: Vec::new(), declared };
+        let has_grounded_value = nodes.0.iter().any(|node| node.kind.is_grounded());
+        let mut graph = Self {
+            nodes,
+            root,
+            has_implicitly_closed_object,
+            has_grounded_value,
+            routes,
+            fast_bounds: Vec::new(),
+            declared,
+        };
+        if has_grounded_value {
+            graph.check_grounding()?;
+        }
         for id in (0..graph.nodes.len() as u32).map(NodeId) {
             graph.fast_bounds.push(FastBounds::new(&graph, id));
             let Kind::Union(union) = graph.kind(id) else { continue };
@@ -115,6 +129,27 @@ impl Graph {
             }
         }
         Ok(graph)
+    }
+
+    /// Refuses what is marked as grounded and could not be found in a text.
+    fn check_grounding(&self) -> Result<(), String> {
+        for node in &self.nodes.0 {
+            match &node.kind {
+                Kind::Text(Text { is_grounded: true, format: Some(format), .. })
+                    if format.name.contains("time") || format.name == "duration" =>
+                {
+                    let name = format.name;
+                    return Err(format!(
+                        "a {name} cannot be grounded; ground a date, or a string with the words that give it"
+                    ));
+                }
+                Kind::Object(object) if self.kind(self.route(object.keys, JsonType::String)).is_grounded() => {
+                    return Err("a map's key cannot be grounded; use a list of objects".into());
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     #[inline]

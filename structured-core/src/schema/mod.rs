@@ -23,7 +23,7 @@ pub(crate) mod stamp;
 
 pub(crate) use check::{NumberBreach, PrecisionLoss, TextBreach};
 pub(crate) use compiled::{DRAFT_2020_12, Schema};
-pub(crate) use constraint::{Constraint, words};
+pub(crate) use constraint::{Constraint, GROUNDED, words};
 pub(crate) use cost::Cost;
 pub(crate) use definitions::{Definitions, identifier};
 pub use dialect::Dialect;

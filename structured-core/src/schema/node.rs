@@ -56,6 +56,10 @@ impl Kind {
         Self::Union(Box::new(Union { branches, ..Union::default() }))
     }
 
+    pub fn is_grounded(&self) -> bool {
+        matches!(self, Self::Text(Text { is_grounded: true, .. }) | Self::Number(Number { is_grounded: true, .. }))
+    }
+
     /// The steps that writing it out takes, apart from the nodes that it points to.
     pub fn weight(&self) -> usize {
         let patterns = |patterns: &mut dyn Iterator<Item = &Pattern>| {
@@ -158,6 +162,8 @@ pub(crate) struct Text {
     pub format: Option<&'static StringFormat>,
     /// White space is removed from both ends before any check.
     pub trim: bool,
+    /// It must stand in the user's text. Only a call can check that.
+    pub is_grounded: bool,
     /// Its constraints are just those of its Rust type, such as `IpAddr`.
     pub is_checked_by_serde: bool,
 }

@@ -33,6 +33,8 @@ pub(crate) struct Number {
     pub is_checked_by_serde: bool,
     /// It is rounded to an `f32`, which must keep to an exclusive bound as well.
     pub is_f32: bool,
+    /// It must stand in the user's text. Only a call can check that.
+    pub is_grounded: bool,
     pub min: Option<Bound>,
     pub max: Option<Bound>,
     pub multiples: Vec<Num>,
@@ -45,6 +47,7 @@ impl Number {
             needs_plain_digits: false,
             is_checked_by_serde: false,
             is_f32: false,
+            is_grounded: false,
             min: None,
             max: None,
             multiples: Vec::new(),

@@ -67,6 +67,12 @@ impl Builder {
                     map.extra = self.constrain(map.extra, attr);
                 }
             }
+            (Kind::Array(list), Attr::Grounded) => {
+                for item in list.prefix.iter_mut().chain([&mut list.items]) {
+                    *item = self.constrain(*item, attr);
+                }
+            }
+            (Kind::Object(map), Attr::Grounded) if map.fields.is_empty() => map.extra = self.constrain(map.extra, attr),
             (kind, attr) => narrow(kind, attr).unwrap_or_else(|problem| self.problem(problem)),
         }
         self.nodes[id].kind = kind;
@@ -89,6 +95,9 @@ fn narrow(kind: &mut Kind, attr: &Attr) -> Result<(), String> {
         (Kind::Number(number), &Attr::MultipleOf(step)) if finite(step)? > Num::Int(0) => number.multiples.push(step),
         (Kind::Number(_), Attr::MultipleOf(_)) => return Err("`multiple_of` must be above 0".into()),
         (Kind::Text(text), Attr::Pattern(source)) => text.patterns.push(pattern(source)?),
+        (Kind::Text(Text { is_grounded, .. }) | Kind::Number(Number { is_grounded, .. }), Attr::Grounded) => {
+            *is_grounded = true
+        }
         (Kind::Text(text), Attr::Trim) => text.trim = true,
         (Kind::Text(text), Attr::Format(name)) => match (StringFormat::named(name), text.format) {
             (Some(format), known) if known.is_none_or(|known| known.name == format.name) => text.format = Some(format),

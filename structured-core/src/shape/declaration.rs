@@ -109,6 +109,8 @@ pub enum Attr {
     Schemes(Vec<&'static str>),
     /// `trim`
     Trim,
+    /// `grounded`
+    Grounded,
     /// `unique`
     Unique,
     /// `each(...)`

@@ -34,6 +34,8 @@ pub enum Family {
     Text,
     /// A number.
     Number,
+    /// A number that may also be written as a string.
+    Decimal,
     /// A list or a set.
     List,
     /// A map.

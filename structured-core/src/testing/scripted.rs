@@ -7,7 +7,7 @@ use futures_lite::{StreamExt, stream};
 use futures_timer::Delay;
 
 use crate::provider::{
-    Chunk, ChunkStream, Fault, Mode, Profile, Provider, ProviderError, Reply, ReplyFuture, Request, Stop,
+    Chunk, ChunkStream, Fault, Mode, Profile, Provider, ProviderError, Reply, ReplyFuture, Request, Stop, Token,
 };
 use crate::schema::Dialect;
 
@@ -31,7 +31,7 @@ pub struct Scripted {
     delay: Duration,
 }
 
-/// One answer of a [`Scripted`] provider: a complete reply's text, a [`Reply`] or a [`ProviderError`].
+/// One answer of a [`Scripted`] provider: a complete reply's text or tokens, a [`Reply`] or a [`ProviderError`].
 #[derive(Clone, Debug)]
 pub struct Step(Result<Reply, ProviderError>);
 
@@ -44,6 +44,15 @@ impl From<&str> for Step {
 impl From<String> for Step {
     fn from(text: String) -> Self {
         Reply::new(Stop::Complete, text).into()
+    }
+}
+
+/// A complete reply from its tokens, each with its probability from 0 to 1.
+impl<const N: usize> From<[(&str, f64); N]> for Step {
+    fn from(tokens: [(&str, f64); N]) -> Self {
+        let mut reply = Reply::new(Stop::Complete, String::from_iter(tokens.map(|(text, _)| text)));
+        reply.tokens = tokens.map(|(text, probability)| Token::new(text, probability.ln())).into();
+        reply.into()
     }
 }
 
@@ -64,7 +73,7 @@ impl Scripted {
     /// after the last one is a configuration error.
     pub fn new(steps: impl IntoIterator<Item = impl Into<Step>>) -> Self {
         Self {
-            profile: Profile::new("scripted", "scripted"),
+            profile: Profile { has_logprobs: true, ..Profile::new("scripted", "scripted") },
             steps: Mutex::new(steps.into_iter().map(Into::into).collect()),
             requests: Mutex::default(),
             streamed_bytes: AtomicUsize::new(0),

@@ -33,6 +33,10 @@ fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<Token
                 &["Number"],
                 "a number; use `length` for a string or list, `each(...)` for a list's items, or a `rule`",
             ),
+            ConstraintKind::Grounded => (
+                &["Text", "Number", "Decimal", "List", "Map"],
+                "a string, a number, a date, or a list or map of them; for a struct, put it on the fields",
+            ),
             ConstraintKind::Unique => (&["List"], "a list; remove it"),
             ConstraintKind::Each(_) => (&["List", "Map"], "a list or map; put the constraints on the field itself"),
             _ => (&["Text"], "a string; use `each(...)` for a list's items"),
@@ -46,6 +50,15 @@ fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<Token
                 _ => ::core::panic!(#message),
             }
         });
+        if let ConstraintKind::Grounded = kind {
+            assertions.push(quote_spanned! {name.span()=>
+                if let (__private::Family::List | __private::Family::Map, __private::Family::Other) =
+                    (<#ty as __private::Shape>::FAMILY, <#ty as __private::Shape>::ITEM_FAMILY)
+                {
+                    ::core::panic!(#message)
+                }
+            });
+        }
         if let ConstraintKind::Each(inner) = kind {
             assertions.extend(on(ty, "ITEM_FAMILY", inner));
         }

@@ -242,6 +242,7 @@ fn constraint(Constraint { kind, .. }: &Constraint) -> Vec<TokenStream> {
         ConstraintKind::Format(name) => vec![quote!(Format(#name))],
         ConstraintKind::Schemes(schemes) => vec![quote!(Schemes(::std::vec![#(#schemes),*]))],
         ConstraintKind::Trim => vec![quote!(Trim)],
+        ConstraintKind::Grounded => vec![quote!(Grounded)],
         ConstraintKind::Unique => vec![quote!(Unique)],
         ConstraintKind::Each(inner) => {
             let inner = inner.iter().flat_map(constraint);

@@ -14,6 +14,8 @@ struct Note {
     c: Vec<String>,
     #[structured(required)]
     d: structured_core::Patch<u8>,
+    #[structured(grounded)]
+    e: bool,
 }
 
 fn main() {}

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::gateway::{Ask, Gateway};
 use super::{ADA, AGELESS, AN_HOUR, ask, eventually, slow};
+use crate::evidence::{CITIES, geographer};
 use crate::mock::{Mock, Reply};
 
 #[tokio::test]
@@ -167,4 +168,26 @@ async fn the_nearest_of_a_requests_examples_are_shown_and_a_bad_one_is_a_400() {
         gateway.call(ask(fields)).answer().await.fails(400, "bad_request", cause);
     }
     assert_eq!(mock.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_call_can_ask_for_confidence_and_for_parts() {
+    let mock = geographer();
+    let gateway = Gateway::start(&mock, "");
+    let text = format!("Oslo.\n{}Lima.", "Nothing here.\n".repeat(300));
+    let call = |mut fields: serde_json::Value| {
+        fields["messages"] = json!([{ "role": "user", "content": text }]);
+        fields["json_schema"] = serde_json::from_str(CITIES).unwrap();
+        gateway.call(fields).answer()
+    };
+    let body = call(json!({ "confidence": true, "parts": 1000 })).await.ok();
+    let source = json!({ "start": text.len() - 5, "end": text.len() - 1 });
+    assert_eq!(body["fields"][1], json!({ "path": [1], "source": source, "confidence": 0.5 }));
+    assert!(body["attempts"].as_u64() > Some(4));
+
+    let body = call(json!({ "min_confidence": 0.8 })).await.fails(422, "uncertain", "not sure enough");
+    assert_eq!(body["report"]["candidate"], json!(["Oslo", "Lima"]));
+    for fields in [json!({ "parts": 0 }), json!({ "parts": 4 }), json!({ "min_confidence": 2 })] {
+        assert_eq!(call(fields).await.status, 400);
+    }
 }

@@ -54,24 +54,22 @@ impl Examples {
         self
     }
 
-    /// The examples for `input`, in the order in which they are shown.
-    fn choose(&self, input: &str) -> impl Iterator<Item = &(String, Value)> {
+    /// The rows for `input` in the order in which they are shown, and how many of the last were chosen for being near.
+    fn choose(&self, input: &str) -> (Vec<usize>, usize) {
         // Showing a row its own answer would make any evaluation perfect.
         let own = self.index.rows_with_text(&fold(input));
         let others = (0..self.rows.len()).filter(|row| own.binary_search(row).is_err());
-        let chosen = if self.rows.len() - own.len() <= self.shots {
-            others.collect()
-        } else {
-            let mut nearest = self.index.nearest(input, self.shots, own);
-            // Rows that have nothing in common with the input still show the form of an answer.
-            let mut taken = nearest.clone();
-            taken.sort_unstable();
-            nearest.extend(others.filter(|row| taken.binary_search(row).is_err()).take(self.shots - taken.len()));
-            // A model follows the last example most.
-            nearest.reverse();
-            nearest
-        };
-        chosen.into_iter().map(|row| &self.rows[row])
+        if self.rows.len() - own.len() <= self.shots {
+            return (others.collect(), 0);
+        }
+        let mut chosen = self.index.nearest(input, self.shots, own);
+        // Rows that have nothing in common with the input still show the form of an answer.
+        let mut near = chosen.clone();
+        near.sort_unstable();
+        chosen.extend(others.filter(|row| near.binary_search(row).is_err()).take(self.shots - near.len()));
+        // A model follows the last example most.
+        chosen.reverse();
+        (chosen, near.len())
     }
 }
 
@@ -88,8 +86,10 @@ impl<T, E> Call<'_, T, E> {
     /// same text as the message, apart from case and white space, is never shown.
     pub fn examples(mut self, examples: &Examples) -> Self {
         let input = self.settings.messages.iter().rfind(|message| message.role == Role::User);
-        let chosen = examples.choose(input.map_or("", |message| &message.content));
-        Arc::make_mut(&mut self.settings.examples).extend(chosen.cloned());
+        let (chosen, near) = examples.choose(input.map_or("", |message| &message.content));
+        let shown = Arc::make_mut(&mut self.settings.examples);
+        shown.extend(chosen.into_iter().map(|row| examples.rows[row].clone()));
+        self.settings.nearest_examples = shown.len() - near..shown.len();
         self
     }
 }

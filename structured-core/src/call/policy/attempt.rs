@@ -3,13 +3,15 @@
 use std::time::Instant;
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tracing::Span;
 
 use crate::call::settings::Settings;
 use crate::call::trace;
+use crate::field::Evidence;
 use crate::issue::Defect;
 use crate::path::Path;
-use crate::provider::{Metadata, ProviderError, Usage};
+use crate::provider::{Metadata, ProviderError, Token, Usage};
 use crate::report::{Attempt, AttemptOutcome};
 
 /// For the token ceiling, where a provider has not said. Low, so that the guess errs towards stopping.
@@ -19,6 +21,7 @@ pub(super) const BYTES_PER_TOKEN: usize = 3;
 pub(crate) enum AttemptEnd {
     Accepted,
     Invalid(Vec<Defect>),
+    Uncertain(Vec<Defect>),
     Denied(Vec<Defect>),
     Refused,
     Truncated,
@@ -36,6 +39,10 @@ pub(crate) struct Received {
     pub extracted: bool,
     pub trimmed: Vec<Path>,
     pub aborted: bool,
+    pub tokens: Vec<Token>,
+    pub fields: Vec<Evidence>,
+    /// The value, if it is uncertain.
+    pub candidate: Option<Box<RawValue>>,
 }
 
 pub(super) struct OpenAttempt {
@@ -49,22 +56,23 @@ impl OpenAttempt {
     /// Gives the report's entry, and the tokens that count against the call's ceiling.
     pub fn close(self, end: &AttemptEnd, received: Received, now: Instant, settings: &Settings) -> (Attempt, u64) {
         let Self { mut attempt, started, prompt_bytes, span } = self;
-        let Received { raw, turn: _, mut usage, metadata, extracted, trimmed, aborted } = received;
+        let Received { raw, mut usage, metadata, extracted, trimmed, aborted, .. } = received;
         attempt.outcome = match end {
             AttemptEnd::Accepted => AttemptOutcome::Accepted,
             AttemptEnd::Invalid(_) => AttemptOutcome::Invalid,
+            AttemptEnd::Uncertain(_) => AttemptOutcome::Uncertain,
             AttemptEnd::Denied(_) => AttemptOutcome::Denied,
             AttemptEnd::Refused => AttemptOutcome::Refused,
             AttemptEnd::Truncated => AttemptOutcome::Truncated,
             AttemptEnd::Failed(_) => AttemptOutcome::Failed,
             AttemptEnd::TimedOut => AttemptOutcome::TimedOut,
         };
-        if let AttemptEnd::Invalid(defects) | AttemptEnd::Denied(defects) = end {
+        if let AttemptEnd::Invalid(defects) | AttemptEnd::Uncertain(defects) | AttemptEnd::Denied(defects) = end {
             attempt.issues = defects.iter().map(|defect| defect.issue.clone()).collect();
         }
         if let AttemptEnd::Failed(error) = end {
             attempt.error = Some(error.clone());
-            usage = error.usage;
+            usage = error.usage.or(usage);
         }
         let was_turned_away = attempt.error.is_some() && raw.is_empty();
         let estimate = if was_turned_away { 0 } else { (prompt_bytes + raw.len()).div_ceil(BYTES_PER_TOKEN) as u64 };

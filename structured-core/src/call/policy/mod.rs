@@ -4,6 +4,7 @@
 
 mod attempt;
 mod backoff;
+mod scope;
 #[cfg(test)]
 mod tests;
 
@@ -17,9 +18,10 @@ use tracing::Span;
 pub(super) use attempt::{AttemptEnd, Received};
 use attempt::{BYTES_PER_TOKEN, OpenAttempt};
 use backoff::MAX_WAIT;
+pub(super) use scope::Scope;
 
 use super::route::{Refusals, Route};
-use super::settings::Settings;
+use super::settings::{Settings, Step};
 use super::{Throttle, trace, wording};
 use crate::error::{Error, ErrorKind};
 use crate::issue::Defect;
@@ -33,20 +35,18 @@ use crate::text::shorten;
 
 pub(super) struct Policy<'a> {
     pub settings: Settings,
-    pub span: Span,
+    pub scope: Scope,
     pub contract: Arc<Compiled>,
     /// The providers that are left, the current one last.
     providers: Vec<&'a dyn Provider>,
     current: ProviderState,
     input: Arc<CallInput>,
     max_calls: usize,
-    tokens: u64,
-    started: Instant,
     /// The time that the driver passed in last.
     now: Instant,
     /// For the jitter in waits.
     rng: Rng,
-    report: Report,
+    pub report: Report,
     /// Why the latest attempt failed.
     failure: Option<Error>,
     open_attempt: Option<OpenAttempt>,
@@ -82,24 +82,21 @@ impl<'a> Policy<'a> {
         contract: Arc<Compiled>,
         mut providers: Vec<&'a dyn Provider>,
         settings: Settings,
-        now: Instant,
+        scope: Scope,
         rng: Rng,
     ) -> Self {
         providers.reverse();
-        let report = Report::new(&contract.schema);
         Self {
-            span: trace::call(&report, &settings),
+            report: Report::new(&contract.schema),
             input: Arc::new(settings.input(&contract.schema)),
             max_calls: settings.call_ceiling(providers.len()),
             settings,
             contract,
             providers,
             current: ProviderState::default(),
-            tokens: 0,
-            started: now,
-            now,
+            now: scope.started,
+            scope,
             rng,
-            report,
             failure: None,
             open_attempt: None,
         }
@@ -128,6 +125,8 @@ impl<'a> Policy<'a> {
         request.input = Some(Arc::clone(&self.input));
         request.max_output_tokens = self.current.raised_limit.or(self.settings.max_output_tokens);
         request.temperature = self.settings.temperature;
+        request.logprobs = self.settings.needs_logprobs();
+        request.nearest_answers = route.nearest_answers.clone();
         if self.providers.len() > 1 {
             request.heartbeat = Heartbeat::monitored(now);
         }
@@ -138,8 +137,11 @@ impl<'a> Policy<'a> {
             request.messages.push(Message::user(feedback));
         }
 
-        let attempt = Attempt::new(provider.profile(), route.format.mode, route.reason.clone());
-        let span = trace::attempt(&self.span, &attempt, self.report.attempts.len() + 1, &request, &self.settings);
+        let mut attempt = Attempt::new(provider.profile(), route.format.mode, route.reason.clone());
+        if let Some(Step::Part(span)) = self.settings.step {
+            attempt.part = Some(span);
+        }
+        let span = trace::attempt(&self.scope.span, &attempt, self.report.attempts.len() + 1, &request, &self.settings);
         let prompt_bytes = request.messages.iter().map(|message| message.content.len()).sum();
         self.open_attempt = Some(OpenAttempt { attempt, started: self.now, prompt_bytes, span });
         Ok((provider, request, self.pipeline(early_abort).ok_or_else(no_provider)?))
@@ -153,8 +155,12 @@ impl<'a> Policy<'a> {
         Some(pipeline)
     }
 
+    pub fn is_attempting(&self) -> bool {
+        self.open_attempt.is_some()
+    }
+
     pub fn attempt_span(&self) -> &Span {
-        self.open_attempt.as_ref().map_or(&self.span, |open| &open.span)
+        self.open_attempt.as_ref().map_or(&self.scope.span, |open| &open.span)
     }
 
     /// The first provider left that can carry the contract.
@@ -184,14 +190,14 @@ impl<'a> Policy<'a> {
         if self.elapsed() >= timeout {
             return Err(self.timed_out());
         }
-        if let Some(max) = max_total_tokens.filter(|max| self.tokens >= *max) {
+        if let Some(max) = max_total_tokens.filter(|max| self.scope.tokens() >= *max) {
             return Err(self.supersede(ErrorKind::Budget, format!("the ceiling of {max} tokens was reached")));
         }
         Ok(())
     }
 
     fn elapsed(&self) -> Duration {
-        self.now - self.started
+        self.now - self.scope.started
     }
 
     fn timed_out(&mut self) -> Error {
@@ -234,8 +240,13 @@ impl<'a> Policy<'a> {
             AttemptEnd::Refused => return Err(Error::new(ErrorKind::Refused, "the model refused to answer")),
             AttemptEnd::TimedOut => return Err(self.timed_out()),
             AttemptEnd::Truncated => self.after_truncation()?,
+            // No model was asked about a value that was joined from parts, so none can repair it.
+            AttemptEnd::Invalid(defects) if sent.is_none() => return Err(Error::invalid(defects)),
+            AttemptEnd::Uncertain(defects) => self.next_provider(
+                Error::new(ErrorKind::Uncertain, "the model was not sure enough").with_defects(defects),
+            )?,
             AttemptEnd::Invalid(defects) => self.after_issues(defects, output, repair_turn)?,
-            AttemptEnd::Failed(error) => self.after_fault(error, sent.unwrap_or(self.started))?,
+            AttemptEnd::Failed(error) => self.after_fault(error, sent.unwrap_or(self.scope.started))?,
         };
         self.check_ceilings().map(|()| wait)
     }
@@ -302,7 +313,8 @@ impl<'a> Policy<'a> {
         }
         match error.fault {
             Fault::Credentials | Fault::BadRequest | Fault::Configuration => return Err(error.into()),
-            Fault::OutOfCredit | Fault::BadResponse | Fault::TooLong => return self.next_provider(error.into()),
+            Fault::TooLong => return self.next_provider(Error::from(error).with_advice(self.advice_on_length())),
+            Fault::OutOfCredit | Fault::BadResponse => return self.next_provider(error.into()),
             Fault::Timeout if self.providers.len() > 1 => return self.next_provider(error.into()),
             Fault::Unavailable | Fault::RateLimited | Fault::Timeout => {}
         }
@@ -318,6 +330,13 @@ impl<'a> Policy<'a> {
         self.current.retries += 1;
         self.failure = Some(error.into());
         Ok(wait)
+    }
+
+    fn advice_on_length(&self) -> &'static str {
+        match self.settings.part_size {
+            Some(_) => "make the parts or the other messages shorter",
+            None => "a long text can be read in parts, with `in_parts`, `--parts` or the gateway's `parts`",
+        }
     }
 
     /// Takes the provider's next mode, or else the next provider.
@@ -352,21 +371,28 @@ impl<'a> Policy<'a> {
         Ok(Duration::ZERO)
     }
 
-    fn record(&mut self, end: &AttemptEnd, received: Received) {
+    fn record(&mut self, end: &AttemptEnd, mut received: Received) {
+        match end {
+            AttemptEnd::Accepted | AttemptEnd::Uncertain(_) => {
+                self.report.fields = std::mem::take(&mut received.fields);
+                self.report.candidate = received.candidate.take();
+            }
+            // The earlier attempts are about the same data, so they may not be seen either.
+            AttemptEnd::Denied(_) => self.report.erase_text(),
+            _ => {}
+        }
         let Some(open) = self.open_attempt.take() else { return };
         let (attempt, tokens) = open.close(end, received, self.now, &self.settings);
-        self.tokens = self.tokens.saturating_add(tokens);
-        if matches!(end, AttemptEnd::Denied(_)) {
-            // The earlier attempts are about the same data, so they may not be seen either.
-            self.report.erase_text();
-        }
+        self.scope.spend(tokens);
         self.report.attempts.push(attempt);
     }
 
     /// Puts the report on the call's result.
     pub fn finish<T>(&mut self, result: Result<T, Error>) -> Result<(T, Report), Error> {
         let report = std::mem::take(&mut self.report);
-        trace::end_call(&self.span, &report, result.as_ref().err());
+        if self.settings.step.is_none() {
+            trace::end_call(&self.scope.span, &report, result.as_ref().err());
+        }
         match result {
             Ok(value) => Ok((value, report)),
             Err(error) => Err(error.with_report(report)),

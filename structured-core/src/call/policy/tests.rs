@@ -34,7 +34,13 @@ impl Simulation {
         configure(&mut settings);
         let now = Instant::now();
         let providers = models.iter().map(provider).collect();
-        let policy = Policy::new(Arc::new(Compiled::new(schema)), providers, settings, now, Rng::with_seed(seed));
+        let policy = Policy::new(
+            Arc::new(Compiled::new(schema)),
+            providers,
+            settings,
+            Scope::new(now, Span::none()),
+            Rng::with_seed(seed),
+        );
         Self { policy, now }
     }
 

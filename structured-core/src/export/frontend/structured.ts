@@ -24,7 +24,8 @@ export type ErrorKind =
   | "timeout"
   | "budget"
   | "configuration"
-  | "contract";
+  | "contract"
+  | "uncertain";
 
 /** Why there is no value. */
 export interface Failure {
@@ -33,10 +34,25 @@ export interface Failure {
   issues: Issue[];
 }
 
+/** A piece of a user's message. It counts code points, so use `textAt` rather than `slice`. */
+export interface Span {
+  start: number;
+  end: number;
+  /** Its message's index. Absent for the user's last one. */
+  message?: number;
+}
+
+/** Where a value stands in the user's text if it is grounded, and its probability if that was asked for. */
+export interface Evidence {
+  path: Path;
+  source?: Span;
+  confidence?: number;
+}
+
 /** The result of a call that has a fallback. Neither value can be reached without testing `degraded`. */
 export type Outcome<Value, Fallback = Value> =
   /** The model's answer, which passed every check. */
-  | { degraded: false; value: Value }
+  | { degraded: false; value: Value; fields?: Evidence[] }
   /** The call failed. This is the server's fallback, which has not been checked. */
   | { degraded: true; fallback: Fallback; cause: Omit<Failure, "message"> };
 
@@ -71,4 +87,15 @@ export function valueAt(value: unknown, path: Path): unknown {
 /** The issues of the field at `path`, and of anything in it. */
 export function issuesAt(issues: readonly Issue[], ...path: Path): Issue[] {
   return issues.filter((issue) => path.every((step, depth) => issue.path[depth] === step));
+}
+
+/** The evidence for the field at `path`. */
+export function evidenceAt(fields: readonly Evidence[] | undefined, ...path: Path): Evidence | undefined {
+  const isThere = (field: Evidence) => path.every((step, depth) => field.path[depth] === step);
+  return fields?.find((field) => field.path.length === path.length && isThere(field));
+}
+
+/** The text of `span` in its `message`. */
+export function textAt(message: string, span: Span): string {
+  return Array.from(message).slice(span.start, span.end).join("");
 }

@@ -21,10 +21,12 @@ impl Zod<'_> {
             needs_plain_digits: _,
             is_checked_by_serde: _,
             is_f32: _,
+            is_grounded,
             mut min,
             mut max,
             ref multiples,
         } = *number;
+        self.omit_grounding(is_grounded);
         let is_at = |bound: Option<Bound>, limit: Num| bound == Some(Bound { value: limit, exclusive: false });
         let mut code = String::from(if number.is_integer() { "z.int()" } else { "z.number()" });
         if number.is_integer() {
@@ -61,8 +63,15 @@ impl Zod<'_> {
         code
     }
 
+    fn omit_grounding(&mut self, is_grounded: bool) {
+        if is_grounded {
+            self.emitter.omit("that it stands in the user's text".into());
+        }
+    }
+
     pub(super) fn text(&mut self, text: &Text) -> String {
-        let Text { length: limits, patterns, format, trim, is_checked_by_serde: _ } = text;
+        let Text { length: limits, patterns, format, trim, is_grounded, is_checked_by_serde: _ } = text;
+        self.omit_grounding(*is_grounded);
         // Zod 4.5 throws on such limits.
         if limits.min > limits.max {
             return "z.never()".into();

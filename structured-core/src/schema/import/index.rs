@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::keywords::{Draft, FORMATS, KEYWORDS, check_kind, subschemas};
 use super::mistakes;
-use crate::schema::{Pattern, PatternError, StringFormat};
+use crate::schema::{GROUNDED, Pattern, PatternError, StringFormat};
 use crate::text::shorten;
 use crate::work;
 
@@ -98,7 +98,8 @@ impl<'a> SchemaIndex<'a> {
         let is_known = KEYWORDS.iter().any(|(name, _, since, _)| *name == keyword && *since <= self.draft);
         let is_later_format =
             keyword == "format" && FORMATS.iter().any(|(name, since)| value == name && *since > self.draft);
-        (is_known && !is_later_format && (keyword == "$ref" || !self.hides_siblings(schema))).then_some(value)
+        (is_known && !is_later_format && (matches!(keyword, "$ref" | GROUNDED) || !self.hides_siblings(schema)))
+            .then_some(value)
     }
 
     /// The keywords of `schema` that assert something in some draft, but not in this one or not beside a `$ref`.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::schema::GROUNDED;
 use crate::text::shorten;
 
 /// Formats that only the `jsonschema` crate checks, each with the first draft under which it does.
@@ -84,6 +85,7 @@ pub(super) const KEYWORDS: &[(&str, ValueKind, Draft, bool)] = &[
     ("maxProperties", ValueKind::Count, Draft::Four, true),
     ("dependencies", ValueKind::Dependencies, Draft::Four, true),
     ("dependentRequired", ValueKind::KeyLists, Draft::Of2019, true),
+    (GROUNDED, ValueKind::Boolean, Draft::Four, true),
     ("dependentSchemas", ValueKind::SchemaMap, Draft::Of2019, false),
     ("not", ValueKind::Schema, Draft::Four, false),
     ("if", ValueKind::Schema, Draft::Seven, false),

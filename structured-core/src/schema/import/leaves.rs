@@ -1,15 +1,17 @@
 //! Merges the type-specific keywords of a conjunction into one node for each JSON type.
 
+use std::sync::LazyLock;
+
 use foldhash::HashSet;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Importer;
 use super::index::Address;
 use super::keywords::{Draft, FORMATS};
 use crate::json::{Identity, JsonType, Num};
 use crate::schema::{
-    Array, Bound, Enum, Field, Kind, Length, NodeId, Notes, Number, Object, Pattern, Precision, Presence, StringFormat,
-    Text, Union,
+    Array, Bound, Enum, Field, GROUNDED, Kind, Length, NodeId, Notes, Number, Object, Pattern, Precision, Presence,
+    StringFormat, Text, Union,
 };
 use crate::work;
 
@@ -65,6 +67,20 @@ impl<'a> Importer<'a, '_> {
         self.index.keyword(schema, keyword).and_then(Value::as_object).into_iter().flat_map(Map::iter)
     }
 
+    fn is_grounded(&self, schemas: &[&'a Value]) -> bool {
+        let marks = self.all(schemas, GROUNDED);
+        !marks.is_empty() && marks.iter().all(|mark| **mark == true)
+    }
+
+    /// The node of an item or a member, which is grounded if its container is.
+    fn child(&mut self, mut schemas: Vec<&'a Value>, is_grounded: bool) -> NodeId {
+        static MARK: LazyLock<Value> = LazyLock::new(|| json!({ GROUNDED: true }));
+        if is_grounded && schemas.iter().any(|schema| **schema != true) {
+            schemas.push(&MARK);
+        }
+        self.node(schemas)
+    }
+
     fn length(&self, schemas: &[&'a Value], min: &str, max: &str) -> Length {
         let counts =
             |keyword| self.all(schemas, keyword).into_iter().filter_map(Value::as_f64).map(|count| count as usize);
@@ -111,6 +127,7 @@ impl<'a> Importer<'a, '_> {
     fn number(&self, schemas: &[&'a Value], is_integer: bool) -> Number {
         let mut number = Number::new(if is_integer { Precision::Integer } else { Precision::Json });
         number.needs_plain_digits = is_integer && self.index.draft == Draft::Four;
+        number.is_grounded = self.is_grounded(schemas);
         for schema in schemas {
             let get = |keyword| self.index.keyword(schema, keyword);
             let bounds = |inclusive, exclusive| {
@@ -144,6 +161,7 @@ impl<'a> Importer<'a, '_> {
 
     fn text(&mut self, schemas: &[&'a Value], notes: &mut Notes) -> Text {
         let mut text = Text { length: self.length(schemas, "minLength", "maxLength"), ..Text::default() };
+        text.is_grounded = self.is_grounded(schemas);
         let sources = self.all(schemas, "pattern").into_iter().filter_map(Value::as_str);
         text.patterns.extend(sources.filter_map(|source| self.index.patterns.get(source)).cloned());
         text.patterns.dedup();
@@ -182,8 +200,10 @@ impl<'a> Importer<'a, '_> {
         let shapes: Vec<(&[Value], Option<&Value>)> = schemas.iter().map(shape).collect();
         let count = shapes.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
         let count = if work::spend(count.saturating_mul(shapes.len())) { count } else { 0 };
-        let mut item =
-            |index: usize| self.node(shapes.iter().filter_map(|(prefix, rest)| prefix.get(index).or(*rest)).collect());
+        let is_grounded = self.is_grounded(schemas);
+        let mut item = |index: usize| {
+            self.child(shapes.iter().filter_map(|(prefix, rest)| prefix.get(index).or(*rest)).collect(), is_grounded)
+        };
         let prefix = (0..count).map(&mut item).collect();
         let items = item(count);
         let mut length = self.length(schemas, "minItems", "maxItems");
@@ -210,6 +230,7 @@ impl<'a> Importer<'a, '_> {
             self.index.keyword(schema, "oneOf").is_some() || self.index.delegated.contains_key(&(*schema as Address))
         });
         let listing = self.all(schemas, "properties").len();
+        let is_grounded = self.is_grounded(schemas);
         let mut fields = Vec::new();
         for name in names {
             let parts: Vec<_> = schemas.iter().flat_map(|schema| self.member(schema, name)).collect();
@@ -221,7 +242,7 @@ impl<'a> Importer<'a, '_> {
             } else {
                 Presence::Optional
             };
-            fields.push(Field::new(self.shared.text(name), self.node(parts), presence));
+            fields.push(Field::new(self.shared.text(name), self.child(parts, is_grounded), presence));
             if !work::spend(FIELD_STEPS + schemas.len() + (3 + listing) * work::of_reading(name)) {
                 break;
             }
@@ -250,10 +271,10 @@ impl<'a> Importer<'a, '_> {
             patterned.iter().flat_map(|schema| self.entries(schema, "patternProperties")).collect::<Vec<_>>()
         {
             let Some(pattern) = self.index.patterns.get(&**source).cloned() else { continue };
-            let node = self.node([schema].into_iter().chain(for_every_key.iter().copied()).collect());
+            let node = self.child([schema].into_iter().chain(for_every_key.iter().copied()).collect(), is_grounded);
             object.patterns.push((pattern, node));
         }
-        object.extra = self.node([for_every_key, for_unmatched_keys].concat());
+        object.extra = self.child([for_every_key, for_unmatched_keys].concat(), is_grounded);
         if object.extra == NodeId::NEVER && object.patterns.iter().all(|(_, node)| *node == NodeId::NEVER) {
             object.patterns.clear();
         }

@@ -5,7 +5,7 @@
 use serde_json::{Map, Value};
 
 use super::keywords::{FORMATS, KEYWORDS, ValueKind, check_kind, subschemas};
-use crate::schema::StringFormat;
+use crate::schema::{GROUNDED, StringFormat};
 use crate::text::shorten;
 
 type Keywords = Map<String, Value>;
@@ -77,6 +77,7 @@ fn held(wrapper: &Keywords) -> Option<(&str, &Keywords)> {
 pub(super) fn check_subschema(schema: &Keywords, pointer: &str) -> Result<(), String> {
     let mistake = misspelt_keyword(schema)
         .or_else(|| misspelt_format(schema))
+        .or_else(|| idle_grounding(schema))
         .or_else(|| sketched_field(schema).filter(|_| !is_group_of_definitions(schema, pointer)))
         .or_else(|| impossible_requirement(schema))
         .or_else(|| (pointer == "#").then(|| empty_root(schema))?);
@@ -110,6 +111,17 @@ fn misspelt_format(schema: &Keywords) -> Mistake<'_> {
     }
     let meant = known.find(|known| is_near(name, known))?;
     Some(("format", format!("there is no format {name:?}, so it would check nothing; did you mean `{meant}`?")))
+}
+
+fn idle_grounding(schema: &Keywords) -> Mistake<'_> {
+    let is_misspelt = |key: &String| key != GROUNDED && (key == "grounded" || is_near(key, GROUNDED));
+    if let Some((key, _)) = schema.iter().find(|(key, value)| **value == true && is_misspelt(key)) {
+        return Some((key, format!("this is not a keyword, so it would check nothing; did you mean `{GROUNDED}`?")));
+    }
+    let is_boolean = schema.get("type").is_some_and(|name| name == "boolean" || name[0] == "boolean");
+    let is_choice = is_boolean || schema.contains_key("enum") || schema.contains_key("const");
+    let problem = "a boolean or an enum is a choice, and is not looked for in the text; ground a string beside it";
+    (is_choice && schema.get(GROUNDED)? == true).then(|| (GROUNDED, problem.into()))
 }
 
 /// A field that stands where a keyword should, as in `{"age": "integer"}` or `{"age": {"type": "integer"}}`.

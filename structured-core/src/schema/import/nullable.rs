@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::index::{Address, SchemaIndex};
 use super::keywords::{Draft, KEYWORDS};
+use crate::schema::GROUNDED;
 
 /// The keywords that could refuse null and cannot simply be widened.
 const APPLICATORS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
@@ -35,7 +36,7 @@ fn allow_null(schema: &mut Map<String, Value>, draft: Draft) {
     if draft <= Draft::Seven && schema.contains_key("$ref") {
         // The reference hid these, and is about to move.
         let is_hidden = |key: &str| KEYWORDS.iter().any(|(name, ..)| *name == key);
-        schema.retain(|key, _| matches!(&**key, "$ref" | "$defs" | "definitions") || !is_hidden(key));
+        schema.retain(|key, _| matches!(&**key, "$ref" | "$defs" | "definitions" | GROUNDED) || !is_hidden(key));
     }
     if draft >= Draft::Six
         && let Some(constant) = schema.shift_remove("const")

@@ -1,5 +1,7 @@
 //! Text that a user or a model wrote: cutting it for a message, and comparing it.
 
+pub(crate) mod boundary;
+
 use std::borrow::Cow;
 
 /// Cuts `text` to `max` characters, and marks the cut.
