@@ -111,7 +111,7 @@ fn parts_that_disagree_are_asked_about_once_more_with_only_their_passages() {
 fn the_whole_contract_and_its_checks_judge_the_result() {
     let model = reader(|text| says(read_order(text)));
     let padded = format!("{}{}", "Hello.\n".repeat(50), order_text(2));
-    assert_eq!(issues(Order::complete(&model, padded).in_parts(100).blocking()), ["min_items lines"]);
+    assert_eq!(issues(Order::complete(&model, padded).in_parts(100).blocking()), ["invalid_length lines"]);
     let nameless = order_text(9).replace("Buyer", "");
     assert_eq!(issues(Order::complete(&model, nameless).in_parts(100).blocking()), ["required buyer"]);
 

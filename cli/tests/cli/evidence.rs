@@ -12,7 +12,10 @@ pub fn geographer() -> Mock {
     Mock::new(|asked| {
         let cities = asked.prompt().split([' ', '.', '\n']).filter(|word| ["Oslo", "Lima"].contains(word));
         let doubts = asked.prompt().contains("Lima") && asked.0["model"] == "mock";
-        Reply { probability: if doubts { 0.5 } else { 1.0 }, ..Reply::text(json!({ "value": Value::from_iter(cities) })) }
+        Reply {
+            probability: if doubts { 0.5 } else { 1.0 },
+            ..Reply::text(json!({ "value": Value::from_iter(cities) }))
+        }
     })
 }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::answer::Said;
-use crate::evidence::{Occurrences, Wanted};
+use crate::evidence::{Occurrences, Wanted, beside};
 use crate::json::{Identity, View};
 use crate::work;
 
@@ -30,6 +30,19 @@ struct Item<'a> {
     /// The part has the first of those no more often than the list does, so the item can be nowhere else.
     is_pinned: bool,
     is_repeat: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Edge {
+    Start,
+    End,
+}
+
+/// An item that may stand in the text which two parts share.
+struct Claim {
+    index: usize,
+    /// Some of it is outside that text, so the other part saw only a piece of it.
+    is_cut: bool,
 }
 
 /// The items of `lists`, which are in the order of their parts of `text`.
@@ -64,16 +77,24 @@ impl<'a> List<'a> {
         Self { items: list.items().map(item).collect(), bytes, occurrences }
     }
 
-    /// The items that may stand in `shared`. Each takes up one occurrence there, so `order` starts at that end.
-    fn items_in(&self, shared: &Range<usize>, order: impl Iterator<Item = usize>) -> Vec<usize> {
+    /// The items that may stand in `shared`, which is at that `edge` of this part. Each takes up one occurrence
+    /// there, starting at the edge.
+    fn claims(&self, shared: &Range<usize>, edge: Edge) -> Vec<Claim> {
         let shared = shared.start - self.bytes.start..shared.end - self.bytes.start;
         let is_shared = |place: &&Range<usize>| shared.start <= place.start && place.end <= shared.end;
-        let mut left = HashMap::default();
-        let mut take = |value| {
-            let left = left.entry(value).or_insert_with(|| self.occurrences.of(value).iter().filter(is_shared).count());
-            std::mem::replace(left, left.saturating_sub(1)) > 0
+        let mut free = HashMap::default();
+        let claim = |index: usize| {
+            let (anchor, others) = self.items[index].own.split_first()?;
+            let places = free.entry(anchor).or_insert_with(|| self.occurrences.of(anchor).iter().filter(is_shared));
+            let place = if edge == Edge::Start { places.next() } else { places.next_back() }?;
+            let mut rest = others.iter().filter_map(|value| beside(self.occurrences.of(value), place));
+            Some(Claim { index, is_cut: rest.any(|place| !is_shared(&place)) })
         };
-        order.filter(|index| self.items[*index].own.first().is_some_and(&mut take)).collect()
+        let indices = 0..self.items.len();
+        match edge {
+            Edge::Start => indices.filter_map(claim).collect(),
+            Edge::End => indices.rev().filter_map(claim).collect(),
+        }
     }
 }
 
@@ -97,20 +118,25 @@ fn scalars(view: View<'_>) -> impl Iterator<Item = Wanted<'_>> {
 
 fn mark_repeats<'a>(earlier: &mut List<'a>, later: &mut List<'a>, shared: &Range<usize>) {
     let mut unmatched = HashMap::<_, Vec<_>>::default();
-    for index in earlier.items_in(shared, (0..earlier.items.len()).rev()) {
-        unmatched.entry(Identity::of(earlier.items[index].said.view)).or_default().push(index);
+    for claim in earlier.claims(shared, Edge::End).into_iter().rev() {
+        unmatched.entry(Identity::of(earlier.items[claim.index].said.view)).or_default().push(claim);
     }
     let mut different = Vec::new();
-    for index in later.items_in(shared, 0..later.items.len()) {
-        let item = &mut later.items[index];
-        match unmatched.get_mut(&Identity::of(item.said.view)).and_then(Vec::pop) {
+    for second in later.claims(shared, Edge::Start) {
+        let item = &mut later.items[second.index];
+        // A part may have passed over the piece of a cut item. Its equal item is then another one, unless it is pinned.
+        let is_same = |first: &mut Claim| {
+            (!first.is_cut || item.is_pinned) && (!second.is_cut || earlier.items[first.index].is_pinned)
+        };
+        match unmatched.get_mut(&Identity::of(item.said.view)).and_then(|claims| claims.pop_if(is_same)) {
             Some(_) => item.is_repeat = true,
-            None => different.push(index),
+            None => different.push(second.index),
         }
     }
 
     // Two items from the same words can differ where a cut went through one, or in what the model added to them.
-    let pinned = unmatched.into_values().flatten().filter(|index| earlier.items[*index].is_pinned);
+    let pinned =
+        unmatched.into_values().flatten().map(|claim| claim.index).filter(|index| earlier.items[*index].is_pinned);
     let mut by_anchor = HashMap::from_iter(pinned.map(|index| (earlier.items[index].own[0], index)));
     for index in different {
         let second = &mut later.items[index];

@@ -34,13 +34,15 @@ impl Part {
         let overlap = (size / OVERLAP_DIVISOR).min(MAX_OVERLAP_CHARS);
         let mut parts = Vec::new();
         let mut characters = self.span.start;
+        let mut covered = 0;
         for (cut, chunk) in splitter(size - overlap).chunk_indices(own) {
-            let start = overlap_start(&own[..cut], overlap);
+            let start = overlap_start(&own[..cut], overlap).min(covered);
+            covered = cut + word_start(&own[cut..], tail(chunk, overlap)..chunk.len());
             let span_start = characters - own[start..cut].chars().count();
+            let span = Span { start: span_start, end: characters + own[cut..covered].chars().count(), message: None };
             characters += chunk.chars().count();
             if !chunk.trim().is_empty() {
-                let bytes = self.bytes.start + start..self.bytes.start + cut + chunk.len();
-                parts.push(Self { bytes, span: Span { start: span_start, end: characters, message: None } });
+                parts.push(Self { bytes: self.bytes.start + start..self.bytes.start + covered, span });
             }
         }
         parts
@@ -60,8 +62,20 @@ fn splitter(size: usize) -> TextSplitter<text_splitter::Characters> {
 /// Where the last `overlap` characters of `before` start with a line, or else with a sentence or a word. After a long
 /// line there is no overlap, since half of one could pass for an item of its own.
 fn overlap_start(before: &str, overlap: usize) -> usize {
-    let start = before.char_indices().rev().take(overlap).last().map_or(before.len(), |(offset, _)| offset);
+    let start = tail(before, overlap);
     let window = &before[start..];
-    let first_piece = || splitter(overlap / 3).chunks(window).next().map_or(0, str::len);
+    let first_piece = || word_start(window, 0..splitter(overlap / 3).chunks(window).next().map_or(0, str::len));
     start + window.find('\n').map_or_else(first_piece, |line_break| line_break + 1)
+}
+
+/// Where the last `count` characters of `text` start.
+fn tail(text: &str, count: usize) -> usize {
+    text.char_indices().rev().take(count).last().map_or(text.len(), |(offset, _)| offset)
+}
+
+/// The end of `leeway`, moved back within it to a space. The splitter takes `2025-03-03` and `-5` for several words.
+fn word_start(text: &str, leeway: Range<usize>) -> usize {
+    let is_inside = text[leeway.end..].starts_with(|next: char| next.is_ascii_graphic());
+    let space = text[leeway.clone()].rfind(|last: char| last.is_ascii_whitespace()).filter(|_| is_inside);
+    space.map_or(leeway.end, |space| leeway.start + space + 1)
 }
