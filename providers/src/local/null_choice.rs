@@ -11,10 +11,13 @@ use super::cursor::Cursor;
 use super::sampler::logprob;
 use super::vocabulary::Vocabulary;
 
-/// What is added to the log odds of a string that is copied, and taken from those of any other. A larger penalty also
-/// removes good values that the model has to infer or reword.
+/// What is added to the log odds of a string that is copied.
 const COPY_BONUS: f32 = 1.5;
-const INVENTION_PENALTY: f32 = 2.5;
+/// What is taken from those of any other. A model that infers a value knows its first word, and one that invents it
+/// does not, so the penalty grows with that word's surprise. Its ceiling spares prose, which can start in many ways.
+const MIN_PENALTY: f32 = 0.5;
+const MAX_PENALTY: f32 = 2.5;
+const PENALTY_PER_SURPRISE: f32 = 8.0;
 
 /// A place in the reply where the likeliest token starts either null or a string, and the grammar allows both.
 pub(super) struct NullChoice {
@@ -67,9 +70,10 @@ impl NullChoice {
     /// came before it.
     pub fn decide(&self, trial: &[u8], reply: &[u8], source: &Source) -> Option<Winner> {
         let (text, is_closed) = read_string(trial)?;
-        let log_odds = self.log_odds + self.first_word.map_or(0.0, |word| word.logprob);
+        let surprise = self.first_word.map_or(0.0, |word| -word.logprob);
+        let log_odds = self.log_odds - surprise;
         let if_copied = winner(log_odds + COPY_BONUS);
-        let if_invented = winner(log_odds - INVENTION_PENALTY);
+        let if_invented = winner(log_odds - MAX_PENALTY.min(MIN_PENALTY + PENALTY_PER_SURPRISE * surprise));
         // An enum's value or a formatted one is not invented for being absent from the text.
         let is_limited = self.first_word.is_some_and(|word| word.is_limited);
         let if_absent = if is_limited { winner(self.log_odds) } else { if_invented };
@@ -134,8 +138,8 @@ mod tests {
         let source =
             Source::new(&[Message::system("Rome"), Message::user("From Oslo to \"Leeds\", via Leeds and 東京都.")]);
         let decide = |log_odds, trial: &str, reply: &str| {
-            let first_word = Some(FirstWord { logprob: 0.0, is_limited: false });
-            let choice = NullChoice { null: 0, string: 1, log_odds, first_word };
+            let first_word = Some(FirstWord { logprob: -1.0, is_limited: false });
+            let choice = NullChoice { null: 0, string: 1, log_odds: log_odds + 1.0, first_word };
             choice.decide(trial.as_bytes(), reply.as_bytes(), &source)
         };
         for (log_odds, trial, reply, expected) in [
@@ -156,6 +160,15 @@ mod tests {
             (2.0, r#" "Leeds""#, r#"{"to": "Leeds", "via":"#, Some(Winner::String)),
         ] {
             assert_eq!(decide(log_odds, trial, reply), expected, "{trial} after {reply}");
+        }
+    }
+
+    #[test]
+    fn a_string_that_is_not_copied_wins_if_the_model_is_sure_of_its_first_word() {
+        for (logprob, expected) in [(-0.01, Winner::String), (-0.3, Winner::Null)] {
+            let first_word = Some(FirstWord { logprob, is_limited: false });
+            let choice = NullChoice { null: 0, string: 1, log_odds: 1.0, first_word };
+            assert_eq!(choice.decide(br#" "Peru""#, b"", &Source::new(&[Message::user("Lima")])), Some(expected));
         }
     }
 }

@@ -15,7 +15,7 @@ fn grounded_text_is_always_a_run_of_the_users_words() {
     let contract = Contract::from_schema(json!({ "type": "string", "x-grounded": true })).unwrap();
     let mut quotes = BTreeSet::new();
     for _ in 0..300 {
-        let messages = vec![Message::system("no"), Message::user("né"), Message::user("a\\b \r\n\"1.5\"")];
+        let messages = vec![Message::system("no"), Message::user("né"), Message::user("a\\b \n\n\"1.5\"")];
         let quote = contract.complete(&provider, messages).temperature(50.0).max_attempts(1).blocking().unwrap();
         quotes.insert(quote.as_str().unwrap().to_owned());
     }
@@ -57,12 +57,16 @@ fn every_shape_around_grounded_text_keeps_to_the_schema() {
 #[test]
 fn a_grounded_date_or_decimal_is_not_limited_to_the_texts_spelling() {
     let tiny = Tiny::llama();
+    let provider = tiny.provider();
     let decimal = json!({ "type": "string", "pattern": "^7$", "x-grounded": true });
-    let impossible = json!({ "type": "number", "minimum": 1, "maximum": 0 });
+    let number = json!({ "type": "number", "const": 7 });
     let date = json!({ "type": "string", "format": "date", "x-grounded": true });
-    for schema in [date, json!({ "anyOf": [decimal, impossible] })] {
-        let text = reply(&tiny.provider(), request(Mode::Native, "seven", schema, 30)).text;
-        assert!(text[1..].starts_with(char::is_numeric), "{text}");
+    for schema in [date, json!({ "anyOf": [decimal, number] })] {
+        let mut request = request(Mode::Native, "seven", schema, 30);
+        request.temperature = Some(50.0);
+        let texts = Vec::from_iter((0..40).map(|_| reply(&provider, request.clone()).text));
+        assert!(texts.iter().any(|text| text.starts_with('"')), "{texts:?}");
+        assert!(texts.iter().all(|text| text.trim_matches('"').starts_with(char::is_numeric)), "{texts:?}");
     }
 }
 
