@@ -185,3 +185,10 @@ fn the_error_for_a_prompt_that_is_too_long_names_the_option() {
     let error = Order::complete(&model, order_text(3)).blocking().unwrap_err();
     assert!(error.kind() == ErrorKind::TooLong && error.to_string().contains("`in_parts`, `--parts`"), "{error}");
 }
+
+#[test]
+fn a_set_may_repeat_an_item_in_a_part() {
+    let provider = Scripted::new([r#"["Ada", "Ada"]"#, r#"["Alan", "Ada"]"#]);
+    let call = std::collections::BTreeSet::<String>::complete(&provider, "Ada thanked Ada.\n\nAlan thanked Ada.");
+    assert_eq!(Vec::from_iter(call.in_parts(30).blocking().unwrap()), ["Ada", "Alan"]);
+}

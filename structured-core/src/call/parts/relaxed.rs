@@ -91,7 +91,14 @@ impl Relaxer<'_> {
     fn relax(&mut self, copy: NodeId) {
         let mut kind = std::mem::replace(&mut self.nodes[copy].kind, Kind::Never);
         match &mut kind {
-            Kind::Array(array) => array.length.min = 0,
+            Kind::Array(array) => {
+                array.length.min = 0;
+                // Joining drops a set's repeats, so a part needs no repair for them.
+                if std::mem::take(&mut array.unique) {
+                    array.length.max = usize::MAX;
+                    array.distinct = None;
+                }
+            }
             Kind::Object(object) => {
                 object.size = Length::ANY;
                 object.dependencies.clear();
