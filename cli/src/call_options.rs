@@ -98,6 +98,16 @@ impl CallFactory {
         self.options.parts.is_some()
     }
 
+    /// Whether the call reads or searches the user's text, so that an instruction must be kept apart from it.
+    pub fn needs_bare_text(&self) -> bool {
+        self.has_parts() || self.contract.schema().to_string().contains(r#""x-grounded":true"#)
+    }
+
+    /// The least confidence that an answer must have. `None` if it need have none.
+    pub fn min_confidence(&self) -> Option<f64> {
+        self.options.min_confidence.or(self.options.confidence.then_some(0.0))
+    }
+
     pub fn has_fallback(&self) -> bool {
         self.fallback.is_some()
     }

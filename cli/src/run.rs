@@ -35,7 +35,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<Exit, CommandError> {
         let factory = CallFactory::new(self.options)?;
-        let mut call = factory.call(messages(self.prompt, self.input, &self.attach, factory.has_parts())?);
+        let mut call = factory.call(messages(self.prompt, self.input, &self.attach, factory.needs_bare_text())?);
         if factory.has_parts() {
             call = call.on_progress(parts_progress());
         }
@@ -110,7 +110,7 @@ fn messages(
     prompt: String,
     input: Option<String>,
     attachments: &[PathBuf],
-    is_in_parts: bool,
+    needs_bare_text: bool,
 ) -> Result<Vec<Message>, CommandError> {
     let read = |part: String| {
         let is_input = files::is_dash(Path::new(&part));
@@ -119,8 +119,7 @@ fn messages(
         if text.trim().is_empty() { Err(CommandError::mistake(empty)) } else { Ok(text) }
     };
     let mut texts: Vec<_> = [prompt].into_iter().chain(input).map(read).collect::<Result<_, _>>()?;
-    // Every part needs the request that comes before the text.
-    let instructions = (is_in_parts && texts.len() > 1).then(|| Message::system(texts.remove(0)));
+    let instructions = (needs_bare_text && texts.len() > 1).then(|| Message::system(texts.remove(0)));
     let mut message = Message::user(texts.join("\n\n"));
     for path in attachments {
         message = message.attach(files::attachment(path)?);

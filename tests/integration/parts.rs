@@ -192,3 +192,62 @@ fn a_set_may_repeat_an_item_in_a_part() {
     let call = std::collections::BTreeSet::<String>::complete(&provider, "Ada thanked Ada.\n\nAlan thanked Ada.");
     assert_eq!(Vec::from_iter(call.in_parts(30).blocking().unwrap()), ["Ada", "Alan"]);
 }
+
+#[test]
+fn a_mention_in_the_shared_text_is_not_taken_for_an_item() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let line =
+        |_| format!("{} {}\n", ["INFO", "ERROR"][rng.usize(..2)], ["disk full", "disk", "no route"][rng.usize(..3)]);
+    let log = String::from_iter((0..300).map(line));
+    // The second spells its items otherwise than the text does.
+    for spell in [str::to_owned, str::to_uppercase] {
+        let errors =
+            |text: &str| Vec::from_iter(text.lines().filter_map(|line| line.strip_prefix("ERROR ")).map(spell));
+        let model = reader(|text| says(json!(errors(text))));
+        for size in [100, 333, 2000] {
+            assert_eq!(
+                Vec::<String>::complete(&model, &log).in_parts(size).blocking().unwrap(),
+                errors(&log),
+                "{size}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_item_that_a_cut_goes_through_is_kept_once_and_whole() {
+    let read = |text: &str| {
+        let order = |order: &str| {
+            let mut lines = order.lines();
+            (lines.next().unwrap().parse().unwrap(), lines.map(|line| line[2..].into()).collect())
+        };
+        Vec::<(u32, Vec<String>)>::from_iter(text.split("Order ").skip(1).map(order))
+    };
+    let text = String::from_iter((100..200).map(|id| format!("Order {id}\n{}", "- Gear\n".repeat(1 + id % 2))));
+    let model = reader(|text| says(json!(read(text))));
+    for size in [150, 211, 400] {
+        assert_eq!(Vec::<(u32, Vec<String>)>::complete(&model, &text).in_parts(size).blocking().unwrap(), read(&text));
+    }
+}
+
+#[test]
+fn a_line_of_numbers_is_cut_between_them() {
+    let numbers = Vec::from_iter(1001..1600_u32);
+    let text = json!(numbers).to_string().replace(['[', ']'], "");
+    let model = reader(|text| says(text.split(',').filter_map(|number| number.parse::<u32>().ok()).collect()));
+    for size in [50, 700] {
+        assert_eq!(Vec::<u32>::complete(&model, &text).in_parts(size).blocking().unwrap(), numbers);
+    }
+}
+
+#[test]
+fn a_maps_values_are_joined_and_a_constant_needs_no_part() {
+    let pair = json!({ "type": "object", "properties": { "x": { "type": "integer" }, "y": { "type": "integer" } }, "required": ["x", "y"] });
+    let properties =
+        json!({ "kind": { "const": "map" }, "points": { "type": "object", "additionalProperties": pair } });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["kind", "points"] });
+    let answer = |x: Value, y: Value| json!({ "kind": null, "points": { "a": { "x": x, "y": y } } }).to_string();
+    let provider = Scripted::new([answer(json!(1), Value::Null), answer(Value::Null, json!(2))]);
+    let call = Contract::from_schema(schema).unwrap().complete(&provider, "The x of a is 1.\n\nThe y of a is 2.");
+    assert_eq!(call.in_parts(25).blocking().unwrap(), json!({ "kind": "map", "points": { "a": { "x": 1, "y": 2 } } }));
+}

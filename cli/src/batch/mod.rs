@@ -52,7 +52,7 @@ impl Batch {
         let factory = CallFactory::new(self.options)?;
         let settings = self.settings;
         let schema_hash = record::schema_hash(&factory.contract);
-        let (input, mut plan) = settings.read_input(factory.system())?;
+        let (input, mut plan) = settings.read_input(&factory)?;
 
         let in_output = |error| CommandError::file(&settings.output, error);
         let mut output = Output::open(&settings.output).map_err(in_output)?;
@@ -106,12 +106,12 @@ fn write_rejections(input: &Input, plan: &mut Plan, output: &mut Output, schema_
 }
 
 impl Settings {
-    fn read_input(&self, system: Option<&str>) -> Result<(Input, Plan), CommandError> {
+    fn read_input(&self, factory: &CallFactory) -> Result<(Input, Plan), CommandError> {
         if files::is_dash(&self.output) || same_file::is_same_file(&self.input, &self.output).unwrap_or(false) {
             return Err(CommandError::file(&self.output, "the output must be a file of its own, apart from the input"));
         }
         let input = Input::copy(&self.input)?;
-        let plan = Plan::new(&input, system).map_err(|error| CommandError::file(&self.input, error))?;
+        let plan = Plan::new(&input, factory).map_err(|error| CommandError::file(&self.input, error))?;
         if let Some(problem) = plan.first_problem.as_ref().filter(|_| plan.usable == 0) {
             return Err(CommandError::file(&self.input, format_args!("no line is a usable row of JSON; {problem}")));
         }

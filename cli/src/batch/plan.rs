@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use structured_core::Error;
 
 use super::record::{self, Cost, Hashes, Record, Status};
+use crate::call_options::CallFactory;
 use crate::exit::Exit;
 use crate::rows::input::Input;
 use crate::rows::row::Row;
@@ -75,16 +76,16 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(input: &Input, system: Option<&str>) -> io::Result<Self> {
+    pub fn new(input: &Input, factory: &CallFactory) -> io::Result<Self> {
         let mut plan = Self::default();
         for row in input.rows()? {
             let row = row?;
             if let Entry::Vacant(entry) = plan.ids.entry(row.id.to_string()) {
                 let question = row.question.as_ref().ok();
-                let input_hash = question.map(|question| record::input_hash(system, &question.turns));
+                let input_hash = question.map(|question| record::input_hash(factory.system(), &question.turns));
                 let extras = question.and_then(|question| question.extras(&input.folder).ok());
                 plan.has_bad_extras |= question.is_some() && extras.is_none();
-                let extras_hash = extras.as_ref().map(record::extras_hash);
+                let extras_hash = extras.as_ref().map(|extras| record::extras_hash(extras, factory.min_confidence()));
                 entry.insert(RowState {
                     line: row.line,
                     input_hash,
@@ -172,7 +173,7 @@ impl Plan {
         }
         if is_edited {
             return Err(format!(
-                "answers the id {id}, but that row (line {} of the input), its attachments or --system has changed since; \
+                "answers the id {id}, but that row (line {} of the input), its attachments, --system or an option for confidence has changed since; \
                  remove that answer to ask again, or name another output",
                 state.line
             ));

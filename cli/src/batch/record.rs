@@ -185,9 +185,10 @@ pub fn schema_hash(contract: &Contract) -> String {
     hex(hash(&schema))
 }
 
-/// The hash of a row's own `system` and the content of its attachments.
-pub fn extras_hash(Extras { system, attachments }: &Extras) -> u64 {
-    hash(&json!([system, Vec::from_iter(attachments.iter().map(|attachment| hash_bytes(&attachment.bytes)))]))
+/// The hash of a row's own `system`, the content of its attachments, and the least confidence if there is one.
+pub fn extras_hash(Extras { system, attachments }: &Extras, min_confidence: Option<f64>) -> u64 {
+    let attachments = attachments.iter().map(|attachment| hash_bytes(&attachment.bytes)).collect();
+    hash(&[json!(system), attachments].into_iter().chain(min_confidence.map(Value::from)).collect())
 }
 
 /// The hash of `--system` and a row's turns. The user's other fields do not count.

@@ -6,8 +6,10 @@ use super::ceilings::Ceilings;
 use super::memory::CALL_BYTES;
 use super::rejection::Rejection;
 
-/// Each part is a request to a model, so a client may not ask for any number of them.
-const MAX_PARTS: usize = 1000;
+/// Each part is a request to a model, so a text may be only this many times as long as a part.
+const MAX_LENGTH_IN_PARTS: usize = 1000;
+/// A cut at a boundary, and the overlap, make up to this many parts of a text as long as one.
+const PARTS_PER_LENGTH: usize = 3;
 /// How many of them the library asks about at once.
 const PARTS_AT_ONCE: usize = 8;
 /// What is kept of a part's answer until the call ends.
@@ -30,11 +32,11 @@ impl EvidenceOptions {
         let Some(size) = self.part_size else { return Ok(one_reply) };
         let text = messages.iter().rfind(|message| message.role == Role::User).map_or("", |message| &message.content);
         let length = text.chars().count();
-        let least = length.div_ceil(MAX_PARTS).max(1);
+        let least = length.div_ceil(MAX_LENGTH_IN_PARTS).max(1);
         if size < least {
             return Err(Rejection::bad_request(format_args!("`parts` must be at least {least} for this text")));
         }
-        let parts = length.div_ceil(size).max(1);
+        let parts = PARTS_PER_LENGTH * length.div_ceil(size).max(1);
         // Every other message goes with each part.
         let others = messages.iter().map(|message| message.content.len()).sum::<usize>() - text.len();
         Ok((one_reply + 4 * others) * parts.min(PARTS_AT_ONCE) + BYTES_PER_PART * parts)

@@ -88,3 +88,21 @@ fn each_part_of_standard_input_goes_with_the_prompt_and_places_count_from_the_in
     );
     assert!(parts > 4 && mock.requests().iter().all(|asked| asked.0["messages"][0].to_string().contains("Which?")));
 }
+
+#[test]
+fn an_instruction_is_no_source() {
+    let mock = geographer();
+    let sandbox = asking(&mock);
+    let text = std::fs::File::open(sandbox.write("text", "Lima").path("text")).unwrap();
+    let body = Ran::of(sandbox.command("run -s s.json --json Find.Oslo -").stdin(text)).ends(0, "").json();
+    assert_eq!(body["fields"], json!([{ "path": [0], "source": { "start": 0, "end": 4 } }]));
+}
+
+#[test]
+fn a_batch_is_not_resumed_under_another_threshold() {
+    let mock = geographer();
+    let sandbox = asking(&mock);
+    sandbox.write("in.jsonl", r#"{"id": 1, "prompt": "Lima"}"#);
+    sandbox.run("batch -s s.json -o out.jsonl --confidence in.jsonl").ends(0, "");
+    sandbox.run("batch -s s.json -o out.jsonl --min-confidence 0.9 in.jsonl").ends(2, "an option for confidence");
+}

@@ -9,12 +9,12 @@ use super::tokens::{Token, TokenKind, extent};
 const MONTHS: [&[&str]; 12] = [
     &["january", "jänner", "janvier", "enero", "gennaio", "janeiro", "januari"],
     &["february", "février", "febrero", "febbraio", "fevereiro", "februari"],
-    &["march", "märz", "mars", "marzo", "março", "maart"],
+    &["march", "märz", "mars", "marzo", "março", "maart", "mrt"],
     &["april", "avril", "abril", "aprile"],
     &["may", "mayo", "maggio", "maio", "mei"],
     &["june", "juin", "junio", "giugno", "junho"],
     &["july", "juillet", "julio", "luglio", "julho"],
-    &["august", "août", "agosto", "augustus"],
+    &["august", "août", "aout", "agosto", "augustus"],
     &["september", "septembre", "septiembre", "settembre", "setembro"],
     &["october", "oktober", "octobre", "octubre", "ottobre", "outubro"],
     &["november", "novembre", "noviembre", "novembro"],
@@ -22,7 +22,7 @@ const MONTHS: [&[&str]; 12] = [
 ];
 
 /// What may stand inside a date and means nothing. Text from a PDF can have a space inside `th`.
-const FILLERS: &[&str] = &["of", "the", "day", "de", "del", "st", "nd", "rd", "th", "t", "h", "er", "º", ","];
+const FILLERS: &[&str] = &["of", "the", "day", "de", "del", "st", "nd", "rd", "th", "t", "h", "er", "º", "°", ","];
 const RANGE_WORDS: &[&str] = &["to", "and", "or", "until", "till", "through", "bis", "au"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,8 +69,6 @@ pub(super) fn each_date(tokens: &[Token<'_>], visit: &mut impl FnMut(Date, Range
 /// The dates that `pieces` start with, as year, month and day, and how many pieces they take.
 fn read(pieces: &[Piece]) -> Option<(Vec<[u32; 3]>, usize)> {
     use Piece::{Compact, Link, Month, Small, Year};
-    // As POSIX reads a year of two digits.
-    let full = |year: u32| if year < 69 { 2000 + year } else { 1900 + year };
     Some(match *pieces {
         [Compact(digits), ..] => (vec![[digits / 10_000, digits / 100 % 100, digits % 100]], 1),
         [Small(day), Month(month), Year(year), ..] | [Month(month), Small(day), Year(year), ..] => {
@@ -85,13 +83,14 @@ fn read(pieces: &[Piece]) -> Option<(Vec<[u32; 3]>, usize)> {
             (vec![[year, month, day]], 5)
         }
         [Small(first), Link(link), second, Link(other), Small(year) | Year(year), ..] if link == other => {
-            let year = if year < 100 { full(year) } else { year };
-            match second {
+            let years = if year < 100 { vec![2000 + year, 1900 + year] } else { vec![year] };
+            let days = match second {
                 // With slashes or dashes, the United States put the month first.
-                Small(second) if link != '.' => (vec![[year, second, first], [year, first, second]], 5),
-                Small(month) | Month(month) => (vec![[year, month, first]], 5),
+                Small(second) if link != '.' => vec![(second, first), (first, second)],
+                Small(month) | Month(month) => vec![(month, first)],
                 _ => return None,
-            }
+            };
+            (years.iter().flat_map(|year| days.iter().map(|(month, day)| [*year, *month, *day])).collect(), 5)
         }
         // A range may name its year, or its month too, only once.
         [Small(first), Link('-'), Small(last), Month(month), Year(year), ..]

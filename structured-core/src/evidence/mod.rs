@@ -13,8 +13,6 @@ mod tokens;
 
 pub(crate) use confidence::confidence;
 pub(crate) use grounding::ground;
-#[cfg(feature = "parts")]
-pub(crate) use placement::beside;
 pub(crate) use quotes::is_quoted;
 #[cfg(feature = "parts")]
 pub(crate) use search::{Occurrences, Wanted};

@@ -45,10 +45,11 @@ fn read_run(tokens: &[Token<'_>], run: Range<usize>, visit: &mut impl FnMut(Deci
     if spaced > run.len() {
         Numeral::new(tokens, run.start..run.start + spaced).read(visit);
     }
-    if Numeral::new(tokens, run.clone()).read(visit) {
+    let numeral = Numeral::new(tokens, run.clone());
+    if numeral.read(visit) && !numeral.is_among_cells() {
         return;
     }
-    // It is no number, but may be several, as in a row of a CSV file.
+    // It may be several numbers, as in a row of a CSV file.
     let mut start = run.start;
     for piece in tokens[run].split(|token| matches!(token.mark(), Some(',' | ' '))) {
         Numeral::new(tokens, start..start + piece.len()).read(visit);
@@ -109,20 +110,24 @@ impl<'a> Numeral<'a> {
         before.into_iter().chain(after).filter_map(Token::mark).any(|mark| signs.contains(&mark))
     }
 
+    /// Whether commas in it may part cells, since a comma with no space after it or a square bracket stands beside it.
+    fn is_among_cells(&self) -> bool {
+        let is_before_cell = matches!(self.after, [comma, next, ..] if comma.text == "," && !next.is_blank());
+        let is_after_cell = self.before.last().is_some_and(|token| matches!(token.text, "," | "["));
+        self.own.iter().any(|token| token.text == ",") && (is_before_cell || is_after_cell)
+    }
+
     fn has_leading_point(&self) -> bool {
         self.own.len() == 1 && lead(self.before, '.').is_some_and(|point| point.text == ".")
     }
 
     /// Its possible signs, each with where the number then starts.
     fn signs(&self, start: usize) -> Vec<(&'static str, usize)> {
-        let mut before = &self.before[..self.before.len() - usize::from(self.has_leading_point())];
-        if let [rest @ .., currency] = before
-            && currency.mark().is_some_and(|mark| CURRENCIES.contains(&mark))
-        {
-            before = rest;
-        }
+        let before = without_currency(&self.before[..self.before.len() - usize::from(self.has_leading_point())]);
         if let Some(minus) = lead(before, '-') {
-            return vec![("-", minus.start)];
+            // A script without spaces does not show whether it is a sign, or the dash of a range as in `3月-5月`.
+            let is_unclear = before.iter().nth_back(1).and_then(Token::mark).is_some_and(char::is_alphabetic);
+            return [("-", minus.start)].into_iter().chain(is_unclear.then_some(("", start))).collect();
         }
         // Accounts put a negative amount in brackets.
         let brackets = [before.last(), self.after.first()].map(|token| token.and_then(Token::mark));
@@ -155,12 +160,28 @@ impl<'a> Numeral<'a> {
     }
 }
 
-/// The last token, if it is `mark` and belongs to the number after it. In `10-20` it does not.
+/// The last token, if it is `mark` and belongs to the number after it. In `10-20` and `No.5` it does not.
 fn lead<'a>(before: &'a [Token<'a>], mark: char) -> Option<&'a Token<'a>> {
     let (last, rest) = before.split_last()?;
-    let opens = |token: &Token<'_>| token.is_blank() || token.mark().is_some_and(|mark| "(:=,;|$€£¥₹".contains(mark));
-    let is_free = rest.last().is_none_or(|token| opens(token) || (mark == '.' && lead(rest, '-').is_some()));
-    (last.mark() == Some(mark) && is_free).then_some(last)
+    let is_joined = rest.last().is_some_and(|token| match token.kind {
+        TokenKind::Digits | TokenKind::Word => true,
+        TokenKind::Space => false,
+        TokenKind::Mark(other) => other == mark || ")%".contains(other) || (mark == '.' && other.is_alphabetic()),
+    });
+    (last.mark() == Some(mark) && !is_joined).then_some(last)
+}
+
+/// `before` without a currency at its end, as in `$`, `€ ` and `US$`.
+fn without_currency<'a>(before: &'a [Token<'a>]) -> &'a [Token<'a>] {
+    let unspaced = before.split_last().filter(|(last, _)| last.is_blank()).map_or(before, |(_, rest)| rest);
+    let is_currency = |token: &Token<'_>| token.mark().is_some_and(|mark| CURRENCIES.contains(&mark));
+    let is_country =
+        |token: &Token<'_>| token.text.len() <= 3 && token.text.bytes().all(|byte| byte.is_ascii_uppercase());
+    match unspaced {
+        [rest @ .., country, sign] if is_currency(sign) && is_country(country) => rest,
+        [rest @ .., sign] if is_currency(sign) => rest,
+        _ => before,
+    }
 }
 
 /// Whether the groups make a whole number: one group, or thousands with one separator. India groups by two as well.

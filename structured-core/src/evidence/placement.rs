@@ -42,14 +42,6 @@ pub(super) fn place(values: &[Candidates<'_>]) -> Vec<Option<Range<usize>>> {
     chosen
 }
 
-/// The nearest of `places` outside `anchor`, if it is near enough to belong to the same item.
-#[cfg(feature = "parts")]
-pub(crate) fn beside<'p>(places: &'p [Range<usize>], anchor: &Range<usize>) -> Option<&'p Range<usize>> {
-    let before = places[..places.len() - from(places, anchor.start).len()].last();
-    let neighbours = before.into_iter().chain(from(places, anchor.end).first());
-    neighbours.min_by_key(|place| gap(place, anchor)).filter(|place| gap(place, anchor) < MAX_GAP)
-}
-
 fn from(places: &[Range<usize>], offset: usize) -> &[Range<usize>] {
     &places[places.partition_point(|place| place.start < offset)..]
 }

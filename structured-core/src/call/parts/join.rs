@@ -1,10 +1,13 @@
 //! Joins the parts' answers: objects key by key, lists end to end, and any other value where the parts agree.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::answer::{Answer, Said};
 use super::overlap;
+use super::split::Part;
 use crate::field::Evidence;
 use crate::json::{Identity, JsonType, Tag};
 use crate::path::{Path, Segment};
@@ -23,21 +26,32 @@ pub(super) struct Dispute<'a> {
     pub answers: Vec<Vec<Said<'a>>>,
 }
 
-/// The answer for each field that was in dispute, by its keys.
-pub(super) type Rulings<'a> = HashMap<Vec<&'a str>, Said<'a>>;
+/// What a model said when it was asked once more.
+#[derive(Default)]
+pub(super) struct Rulings<'a> {
+    /// For each field that was in dispute, by its keys.
+    pub fields: HashMap<Vec<&'a str>, Said<'a>>,
+    /// For each text that two parts share and that was in doubt, by its bytes.
+    pub overlaps: HashMap<Range<usize>, Said<'a>>,
+}
 
 pub(super) struct Joined<'a> {
     /// Without the fields that are in dispute.
     pub json: Option<String>,
     pub fields: Vec<Evidence>,
     pub disputes: Vec<Dispute<'a>>,
+    /// The shared texts that have to be asked about, to tell which items are repeats.
+    pub doubts: Vec<Part>,
 }
 
 /// `answers` are in the order of their parts of `text`.
 pub(super) fn join<'a>(graph: &'a Graph, text: &str, answers: &'a [Answer], rulings: &Rulings<'a>) -> Joined<'a> {
-    let mut joiner = Joiner { graph, text, rulings, keys: Vec::new(), fields: Vec::new(), disputes: Vec::new() };
+    let joined = Joined { json: None, fields: Vec::new(), disputes: Vec::new(), doubts: Vec::new() };
+    let mut joiner = Joiner { graph, text, rulings, keys: Vec::new(), joined };
     let json = joiner.value(graph.root, Presence::Required, &Vec::from_iter(answers.iter().map(Answer::root)));
-    Joined { json, fields: joiner.fields, disputes: joiner.disputes }
+    joiner.joined.doubts.sort_by_key(|shared| (shared.bytes.start, shared.bytes.end));
+    joiner.joined.doubts.dedup_by_key(|shared| shared.bytes.clone());
+    Joined { json, ..joiner.joined }
 }
 
 pub(super) fn path(graph: &Graph, keys: &[&str]) -> Path {
@@ -50,8 +64,7 @@ struct Joiner<'a, 'r> {
     rulings: &'r Rulings<'a>,
     /// Those that lead to the value that is being joined.
     keys: Vec<&'a str>,
-    fields: Vec<Evidence>,
-    disputes: Vec<Dispute<'a>>,
+    joined: Joined<'a>,
 }
 
 impl<'a> Joiner<'a, '_> {
@@ -114,6 +127,10 @@ impl<'a> Joiner<'a, '_> {
             "null"
         } else if !is_required || self.keys.len() > MAX_FILLED_DEPTH {
             return None;
+        } else if let Kind::Enum(choices) = self.graph.kind(self.graph.resolve(node))
+            && let [only] = &choices.values[..]
+        {
+            return Some(only.to_string());
         } else if let Kind::Object(object) = self.graph.kind(self.graph.route(node, JsonType::Object)) {
             return Some(self.object(Some(object), said));
         } else if allows(JsonType::Array) {
@@ -127,7 +144,7 @@ impl<'a> Joiner<'a, '_> {
         let confidences =
             said.iter().flat_map(|said| said.evidence(Path::default())).filter_map(|field| field.confidence);
         let evidence = |least| Evidence { path: path(self.graph, &self.keys), source: None, confidence: Some(least) };
-        self.fields.extend(confidences.reduce(f64::min).map(evidence));
+        self.joined.fields.extend(confidences.reduce(f64::min).map(evidence));
         Some(json.into())
     }
 
@@ -156,12 +173,20 @@ impl<'a> Joiner<'a, '_> {
     }
 
     fn list(&mut self, is_set: bool, lists: &[Said<'a>]) -> String {
-        let mut items = overlap::joined_items(lists, self.text);
+        let mut items = overlap::joined_items(lists, self.text, &mut |shared| {
+            let Some(root) = self.rulings.overlaps.get(&shared.bytes) else {
+                self.joined.doubts.extend((!is_set).then(|| shared.clone()));
+                return None;
+            };
+            Some(
+                self.keys.iter().try_fold(*root, |said, key| said.get(key)).into_iter().flat_map(Said::items).collect(),
+            )
+        });
         let mut seen = HashSet::default();
         items.retain(|item| !is_set || seen.insert(Identity::of(item.view)));
         let list = path(self.graph, &self.keys);
         for (index, item) in items.iter().enumerate() {
-            self.fields.extend(item.evidence(list.join(Segment::Index(index))));
+            self.joined.fields.extend(item.evidence(list.join(Segment::Index(index))));
         }
         format!("[{}]", Vec::from_iter(items.into_iter().map(Said::json)).join(","))
     }
@@ -174,8 +199,8 @@ impl<'a> Joiner<'a, '_> {
             answers.resize_with(positions.len(), Vec::new);
             answers[position].push(*said);
         }
-        let Some(&chosen) = self.rulings.get(&self.keys).or(given.first().filter(|_| answers.len() == 1)) else {
-            self.disputes.push(Dispute { keys: self.keys.clone(), node, answers });
+        let Some(&chosen) = self.rulings.fields.get(&self.keys).or(given.first().filter(|_| answers.len() == 1)) else {
+            self.joined.disputes.push(Dispute { keys: self.keys.clone(), node, answers });
             return None;
         };
         let path = path(self.graph, &self.keys);
@@ -187,7 +212,7 @@ impl<'a> Joiner<'a, '_> {
                 field.source = same.source;
             }
         }
-        self.fields.extend(fields);
+        self.joined.fields.extend(fields);
         Some(chosen.json())
     }
 }

@@ -78,20 +78,25 @@ impl PartsReader<'_> {
     }
 
     async fn read_into(&self, size: usize, progress: &mut Progress) -> Result<(), Error> {
-        let answers = self.ask_parts(&relaxed::for_part(&self.contract.schema)?, size, progress).await;
-        let disputes = self.join(&answers, &Rulings::default(), &mut progress.report)?;
-        if disputes.is_empty() || progress.failure.is_some() {
+        let contract = relaxed::for_part(&self.contract.schema)?;
+        let parts = Part::whole(self.text()).split(self.text(), size);
+        let answers = self.ask_parts(&contract, parts, true, progress).await;
+        let (disputes, doubts) = self.join(&answers, &Rulings::default(), &mut progress.report)?;
+        if (disputes.is_empty() && doubts.is_empty()) || progress.failure.is_some() {
             return Ok(());
         }
+        let overlaps = self.ask_parts(&contract, doubts, false, progress).await;
         let longest = answers.iter().filter_map(|answer| Some(answer.part.as_ref()?.bytes.len())).max().unwrap_or(0);
         let questions = self.metered(|| dispute::questions(disputes, self.text(), 2 * longest))?;
         let settled = self.ask_questions(&questions, progress).await;
-        let rulings = settled.iter().flat_map(|(question, answer)| {
+        let fields = settled.iter().flat_map(|(question, answer)| {
             question.disputes.iter().filter_map(|dispute| {
                 Some((dispute.keys.clone(), dispute.keys.iter().try_fold(answer.root(), |said, key| said.get(key))?))
             })
         });
-        self.join(&answers, &rulings.collect(), &mut progress.report).map(drop)
+        let overlaps = overlaps.iter().filter_map(|answer| Some((answer.part.as_ref()?.bytes.clone(), answer.root())));
+        let rulings = Rulings { fields: fields.collect(), overlaps: overlaps.collect() };
+        self.join(&answers, &rulings, &mut progress.report).map(drop)
     }
 
     fn text(&self) -> &str {
@@ -99,9 +104,15 @@ impl PartsReader<'_> {
     }
 
     /// The answers, in the text's order.
-    async fn ask_parts(&self, contract: &Arc<Compiled>, size: usize, progress: &mut Progress) -> Vec<Answer> {
+    async fn ask_parts(
+        &self,
+        contract: &Arc<Compiled>,
+        parts: Vec<Part>,
+        may_split: bool,
+        progress: &mut Progress,
+    ) -> Vec<Answer> {
         let text = self.text();
-        let mut waiting = VecDeque::from(Part::whole(text).split(text, size));
+        let mut waiting = VecDeque::from(parts);
         let mut in_flight = FuturesUnordered::new();
         let mut answers = Vec::new();
         loop {
@@ -121,7 +132,7 @@ impl PartsReader<'_> {
             match progress.add(result) {
                 Ok(answer) => answers.push(answer),
                 Err(error) => {
-                    let is_too_much = matches!(error.kind(), ErrorKind::Truncated | ErrorKind::TooLong);
+                    let is_too_much = may_split && matches!(error.kind(), ErrorKind::Truncated | ErrorKind::TooLong);
                     if let Some(size) =
                         split::smaller(part.characters()).filter(|_| is_too_much && progress.failure.is_none())
                     {
@@ -207,18 +218,19 @@ impl PartsReader<'_> {
         Ok((Answer::new(part, pipeline, std::mem::take(&mut report.fields)), report))
     }
 
-    /// Puts the joined value into `report`, and gives the fields that are left out of it.
+    /// Puts the joined value into `report`, and gives what is still to be asked about.
     fn join<'v>(
         &'v self,
         answers: &'v [Answer],
         rulings: &Rulings<'v>,
         report: &mut Report,
-    ) -> Result<Vec<join::Dispute<'v>>, Error> {
+    ) -> Result<(Vec<join::Dispute<'v>>, Vec<Part>), Error> {
         let graph = &self.contract.schema.graph;
-        let Joined { json, fields, disputes } = self.metered(|| join::join(graph, self.text(), answers, rulings))?;
+        let Joined { json, fields, disputes, doubts } =
+            self.metered(|| join::join(graph, self.text(), answers, rulings))?;
         report.candidate = json.filter(|_| !answers.is_empty()).and_then(|json| RawValue::from_string(json).ok());
         report.fields = fields;
-        Ok(disputes)
+        Ok((disputes, doubts))
     }
 
     fn metered<T>(&self, job: impl FnOnce() -> T) -> Result<T, Error> {

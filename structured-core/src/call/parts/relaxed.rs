@@ -102,6 +102,9 @@ impl Relaxer<'_> {
             Kind::Object(object) => {
                 object.size = Length::ANY;
                 object.dependencies.clear();
+                for value in object.patterns.iter_mut().map(|(_, value)| value).chain([&mut object.extra]) {
+                    *value = self.relaxed(*value);
+                }
                 for field in object.fields.iter_mut().filter(|field| field.node != NodeId::NEVER) {
                     // Null clears a patch's field, which has its own way to say nothing.
                     if field.presence != Presence::Patch {

@@ -11,6 +11,8 @@ const OVERLAP_DIVISOR: usize = 5;
 const MAX_OVERLAP_CHARS: usize = 2000;
 /// If a part this short is too much for a model, the text is not the cause.
 const MIN_HALVED_CHARS: usize = 100;
+const SPACES: [char; 3] = [' ', '\t', '\n'];
+const SEPARATORS: [char; 3] = [',', ';', '|'];
 
 #[derive(Clone)]
 pub(super) struct Part {
@@ -28,6 +30,13 @@ impl Part {
         self.span.end - self.span.start
     }
 
+    /// Its start, as far as an `earlier` part has that too. `None` if that is blank.
+    pub fn shared_with(&self, earlier: &Self, text: &str) -> Option<Self> {
+        let bytes = self.bytes.start..earlier.bytes.end.min(self.bytes.end);
+        let span = Span { end: earlier.span.end.min(self.span.end), ..self.span };
+        (!text.get(bytes.clone())?.trim().is_empty()).then_some(Self { bytes, span })
+    }
+
     /// Its parts of at most `size` characters, apart from blank ones. `text` is the whole text.
     pub fn split(&self, text: &str, size: usize) -> Vec<Self> {
         let own = &text[self.bytes.clone()];
@@ -35,7 +44,8 @@ impl Part {
         let mut parts = Vec::new();
         let mut characters = self.span.start;
         let mut covered = 0;
-        for (cut, chunk) in splitter(size - overlap).chunk_indices(own) {
+        let mut cut = 0;
+        while let Some(chunk) = first_chunk(&own[cut..], size - overlap) {
             let start = overlap_start(&own[..cut], overlap).min(covered);
             covered = cut + word_start(&own[cut..], tail(chunk, overlap)..chunk.len());
             let span_start = characters - own[start..cut].chars().count();
@@ -44,6 +54,7 @@ impl Part {
             if !chunk.trim().is_empty() {
                 parts.push(Self { bytes: self.bytes.start + start..self.bytes.start + covered, span });
             }
+            cut += chunk.len();
         }
         parts
     }
@@ -55,8 +66,12 @@ pub(super) fn smaller(length: usize) -> Option<usize> {
     (length > MIN_HALVED_CHARS).then_some(length / 10 * 7)
 }
 
-fn splitter(size: usize) -> TextSplitter<text_splitter::Characters> {
-    TextSplitter::new(ChunkConfig::new(size.max(1)).with_trim(false))
+/// The start of `text`, up to the largest kind of boundary within `size` characters.
+fn first_chunk(text: &str, size: usize) -> Option<&str> {
+    let size = size.max(1);
+    // The splitter would search the whole rest of a text for a sentence's end, once for each chunk.
+    let seen = text.char_indices().nth(size.saturating_mul(2)).map_or(text.len(), |(offset, _)| offset);
+    TextSplitter::new(ChunkConfig::new(size).with_trim(false)).chunks(&text[..seen]).next()
 }
 
 /// Where the last `overlap` characters of `before` start with a line, or else with a sentence or a word. After a long
@@ -64,7 +79,7 @@ fn splitter(size: usize) -> TextSplitter<text_splitter::Characters> {
 fn overlap_start(before: &str, overlap: usize) -> usize {
     let start = tail(before, overlap);
     let window = &before[start..];
-    let first_piece = || word_start(window, 0..splitter(overlap / 3).chunks(window).next().map_or(0, str::len));
+    let first_piece = || next_word(window, first_chunk(window, overlap / 3).map_or(0, str::len));
     start + window.find('\n').map_or_else(first_piece, |line_break| line_break + 1)
 }
 
@@ -73,9 +88,22 @@ fn tail(text: &str, count: usize) -> usize {
     text.char_indices().rev().take(count).last().map_or(text.len(), |(offset, _)| offset)
 }
 
-/// The end of `leeway`, moved back within it to a space. The splitter takes `2025-03-03` and `-5` for several words.
+/// Whether `offset` may be inside a value. The splitter takes `2025-03-03` for several words, and `1001,1002` for one.
+fn is_inside_word(text: &str, offset: usize) -> bool {
+    let is_ink = |character: char| character.is_ascii_graphic();
+    text[..offset].ends_with(is_ink) && text[offset..].starts_with(is_ink)
+}
+
+/// The end of `leeway`, moved back within it to a space or else a separator.
 fn word_start(text: &str, leeway: Range<usize>) -> usize {
-    let is_inside = text[leeway.end..].starts_with(|next: char| next.is_ascii_graphic());
-    let space = text[leeway.clone()].rfind(|last: char| last.is_ascii_whitespace()).filter(|_| is_inside);
-    space.map_or(leeway.end, |space| leeway.start + space + 1)
+    let before = &text[leeway.clone()];
+    let gap = before.rfind(SPACES).or_else(|| before.rfind(SEPARATORS));
+    gap.filter(|_| is_inside_word(text, leeway.end)).map_or(leeway.end, |gap| leeway.start + gap + 1)
+}
+
+/// `offset`, moved on past a space or else a separator.
+fn next_word(text: &str, offset: usize) -> usize {
+    let after = &text[offset..];
+    let gap = after.find(SPACES).or_else(|| after.find(SEPARATORS));
+    gap.filter(|_| is_inside_word(text, offset)).map_or(offset, |gap| offset + gap + 1)
 }
