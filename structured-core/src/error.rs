@@ -1,6 +1,7 @@
 //! Why there is no value.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
@@ -37,7 +38,12 @@ pub enum ErrorKind {
     /// A field's confidence was under `min_confidence`. The issues name the fields, and the report has the
     /// [candidate](Report::candidate).
     Uncertain,
+    /// One of your checks or tools failed with an error, which is this one's [`source`](std::error::Error::source).
+    Check,
 }
+
+/// The error of a caller's check or tool.
+pub(crate) type Source = Box<dyn std::error::Error + Send + Sync>;
 
 impl fmt::Display for ErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -59,6 +65,7 @@ struct Details {
     issues: Vec<Issue>,
     offsets: Vec<Option<usize>>,
     provider: Option<ProviderError>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     report: Report,
 }
 
@@ -102,11 +109,18 @@ impl Error {
         let issues = Vec::new();
         let offsets = Vec::new();
         let report = Report::default();
-        Self(Box::new(Details { kind, message: message.into(), issues, offsets, provider: None, report }))
+        Self(Box::new(Details { kind, message: message.into(), issues, offsets, provider: None, source: None, report }))
     }
 
     pub(crate) fn contract(problem: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Contract, format!("the contract cannot be used: {problem}"))
+    }
+
+    /// The text of `source` may hold anything, so only `source()` gives it.
+    pub(crate) fn check(what: &str, source: Source) -> Self {
+        let mut error = Self::new(ErrorKind::Check, format!("{what} failed"));
+        error.0.source = Some(source.into());
+        error
     }
 
     pub(crate) fn invalid(defects: Vec<Defect>) -> Self {
@@ -151,7 +165,7 @@ impl Error {
     /// Whether a fallback may stand in. It must not hide a denial, or a mistake that the caller has to fix.
     pub(crate) fn allows_fallback(&self) -> bool {
         let fault = self.provider_error().map(|error| error.fault);
-        !matches!(self.kind(), ErrorKind::Denied | ErrorKind::Configuration | ErrorKind::Contract)
+        !matches!(self.kind(), ErrorKind::Denied | ErrorKind::Check | ErrorKind::Configuration | ErrorKind::Contract)
             && !matches!(fault, Some(Fault::Credentials | Fault::BadRequest))
     }
 }
@@ -189,7 +203,15 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&**self.0.source.as_ref()?)
+    }
+}
+
+// The source is only ever read, so a panic cannot leave it half changed.
+impl std::panic::UnwindSafe for Error {}
+impl std::panic::RefUnwindSafe for Error {}
 
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -1,8 +1,10 @@
 //! One thing that is wrong with a value.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::path::Path;
 
@@ -51,6 +53,35 @@ impl Issue {
     pub fn new(stage: Stage, code: &'static str, path: Path, message: impl Into<String>) -> Self {
         Self { stage, code, path, message: message.into() }
     }
+}
+
+impl<'de> Deserialize<'de> for Issue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Stored {
+            stage: Stage,
+            code: String,
+            path: Path,
+            message: String,
+        }
+        let Stored { stage, code, path, message } = Stored::deserialize(deserializer)?;
+        Ok(Self { stage, code: intern(code).map_err(serde::de::Error::custom)?, path, message })
+    }
+}
+
+/// A code lasts as long as the program, so there is a limit on how many can be read.
+fn intern(code: String) -> Result<&'static str, &'static str> {
+    static CODES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut codes = CODES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = codes.get(&*code) {
+        return Ok(known);
+    }
+    if code.len() > 200 || codes.len() >= 10_000 {
+        return Err("an issue's code may have 200 bytes, and a program may read 10,000 different ones");
+    }
+    let code = Box::leak(code.into_boxed_str());
+    codes.insert(code);
+    Ok(code)
 }
 
 impl fmt::Display for Issue {

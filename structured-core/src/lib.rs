@@ -54,6 +54,7 @@ mod schema;
 mod shape;
 pub mod testing;
 mod text;
+mod tool;
 mod version;
 mod work;
 
@@ -61,7 +62,8 @@ pub use builtin::Items;
 #[cfg(feature = "examples")]
 pub use call::Examples;
 pub use call::{
-    Batch, Call, Decision, Delta, Deltas, Ending, Event, Outcome, Plain, Stream, Summary, WithFallback, WithReport,
+    Batch, Call, Client, Decision, Delta, Deltas, Ending, Event, Models, Outcome, OwnedEvent, Plain, Stream, Summary,
+    WithFallback, WithReport,
 };
 pub use contract::{Contract, SchemaOptions};
 pub use diff::Change;

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Who speaks in a [`Message`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,7 +31,10 @@ impl Role {
 }
 
 /// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// It goes to JSON and back as `{"role", "content"}`, with any `"attachments"` as `{"media_type", "data"}` in base64.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Message {
     /// Who speaks.
@@ -38,13 +42,17 @@ pub struct Message {
     /// What is said.
     pub content: String,
     /// Images and PDFs that go with the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// The content is the JSON of an earlier [answer](Self::answer).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_answer: bool,
 }
 
 impl Message {
     /// A turn by `role`.
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), attachments: Vec::new() }
+        Self { role, content: content.into(), attachments: Vec::new(), is_answer: false }
     }
 
     /// The application's instructions.
@@ -62,6 +70,15 @@ impl Message {
         Self::new(Role::Assistant, content)
     }
 
+    /// An earlier answer of the model. A call for the same type shows it in the form that the provider is asked for.
+    ///
+    /// # Errors
+    ///
+    /// If the value's `Serialize` fails.
+    pub fn answer(value: &impl Serialize) -> Result<Self, serde_json::Error> {
+        Ok(Self { is_answer: true, ..Self::assistant(serde_json::to_string(value)?) })
+    }
+
     /// Adds an image or a PDF.
     #[must_use]
     pub fn attach(mut self, attachment: Attachment) -> Self {
@@ -71,13 +88,22 @@ impl Message {
 }
 
 /// An image or a PDF in a [`Message`].
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Attachment {
     /// Such as `image/png` or `application/pdf`.
     pub media_type: String,
     /// The file's content.
+    #[serde(rename = "data", serialize_with = "to_base64", deserialize_with = "from_base64")]
     pub bytes: Arc<[u8]>,
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map(Arc::from).map_err(serde::de::Error::custom)
 }
 
 impl Attachment {

@@ -1,18 +1,18 @@
 //! The trait that the derive implements, and that users call.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::call::Call;
+use crate::call::{Call, Models};
 use crate::contract::Contract;
 use crate::error::Error;
 use crate::incremental::Reader;
 use crate::message::Messages;
 use crate::pipeline;
-use crate::provider::Chain;
 use crate::rules::{self, NoContext, Rules};
 use crate::shape::Shape;
 use crate::version::{self, Loaded, Versioned};
@@ -58,9 +58,9 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
 
     /// Asks a model for a value. Await the call, or set its options first.
     ///
-    /// `provider` is one provider, or a list to fail over through. `messages` is a string or a list of
-    /// [`Message`](crate::Message).
-    fn complete<'a>(provider: &'a (impl Chain + ?Sized), messages: impl Into<Messages>) -> Call<'a, Self>
+    /// `provider` is a reference to one provider or to a list to fail over through, or a [`Client`](crate::Client).
+    /// `messages` is a string or a list of [`Message`](crate::Message).
+    fn complete<'a>(provider: impl Models<'a>, messages: impl Into<Messages>) -> Call<'a, Self>
     where
         C: NoContext,
     {
@@ -68,16 +68,22 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     }
 
     /// [`complete`](Self::complete), with the context for the type's rules. The model never sees it.
-    fn complete_with<'a>(
-        provider: &'a (impl Chain + ?Sized),
-        messages: impl Into<Messages>,
-        context: &'a C,
-    ) -> Call<'a, Self>
+    fn complete_with<'a>(provider: impl Models<'a>, messages: impl Into<Messages>, context: &'a C) -> Call<'a, Self>
     where
         C: Sync,
     {
+        Self::complete_with_owned(provider, messages, context)
+    }
+
+    /// [`complete_with`](Self::complete_with), for a call that must own its context: the value itself, or an `Arc` of
+    /// it, or a `String` for `str`.
+    fn complete_with_owned<'a>(
+        provider: impl Models<'a>,
+        messages: impl Into<Messages>,
+        context: impl Borrow<C> + Send + 'a,
+    ) -> Call<'a, Self> {
         let compiled = Self::contract().map(|contract| Arc::clone(&contract.0));
-        Call::new(compiled, provider.providers(), messages.into(), context)
+        Call::new::<C>(compiled, provider, messages.into(), context)
     }
 
     /// Checks strict JSON.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -19,8 +20,8 @@ pub(crate) const MAX_KEPT_KEY_CHARS: usize = 500;
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Path(pub(crate) Vec<Segment>);
 
-/// One step of a [`Path`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// One step of a [`Path`]. A field and a key with the same text are equal, as they are in JSON.
+#[derive(Clone, Debug, Eq)]
 pub enum Segment {
     /// A key that the contract declares.
     Field(Cow<'static, str>),
@@ -31,7 +32,7 @@ pub enum Segment {
 }
 
 /// A step that borrows its key, for a walk that builds a path only when it needs one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(crate) enum BorrowedSegment<'a> {
     Key(&'a str),
     Index(usize),
@@ -116,6 +117,28 @@ impl fmt::Display for Path {
 impl fmt::Debug for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write(f, Masking::None)
+    }
+}
+
+impl Segment {
+    fn borrowed(&self) -> BorrowedSegment<'_> {
+        match self {
+            Self::Field(name) => BorrowedSegment::Key(name),
+            Self::Key(key) => BorrowedSegment::Key(key),
+            Self::Index(index) => BorrowedSegment::Index(*index),
+        }
+    }
+}
+
+impl PartialEq for Segment {
+    fn eq(&self, other: &Self) -> bool {
+        self.borrowed() == other.borrowed()
+    }
+}
+
+impl Hash for Segment {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.borrowed().hash(state);
     }
 }
 

@@ -3,25 +3,25 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::field::{Evidence, Span};
 use crate::issue::{self, Issue, Stage};
 use crate::path::Path;
-use crate::provider::{Mode, Profile, ProviderError, Usage};
+use crate::provider::{Fault, Mode, Profile, ProviderError, ToolCall, Usage};
 use crate::schema::Schema;
 
 /// Every attempt of a call, in order. A later success never hides an earlier failure.
 ///
 /// `Debug` holds no model text. The methods and the serialised form hold all of it.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Report {
     pub(crate) contract: String,
     version: u32,
     fingerprint: String,
     pub(crate) attempts: Vec<Attempt>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) fields: Vec<Evidence>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) candidate: Option<Box<RawValue>>,
@@ -39,6 +39,7 @@ impl Report {
         self.candidate = None;
         for attempt in &mut self.attempts {
             attempt.raw.clear();
+            attempt.tool_calls.clear();
             attempt.issues.clear();
             attempt.trimmed.clear();
             if let Some(error) = &mut attempt.error {
@@ -82,9 +83,13 @@ impl Report {
         self.candidate.as_deref().map(RawValue::get)
     }
 
-    /// The first attempt that was not accepted.
+    /// The first attempt that failed.
     pub fn first_failure(&self) -> Option<&Attempt> {
-        self.attempts.iter().find(|attempt| attempt.outcome != AttemptOutcome::Accepted)
+        self.failures().next()
+    }
+
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().filter(|attempt| attempt.outcome.is_failure())
     }
 
     /// The tokens of all attempts together, as far as the providers reported them.
@@ -105,7 +110,7 @@ impl fmt::Debug for Report {
 }
 
 /// How one attempt ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AttemptOutcome {
@@ -125,6 +130,16 @@ pub enum AttemptOutcome {
     Failed,
     /// The call's deadline passed first.
     TimedOut,
+    /// The model called tools, or said that it needs no more of them.
+    ToolStep,
+    /// A check failed with an error before it could decide about the value.
+    CheckFailed,
+}
+
+impl AttemptOutcome {
+    pub(crate) fn is_failure(self) -> bool {
+        !matches!(self, Self::Accepted | Self::ToolStep)
+    }
 }
 
 impl fmt::Display for AttemptOutcome {
@@ -134,7 +149,7 @@ impl fmt::Display for AttemptOutcome {
 }
 
 /// One request to a model, and what came of it.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Attempt {
     /// The provider's name.
@@ -156,6 +171,9 @@ pub struct Attempt {
     pub issues: Vec<Issue>,
     /// The model's text, exactly as it came.
     pub raw: String,
+    /// The tools that the model called. What they gave is not kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
     /// Fences, prose or reasoning stood around the JSON.
     pub extracted: bool,
     /// The strings that `trim` changed.
@@ -167,10 +185,10 @@ pub struct Attempt {
     /// Whether that is all of them. Not so for an aborted attempt, or when the provider did not say.
     pub usage_complete: bool,
     /// From the request to the verdict. Serialised as `elapsed_ms`.
-    #[serde(rename = "elapsed_ms", serialize_with = "milliseconds")]
+    #[serde(rename = "elapsed_ms", serialize_with = "milliseconds", deserialize_with = "from_milliseconds")]
     pub elapsed: Duration,
     /// Why the provider gave no reply. Serialised as its fault alone, which is safe to pass on to a client.
-    #[serde(rename = "fault", serialize_with = "fault")]
+    #[serde(rename = "fault", serialize_with = "fault", deserialize_with = "from_fault")]
     pub error: Option<ProviderError>,
 }
 
@@ -187,6 +205,7 @@ impl Attempt {
             stage: None,
             issues: Vec::new(),
             raw: String::new(),
+            tool_calls: Vec::new(),
             extracted: false,
             trimmed: Vec::new(),
             aborted: false,
@@ -204,6 +223,14 @@ fn milliseconds<S: Serializer>(elapsed: &Duration, serializer: S) -> Result<S::O
 
 fn fault<S: Serializer>(error: &Option<ProviderError>, serializer: S) -> Result<S::Ok, S::Error> {
     error.as_ref().map(|error| error.fault).serialize(serializer)
+}
+
+fn from_milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    Ok(Duration::from_micros((f64::deserialize(deserializer)? * 1000.0).round() as u64))
+}
+
+fn from_fault<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ProviderError>, D::Error> {
+    Ok(Option::<Fault>::deserialize(deserializer)?.map(|fault| ProviderError::new(fault, "the provider gave no reply")))
 }
 
 impl fmt::Debug for Attempt {

@@ -28,6 +28,7 @@ const CORE: &[&str] = &[
     "shape",
     "version",
     "output",
+    "tool",
     "builtin",
     "export",
     "diff",

@@ -27,7 +27,7 @@ pub(super) struct Admitted<T>(pub T, pub Slot);
 
 /// A request's share of the concurrency and memory limits. Dropping it releases both.
 pub(super) struct Slot {
-    pub permit: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
     pub reservation: Reservation,
 }
 
@@ -39,7 +39,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Gateway>> for Admitted<T> {
         let permit = require_json(&request).and_then(acquire);
         let mut body = request.into_body();
         let received = async {
-            let mut slot = Slot { permit: permit?, reservation: gateway.memory.reserve(0)? };
+            let mut slot = Slot { _permit: permit?, reservation: gateway.memory.reserve(0)? };
             let timed_out = |_| Rejection::bad_request(format!("the body did not arrive within {UPLOAD_TIMEOUT:?}"));
             let bytes = timeout(UPLOAD_TIMEOUT, receive(&mut body, gateway, &mut slot.reservation))
                 .await

@@ -1,32 +1,29 @@
 //! `POST /v1/structured`: one call, answered whole or as server-sent events.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures_lite::{future, stream};
+use futures_lite::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use structured_core::{Deltas, Error, ErrorKind, Event, Examples, Message, Role};
-use tokio::sync::mpsc;
+use structured_core::{Client, Error, ErrorKind, Examples, Message, OwnedEvent, Role};
 
 use super::admission::{Admitted, Slot};
 use super::contracts::CompiledSchema;
 use super::evidence::EvidenceOptions;
 use super::examples;
 use super::gateway::Gateway;
+use super::metrics::ActiveCall;
 use super::rejection::Rejection;
 use crate::call_options::Call;
 use crate::json;
-use crate::result_body::ResultBody;
+use crate::result_body::{CallResult, ResultBody};
 
 const DEFAULT_ATTEMPTS: u32 = 3;
-/// How far the model may run ahead of a slow client.
-const EVENTS_AHEAD: usize = 16;
 
 /// An unknown field is refused, so that a client never believes that an option such as `base_url` took effect.
 #[derive(Deserialize)]
@@ -61,11 +58,11 @@ pub(super) async fn complete(
     let request = CheckedRequest::new(request, &gateway).await?;
     slot.reservation.add(gateway.memory.reserve(request.bytes())?);
     if is_streamed {
-        return Ok(event_response(request, gateway, slot));
+        return Ok(event_response(request, &gateway, slot));
     }
     let active_call = gateway.metrics.begin_call();
     let compiled = Arc::clone(&request.compiled);
-    let body = ResultBody::from(compiled.blocking.run(request.call(&gateway).into_future()).await);
+    let body = ResultBody::from(compiled.blocking.run(request.call().into_future()).await);
     active_call.end(&body);
     let (status, payload) = status_and_payload(&body);
     Ok(slot.reservation.respond(status, serde_json::to_vec(&payload).unwrap_or_default()))
@@ -82,8 +79,7 @@ struct CheckedRequest {
     example_bytes: usize,
     evidence: EvidenceOptions,
     reply_bytes: usize,
-    /// Which of the gateway's models to fail over through.
-    models: Range<usize>,
+    client: Client,
 }
 
 impl CheckedRequest {
@@ -99,14 +95,9 @@ impl CheckedRequest {
         if request.shots.is_some() && request.examples.is_none() {
             return Err(Rejection::bad_request("`shots` needs `examples`"));
         }
-        let models = match request.model {
-            None => 0..gateway.models.len(),
-            Some(name) => {
-                let names: Vec<_> = gateway.models.iter().map(|model| model.name()).collect();
-                let unknown = || Rejection::bad_request(format_args!("`model` must be one of: {}", names.join(", ")));
-                names.iter().position(|known| *known == name).map(|index| index..index + 1).ok_or_else(unknown)?
-            }
-        };
+        let client = gateway.clients.get(request.model.as_deref()).cloned().ok_or_else(|| {
+            Rejection::bad_request(format_args!("`model` must be one of: {}", gateway.clients.names().join(", ")))
+        })?;
         let fallback = request.fallback.map(|text| json::parse(text.get())).transpose();
         let fallback =
             fallback.map_err(|problem| Rejection::bad_request(format_args!("`fallback` cannot be read: {problem}")))?;
@@ -125,7 +116,7 @@ impl CheckedRequest {
             }
             None => None,
         };
-        Ok(Self { compiled, messages, attempts, fallback, examples, example_bytes, evidence, reply_bytes, models })
+        Ok(Self { compiled, messages, attempts, fallback, examples, example_bytes, evidence, reply_bytes, client })
     }
 
     /// The memory that the call takes beyond its body's text.
@@ -136,75 +127,48 @@ impl CheckedRequest {
             + examples::BYTES_PER_BYTE * self.example_bytes
     }
 
-    fn call(self, gateway: &Gateway) -> Call<'_> {
-        let mut call = self.compiled.contract.complete(&gateway.models[self.models], self.messages).raw();
+    fn call(self) -> Call<'static> {
+        let mut call = self.compiled.contract.complete(self.client, self.messages).raw();
         if let Some(examples) = &self.examples {
             call = call.examples(examples);
         }
-        self.evidence
-            .apply(call)
-            .max_attempts(self.attempts)
-            .max_output_tokens(gateway.ceilings.max_output_tokens)
-            .max_total_tokens(gateway.ceilings.max_total_tokens)
-            .timeout(gateway.ceilings.deadline())
-            // Providers count tokens only at a reply's end, and both the client and the ceiling need the count.
-            .early_abort(false)
-            .fallback(self.fallback)
+        self.evidence.apply(call).max_attempts(self.attempts).fallback(self.fallback)
     }
 }
 
-/// The call is a task of its own, so that its deadline holds even while the client reads nothing.
-fn event_response(request: CheckedRequest, gateway: Arc<Gateway>, Slot { permit, reservation }: Slot) -> Response {
-    let (sender, mut receiver) = mpsc::channel(EVENTS_AHEAD);
-    tokio::spawn(async move {
-        let _permit = permit;
-        let compiled = Arc::clone(&request.compiled);
-        let work = future::or(sender.closed(), compiled.blocking.run(forward_events(request, &gateway, &sender)));
-        tokio::time::timeout(gateway.ceilings.hard_deadline(), work).await
+/// A client that stops reading stops the call too, and the server then closes its connection.
+fn event_response(request: CheckedRequest, gateway: &Gateway, slot: Slot) -> Response {
+    let compiled = Arc::clone(&request.compiled);
+    let mut active_call = Some(gateway.metrics.begin_call());
+    let events = compiled.blocking.watch(request.call().stream().events()).map(move |event| {
+        // The slot and its memory are held for as long as the stream.
+        let _slot = &slot;
+        let named = sse::Event::default().event(event.name());
+        match event {
+            OwnedEvent::Result(outcome) => last_event(CallResult::Ok(outcome).into(), active_call.take()),
+            OwnedEvent::Error(error) => last_event(ResultBody::Failed(error), active_call.take()),
+            event => named.json_data(event),
+        }
     });
-    let events = stream::poll_fn(move |context| {
-        // Keeps the memory reserved, because unread events stay queued after the call has ended.
-        let _reservation = &reservation;
-        receiver.poll_recv(context)
-    });
-    let events = Sse::new(events).keep_alive(KeepAlive::new());
     // The header keeps nginx from holding events back.
-    ([("x-accel-buffering", "no")], events).into_response()
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
 }
 
-async fn forward_events(
-    request: CheckedRequest,
-    gateway: &Gateway,
-    client: &mpsc::Sender<Result<sse::Event, axum::Error>>,
-) {
+/// The body of the plain call, with its status.
+fn last_event(body: ResultBody, active_call: Option<ActiveCall>) -> Result<sse::Event, axum::Error> {
     #[derive(Serialize)]
-    struct FinalEvent<'a> {
+    struct LastEvent<'a> {
         status: u16,
         #[serde(flatten)]
         payload: Payload<'a>,
     }
 
-    let named = |name| sse::Event::default().event(name);
-    let active_call = gateway.metrics.begin_call();
-    let mut deltas = Deltas::default();
-    let mut call = request.call(gateway).stream();
-    let body = loop {
-        let event = match call.next().await {
-            Some(Event::Progress(partial)) => match deltas.update(&partial) {
-                changes if changes.is_empty() => continue,
-                changes => named("delta").json_data(changes),
-            },
-            Some(Event::Restart) => named("restart").json_data(json!({})),
-            Some(Event::End(result)) => break ResultBody::from(result),
-            Some(_) => continue,
-            None => return,
-        };
-        let _ = client.send(event).await;
-    };
-    active_call.end(&body);
+    if let Some(active_call) = active_call {
+        active_call.end(&body);
+    }
     let (status, payload) = status_and_payload(&body);
-    let last = named(if status.is_success() { "result" } else { "error" });
-    let _ = client.send(last.json_data(FinalEvent { status: status.as_u16(), payload })).await;
+    let event = sse::Event::default().event(if status.is_success() { "result" } else { "error" });
+    event.json_data(LastEvent { status: status.as_u16(), payload })
 }
 
 #[derive(Serialize)]

@@ -46,8 +46,8 @@ impl Ceilings {
         (self.max_body_bytes as usize).saturating_mul(320).max(320 << 20)
     }
 
-    /// The time after which a request is dropped, even if its client has stopped reading the response.
-    pub fn hard_deadline(&self) -> Duration {
+    /// How long a shutdown waits for the requests in flight.
+    pub fn grace_period(&self) -> Duration {
         self.deadline() + Duration::from_secs(5)
     }
 }

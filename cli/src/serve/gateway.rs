@@ -6,6 +6,7 @@ use structured_core::{Dialect, Provider, SchemaOptions};
 use tokio::sync::Semaphore;
 
 use super::ceilings::Ceilings;
+use super::clients::Clients;
 use super::contracts::Contracts;
 use super::guard::Guard;
 use super::job_pool::JobPool;
@@ -14,7 +15,7 @@ use super::metrics::Metrics;
 use super::model::PublicModel;
 
 pub(super) struct Gateway {
-    pub models: Vec<PublicModel>,
+    pub clients: Clients,
     pub ceilings: Ceilings,
     pub slots: Arc<Semaphore>,
     pub guard: Guard,
@@ -25,7 +26,7 @@ pub(super) struct Gateway {
     pub contracts: Contracts,
     /// The contracts of `/v1/validate`, which need no wire form.
     pub validators: Contracts,
-    pub metrics: Metrics,
+    pub metrics: Arc<Metrics>,
 }
 
 impl Gateway {
@@ -44,8 +45,8 @@ impl Gateway {
             contracts: Contracts::new(&dialects, schemas, Arc::clone(&memory), Arc::clone(&job_pool)),
             validators: Contracts::new(&[], schemas, Arc::clone(&memory), Arc::clone(&job_pool)),
             slots: Arc::new(Semaphore::new(ceilings.max_concurrent as usize)),
-            metrics: Metrics::new(),
-            models,
+            metrics: Arc::new(Metrics::new()),
+            clients: Clients::new(models, &ceilings),
             ceilings,
             guard,
             memory,

@@ -1,5 +1,6 @@
 //! What Prometheus scrapes. No label holds a client's or a model's text.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use prometheus_client::encoding::text::encode;
@@ -56,22 +57,22 @@ impl Metrics {
         self.rejections.get_or_create(&[("kind", kind.into())]).inc();
     }
 
-    pub fn begin_call(&self) -> ActiveCall<'_> {
+    pub fn begin_call(self: &Arc<Self>) -> ActiveCall {
         self.in_flight.inc();
-        ActiveCall { metrics: self, started: Instant::now(), outcome: None }
+        ActiveCall { metrics: Arc::clone(self), started: Instant::now(), outcome: None }
     }
 }
 
 /// A call under way. If it is dropped before its end, it counts as cancelled.
-pub(super) struct ActiveCall<'a> {
-    metrics: &'a Metrics,
+pub(super) struct ActiveCall {
+    metrics: Arc<Metrics>,
     started: Instant,
     outcome: Option<String>,
 }
 
-impl ActiveCall<'_> {
+impl ActiveCall {
     pub fn end(mut self, body: &ResultBody) {
-        let Metrics { attempts, tokens, .. } = self.metrics;
+        let Metrics { attempts, tokens, .. } = &*self.metrics;
         for attempt in body.report().attempts() {
             // The encoder does not escape label values.
             let model = ("model", format!("{}:{}", attempt.provider, attempt.model).replace(['"', '\\', '\n'], "_"));
@@ -89,7 +90,7 @@ impl ActiveCall<'_> {
     }
 }
 
-impl Drop for ActiveCall<'_> {
+impl Drop for ActiveCall {
     fn drop(&mut self) {
         let outcome = self.outcome.take().unwrap_or_else(|| "cancelled".into());
         self.metrics.calls.get_or_create(&[("outcome", outcome)]).inc();

@@ -6,6 +6,7 @@ mod admission;
 mod blocking;
 mod call;
 mod ceilings;
+mod clients;
 mod contracts;
 mod evidence;
 mod examples;
@@ -60,7 +61,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 impl Serve {
     pub fn run(self) -> Result<Exit, CommandError> {
-        let grace_period = self.ceilings.hard_deadline();
+        let grace_period = self.ceilings.grace_period();
         // Idle connections count towards this limit too.
         let connections = 1024 + 2 * self.ceilings.max_concurrent as usize;
         let guard = Guard::new(self.access, self.listen)?;

@@ -11,7 +11,6 @@ use axum::{Json, Router, middleware};
 use serde_json::{Value, json};
 
 use super::gateway::Gateway;
-use super::model::PublicModel;
 use super::rejection::{Kind, Rejection};
 use super::{admission, call, playground, schema};
 
@@ -47,8 +46,7 @@ async fn protect(State(gateway): State<Arc<Gateway>>, request: Request, next: Ne
 
 /// `GET /v1/models`: what a client may ask for.
 async fn models(State(gateway): State<Arc<Gateway>>) -> Json<Value> {
-    let names: Vec<_> = gateway.models.iter().map(PublicModel::name).collect();
-    Json(json!({ "models": names, "max_attempts": gateway.ceilings.max_attempts }))
+    Json(json!({ "models": gateway.clients.names(), "max_attempts": gateway.ceilings.max_attempts }))
 }
 
 /// `GET /metrics`

@@ -195,7 +195,7 @@ impl<'a> Exchange<'a> {
             .or_else(|failure| failure.classify(backend, request.format.mode));
         let mut error = match reply {
             // Masking the key would turn the reply into an answer that the model never gave.
-            Ok(reply) if reply.stop == Stop::Complete && guarded.iter().any(|key| reply.text.contains(key)) => {
+            Ok(reply) if reply.stop == Stop::Complete && secrets::is_in_answer(&guarded, &reply) => {
                 backend.error(Fault::BadResponse, "sent a reply that holds the key or another credential")
             }
             Ok(mut reply) => {

@@ -52,6 +52,12 @@ fn looks_random(secret: &str) -> bool {
         && (has(u8::is_ascii_digit) || (has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase)))
 }
 
+/// Whether a `guarded` secret is in the reply's text, or in a turn that has to go back with a tool's result.
+pub(super) fn is_in_answer(guarded: &[&str], reply: &Reply) -> bool {
+    let turn = reply.turn.as_ref().filter(|_| !reply.tool_calls.is_empty()).map(ToString::to_string);
+    turn.iter().chain([&reply.text]).any(|text| guarded.iter().any(|secret| text.contains(secret)))
+}
+
 /// Removes the `guarded` secrets from a reply. The caller must first reject a complete answer that holds one, because
 /// masking would change the answer.
 pub(super) fn mask_reply(guarded: &[&str], mut reply: Reply) -> Reply {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop, Token};
+use structured_core::provider::{Fault, Profile, ProviderError, Reply, Request, Stop, Token, ToolCall, ToolSupport};
 use structured_core::{Dialect, Mode, Usage};
 
 pub(super) const VERSION: u64 = 2;
@@ -31,6 +31,8 @@ pub(super) struct Header {
     shows_schema: bool,
     #[serde(default)]
     has_logprobs: bool,
+    #[serde(default)]
+    tools: ToolSupport,
     #[serde(skip_serializing_if = "Option::is_none")]
     default_output_tokens: Option<u32>,
     dialect: StoredDialect,
@@ -38,8 +40,9 @@ pub(super) struct Header {
 
 impl Header {
     pub fn of(profile: &Profile) -> Self {
-        let Profile { provider, model, modes, shows_schema, has_logprobs, default_output_tokens, dialect, .. } =
-            profile.clone();
+        let Profile {
+            provider, model, modes, shows_schema, has_logprobs, tools, default_output_tokens, dialect, ..
+        } = profile.clone();
         let dialect = StoredDialect::of(&dialect);
         Self {
             structured_recording: VERSION,
@@ -48,6 +51,7 @@ impl Header {
             modes,
             shows_schema,
             has_logprobs,
+            tools,
             default_output_tokens,
             dialect,
         }
@@ -58,6 +62,7 @@ impl Header {
         profile.modes = self.modes;
         profile.shows_schema = self.shows_schema;
         profile.has_logprobs = self.has_logprobs;
+        profile.tools = self.tools;
         profile.default_output_tokens = self.default_output_tokens;
         profile.dialect = self.dialect.into_dialect();
         profile
@@ -123,6 +128,8 @@ pub(super) enum Response {
         /// Each with its log probability. A piece of a character is stored as U+FFFD, which changes no confidence.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         tokens: Vec<(String, f64)>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<ToolCall>,
     },
     /// The detail is not stored, because it may quote a prompt. Nor is a short retry delay, which would only slow a
     /// test down.
@@ -145,12 +152,19 @@ pub(super) enum Response {
 impl Response {
     pub fn of(result: Result<&Reply, &ProviderError>) -> Self {
         match result {
-            Ok(Reply { stop, text, usage, turn, tokens, .. }) => {
+            Ok(Reply { stop, text, usage, turn, tokens, tool_calls, .. }) => {
                 // JSON has no infinity.
                 let stored =
                     |token: &Token| (String::from_utf8_lossy(&token.bytes).into(), token.logprob.max(f64::MIN));
                 let tokens = tokens.iter().map(stored).collect();
-                Self::Reply { stop: *stop, text: text.clone(), usage: *usage, turn: turn.clone(), tokens }
+                Self::Reply {
+                    stop: *stop,
+                    text: text.clone(),
+                    usage: *usage,
+                    turn: turn.clone(),
+                    tokens,
+                    tool_calls: tool_calls.clone(),
+                }
             }
             Err(error) => Self::Error {
                 fault: error.fault,
@@ -182,10 +196,11 @@ impl Response {
 
     pub fn into_result(self) -> Result<Reply, ProviderError> {
         match self {
-            Self::Reply { stop, text, usage, turn, tokens } => {
+            Self::Reply { stop, text, usage, turn, tokens, tool_calls } => {
                 let mut reply = Reply::new(stop, text);
                 reply.usage = usage;
                 reply.turn = turn;
+                reply.tool_calls = tool_calls;
                 reply.tokens = tokens.into_iter().map(|(text, logprob)| Token::new(text, logprob)).collect();
                 Ok(reply)
             }

@@ -6,9 +6,6 @@ use super::json::Json;
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
 
-/// What a model is told about the tool in tool mode.
-pub(super) const TOOL_DESCRIPTION: &str = "Give your answer by calling this tool once.";
-
 /// A wire format, set up for one model.
 pub(crate) trait Adapter: Send + Sync {
     /// The path to append to the base URL.

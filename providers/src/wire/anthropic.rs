@@ -1,17 +1,17 @@
 //! Anthropic's Messages API.
 
 use serde_json::{Value, json};
-use structured_core::provider::{Format, Profile, ProviderError, Request};
-use structured_core::{Attachment, Dialect, Mode};
+use structured_core::provider::{Format, Profile, ProviderError, Request, ToolSupport};
+use structured_core::{Attachment, Dialect, Message, Mode};
 
-use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, base64, content};
+use super::adapter::Adapter;
+use super::conversation::{Conversation, Media, Step, base64, content, is_turn, offered_tools};
 use super::json::{Json, object};
 use super::model_name::version;
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
 use super::service::{Auth, Hosting, Service, Target};
-use super::tool_call::{ToolCall, Turn};
+use super::tool_call::ToolCall;
 use super::usage::{total, usage};
 
 pub(super) const SERVICE: Service = Service {
@@ -85,6 +85,7 @@ impl Messages {
             };
         }
         profile.shows_schema = is_vendor_model;
+        profile.tools = if is_vendor_model { ToolSupport::Together } else { ToolSupport::Separate };
         profile.default_output_tokens = Some(adapter.default_max_tokens);
         Box::new(adapter)
     }
@@ -108,31 +109,34 @@ impl Adapter for Messages {
     fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError> {
         let conversation = Conversation::of(request, Media::ImagesAndPdfs)?;
         let system = conversation.system();
-        let turns = conversation.turns().map(|message| {
-            object! { "role": message.role.as_str(), "content": content(message, attachment, text_block) }
+        let message = |message: &'a Message| {
+            let content = content(message, attachment, text_block);
+            is_turn(message).then(|| object! { "role": message.role.as_str(), "content": content })
+        };
+        let tools = offered_tools(request).map(|tool| {
+            object! {
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": tool.schema,
+                "strict": (self.enforces_schemas && tool.strict).then_some(true),
+            }
         });
-        let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
 
-        let Format { mode, name, schema, strict, .. } = &request.format;
-        let tool = *mode == Mode::Tool;
+        let Format { mode, name, schema, .. } = &request.format;
         Ok(object! {
             "model": &self.model,
             "max_tokens": request.max_output_tokens.unwrap_or(self.default_max_tokens),
             "system": system,
-            "messages": turns.chain(repair).collect::<Json>(),
+            "messages": Json::List(conversation.write(message, step)),
             "output_config": (*mode == Mode::Native).then(|| object! {
                 "format": object! { "type": "json_schema", "schema": &**schema },
             }),
-            "tools": tool.then(|| [object! {
-                "name": name,
-                "description": TOOL_DESCRIPTION,
-                "input_schema": &**schema,
-                "strict": (self.enforces_schemas && *strict).then_some(true),
-            }]),
-            "tool_choice": tool.then(|| object! {
-                "type": if self.can_force_tool { "tool" } else { "auto" },
-                "name": self.can_force_tool.then_some(name),
-                "disable_parallel_tool_use": true,
+            "tools": tools.collect::<Json>().unless_empty(),
+            "tool_choice": (*mode == Mode::Tool).then(|| match (self.can_force_tool, request.tools.is_empty()) {
+                (true, true) => object! { "type": "tool", "name": name, "disable_parallel_tool_use": true },
+                (false, true) => object! { "type": "auto", "disable_parallel_tool_use": true },
+                (true, false) => object! { "type": "any" },
+                (false, false) => object! { "type": "auto" },
             }),
             "temperature": self.temperature(request),
             "stream": stream.then_some(true),
@@ -178,18 +182,22 @@ fn attachment(attachment: &Attachment) -> Json<'_> {
     }
 }
 
-/// The failed turn with its signed thinking, then an error result for each of its calls.
-fn repair(turn: Turn, feedback: &str) -> [Json<'_>; 2] {
-    let results = turn.calls.iter().map(|call| {
-        object! { "type": "tool_result", "tool_use_id": call.id.clone(), "content": feedback, "is_error": true }
+/// The model's turn with its signed thinking in place, then a result for each of its calls.
+fn step(step: Step<'_>) -> [Json<'_>; 2] {
+    let results = step.results(|call, result| {
+        let is_error = result.is_error.then_some(true);
+        object! { "type": "tool_result", "tool_use_id": call.id.clone(), "content": result.content, "is_error": is_error }
     });
-    let results = object! { "role": "user", "content": results.collect::<Json>() };
-    let text = (!turn.text.trim().is_empty()).then(|| text_block(turn.text));
-    let calls = turn.calls.into_iter().map(|call| {
+    let blocks = step.turn.in_order(|call| {
         object! { "type": "tool_use", "input": call.arguments_value(), "id": call.id, "name": call.name }
     });
-    let blocks = turn.signed_blocks.into_iter().map(Json::from).chain(text).chain(calls);
-    [object! { "role": "assistant", "content": blocks.collect::<Json>() }, results]
+    // The API refuses a blank text block, though it may send one.
+    let is_blank = |block: &Json<'_>| matches!(block, Json::Value(block) if block["text"].as_str().is_some_and(|text| text.trim().is_empty()));
+    let blocks = blocks.into_iter().filter(|block| !is_blank(block));
+    [
+        object! { "role": "assistant", "content": blocks.collect::<Json>() },
+        object! { "role": "user", "content": Json::List(results) },
+    ]
 }
 
 fn read_message(message: &ResponseJson, builder: &mut ReplyBuilder) {
@@ -229,6 +237,7 @@ fn read_block(index: usize, block: &ResponseJson, builder: &mut ReplyBuilder) {
             let default_arguments = block["input"].raw().map(String::from);
             let call = ToolCall {
                 default_arguments,
+                position: builder.blocks.len(),
                 ..ToolCall::complete(&block["id"], &block["name"], &ResponseJson::Absent)
             };
             builder.calls.insert(index, call);
@@ -236,10 +245,15 @@ fn read_block(index: usize, block: &ResponseJson, builder: &mut ReplyBuilder) {
         "thinking" => {
             builder.note_reasoning(thinking);
             let signature = block["signature"].text();
-            builder.signed_blocks.push(json!({ "type": kind, "thinking": thinking.text(), "signature": signature }));
+            builder.blocks.push(json!({ "type": kind, "thinking": thinking.text(), "signature": signature }));
         }
-        "redacted_thinking" => builder.signed_blocks.push(json!({ "type": kind, "data": block["data"].text() })),
-        _ => builder.add_content(block),
+        "redacted_thinking" => builder.blocks.push(json!({ "type": kind, "data": block["data"].text() })),
+        _ => {
+            builder.add_content(block);
+            if kind == "text" && builder.offers_tools() {
+                builder.blocks.push(json!({ "type": kind, "text": block["text"].text() }));
+            }
+        }
     }
 }
 
@@ -249,8 +263,8 @@ fn read_delta(index: usize, delta: &ResponseJson, builder: &mut ReplyBuilder) {
     if let Some(call) = builder.calls.get_mut(&index) {
         call.arguments.push_str(delta["partial_json"].text());
     }
-    for field in ["thinking", "signature"] {
-        if let Some(Value::String(text)) = builder.signed_blocks.last_mut().and_then(|block| block.get_mut(field)) {
+    for field in ["thinking", "signature", "text"] {
+        if let Some(Value::String(text)) = builder.blocks.last_mut().and_then(|block| block.get_mut(field)) {
             text.push_str(delta[field].text());
         }
     }

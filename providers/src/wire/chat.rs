@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use structured_core::provider::{Format, ProviderError, Request};
-use structured_core::{Attachment, Mode, Role};
+use structured_core::{Attachment, Message, Mode, Role};
 
-use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, content, data_url};
+use super::adapter::Adapter;
+use super::conversation::{Conversation, Media, Step, content, data_url, offered_tools};
 use super::json::{Json, object};
 use super::openai_models::read_usage;
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
-use super::tool_call::{ToolCall, Turn};
+use super::tool_call::ToolCall;
 
 /// Where one server differs from another.
 pub(super) struct Quirks {
@@ -30,6 +30,8 @@ pub(super) struct Quirks {
     pub has_one_system_message: bool,
     /// It may keep prompts unless it is told not to.
     pub stores_by_default: bool,
+    /// It wants `reasoning_content` with each past call, even if there was none.
+    pub demands_reasoning: bool,
 }
 
 /// How firmly the server can be made to call the tool.
@@ -43,6 +45,37 @@ pub(super) enum ToolChoice {
 pub(super) struct Chat {
     pub model: String,
     pub quirks: Quirks,
+}
+
+impl Chat {
+    /// The model's turn, then an answer to each of its calls.
+    fn step<'a>(&self, mut step: Step<'a>) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        // Some servers give no id, and still want one back.
+        for (index, call) in step.turn.calls.iter_mut().enumerate().filter(|(_, call)| call.id.is_empty()) {
+            call.id = format!("call{index:05}");
+        }
+        let results = step.results(
+            |call, result| object! { "role": "tool", "tool_call_id": call.id.clone(), "content": result.content },
+        );
+        let calls = step.turn.calls.into_iter().map(|ToolCall { id, name, arguments, signature, .. }| {
+            object! {
+                "id": id,
+                "type": "function",
+                "function": object! { "name": name, "arguments": arguments },
+                "extra_content": signature.and_then(|json| serde_json::from_str::<Value>(&json).ok()),
+            }
+        });
+        let reasoning = Json::from(step.turn.reasoning);
+        let turn = object! {
+            "role": "assistant",
+            "content": Json::from(step.turn.text).unless_empty(),
+            "tool_calls": calls.collect::<Json>(),
+            // DeepSeek and OpenRouter each want their own form of reasoning back with a call.
+            "reasoning_content": if self.quirks.demands_reasoning { reasoning } else { reasoning.unless_empty() },
+            "reasoning_details": Json::from_iter(step.turn.blocks).unless_empty(),
+        };
+        std::iter::once(turn).chain(results)
+    }
 }
 
 impl Adapter for Chat {
@@ -60,18 +93,26 @@ impl Adapter for Chat {
         let system = conversation.system().filter(|_| self.quirks.has_one_system_message);
         let is_merged = system.is_some();
         let system = system.map(|instructions| object! { "role": "system", "content": instructions });
-        let turns = conversation.messages.iter().filter(|message| !is_merged || message.role != Role::System);
-        let messages = turns.map(|message| {
+        let message = |message: &'a Message| {
             let content = content(message, attachment, |text| object! { "type": "text", "text": text });
-            object! { "role": message.role.as_str(), "content": content }
+            (!is_merged || message.role != Role::System)
+                .then(|| object! { "role": message.role.as_str(), "content": content })
+        };
+        let turns = conversation.write(message, |step| self.step(step));
+        let tools = offered_tools(request).map(|tool| {
+            let function = object! {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema,
+                "strict": (strict_tools && tool.strict).then_some(true),
+            };
+            object! { "type": "function", "function": function }
         });
-        let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
 
-        let Format { mode, name, schema, strict, .. } = &request.format;
-        let tool = *mode == Mode::Tool;
+        let Format { mode, name, schema, .. } = &request.format;
         Ok(object! {
             "model": &self.model,
-            "messages": system.into_iter().chain(messages).chain(repair).collect::<Json>(),
+            "messages": system.into_iter().chain(turns).collect::<Json>(),
             "response_format": match mode {
                 Mode::Native => Some(object! {
                     "type": "json_schema",
@@ -80,18 +121,12 @@ impl Adapter for Chat {
                 Mode::Json => Some(object! { "type": "json_object" }),
                 _ => None,
             },
-            "tools": tool.then(|| [object! {
-                "type": "function",
-                "function": object! {
-                    "name": name,
-                    "description": TOOL_DESCRIPTION,
-                    "parameters": &**schema,
-                    "strict": (strict_tools && *strict).then_some(true),
-                },
-            }]),
-            "tool_choice": tool.then(|| match tool_choice {
-                ToolChoice::Named => object! { "type": "function", "function": object! { "name": name } },
-                ToolChoice::Required => "required".into(),
+            "tools": tools.collect::<Json>().unless_empty(),
+            "tool_choice": (*mode == Mode::Tool).then(|| match tool_choice {
+                ToolChoice::Named if request.tools.is_empty() => {
+                    object! { "type": "function", "function": object! { "name": name } }
+                }
+                ToolChoice::Named | ToolChoice::Required => "required".into(),
                 ToolChoice::Auto => "auto".into(),
             }),
             limit_field: request.max_output_tokens,
@@ -146,25 +181,6 @@ fn attachment(attachment: &Attachment) -> Json<'_> {
     }
 }
 
-/// The failed turn, then an answer to each of its calls.
-fn repair(turn: Turn, feedback: &str) -> impl Iterator<Item = Json<'_>> {
-    let answers: Vec<_> = (turn.calls.iter())
-        .map(|call| object! { "role": "tool", "tool_call_id": call.id.clone(), "content": feedback })
-        .collect();
-    let calls = turn.calls.into_iter().map(|ToolCall { id, name, arguments, .. }| {
-        object! { "id": id, "type": "function", "function": object! { "name": name, "arguments": arguments } }
-    });
-    let failed = object! {
-        "role": "assistant",
-        "content": Json::from(turn.text).unless_empty(),
-        "tool_calls": calls.collect::<Json>(),
-        // DeepSeek and OpenRouter each want their own form of reasoning back with a call.
-        "reasoning_content": Json::from(turn.reasoning).unless_empty(),
-        "reasoning_details": Json::from_iter(turn.signed_blocks).unless_empty(),
-    };
-    std::iter::once(failed).chain(answers)
-}
-
 /// What a message holds beside its content.
 fn read_message(message: &ResponseJson, builder: &mut ReplyBuilder) {
     builder.refusal.push_str(message["refusal"].text());
@@ -172,10 +188,19 @@ fn read_message(message: &ResponseJson, builder: &mut ReplyBuilder) {
     builder.note_reasoning(&message["reasoning_content"]);
     builder.note_reasoning(&message["reasoning"]);
     if let Some(Value::Array(blocks)) = message["reasoning_details"].value() {
-        builder.signed_blocks.extend(blocks);
+        builder.blocks.extend(blocks);
     }
     for (position, piece) in message["tool_calls"].items().iter().enumerate() {
-        let call = builder.calls.entry(piece["index"].count().map_or(position, |index| index as usize)).or_default();
+        let mut index = piece["index"].count().map_or(position, |index| index as usize);
+        // Some servers send each of several whole calls at index 0, or with none.
+        let id = piece["id"].identifier();
+        let is_another = |known: &ToolCall| !id.is_empty() && known.id != id && known.arguments_value().is_object();
+        if !piece["function"]["name"].text().is_empty() && builder.calls.get(&index).is_some_and(is_another) {
+            index = builder.calls.keys().next_back().map_or(0, |last| last.saturating_add(1));
+        }
+        let call = builder.calls.entry(index).or_default();
+        // Gemini's compatible endpoint keeps its signature there.
+        call.signature = piece["extra_content"].raw().map(String::from).or(call.signature.take());
         // Later pieces repeat the id and the name, or send them empty.
         for (known, sent) in [(&mut call.id, &piece["id"]), (&mut call.name, &piece["function"]["name"])] {
             if known.is_empty() {

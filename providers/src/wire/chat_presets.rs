@@ -2,7 +2,7 @@
 
 use structured_core::Dialect;
 use structured_core::Mode::{self, Json, Native, Prompt, Tool};
-use structured_core::provider::Profile;
+use structured_core::provider::{Profile, ToolSupport};
 
 use super::adapter::Adapter;
 use super::chat::{Chat, Quirks, ToolChoice};
@@ -45,7 +45,7 @@ pub(super) const SERVICES: &[Service] = &[
         // It refuses `json_schema`, and a forced tool while it thinks.
         adapter: |target, profile| {
             let media = if target.model == "deepseek-flash" { Media::Images } else { Media::None };
-            let quirks = Quirks { tool_choice: ToolChoice::Auto, media, ..COMPATIBLE };
+            let quirks = Quirks { tool_choice: ToolChoice::Auto, media, demands_reasoning: true, ..COMPATIBLE };
             chat(target, profile, &[Json, Prompt, Tool], Dialect::OPENAI_BASIC, quirks)
         },
         ..OPENAI
@@ -141,11 +141,14 @@ const COMPATIBLE: Quirks = Quirks {
     streams_native: true,
     has_one_system_message: false,
     stores_by_default: false,
+    demands_reasoning: false,
 };
 
 fn chat(target: &Target, profile: &mut Profile, modes: &[Mode], dialect: Dialect, quirks: Quirks) -> Box<dyn Adapter> {
     profile.modes = modes.to_vec();
     profile.dialect = dialect;
+    // A server that enforces a format by a grammar leaves the model no way to call a tool.
+    profile.tools = ToolSupport::Separate;
     Box::new(Chat { model: target.model.into(), quirks })
 }
 
@@ -154,6 +157,7 @@ fn openai(target: &Target, profile: &mut Profile) -> Quirks {
     // From GPT-5.4 on, this API refuses tools while the model reasons.
     if model.reasons && model.generation >= Some((5, 4)) {
         profile.modes.retain(|&mode| mode != Tool);
+        profile.tools = ToolSupport::None;
     }
     Quirks {
         limit_field: "max_completion_tokens",

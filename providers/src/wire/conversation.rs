@@ -2,11 +2,12 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use structured_core::provider::{Fault, ProviderError, Request};
-use structured_core::{Attachment, Message, Role};
+use serde_json::Value;
+use structured_core::provider::{Fault, Format, ProviderError, Replay, Request, Tool, ToolStep};
+use structured_core::{Attachment, Message, Mode, Role};
 
 use super::json::Json;
-use super::tool_call::Turn;
+use super::tool_call::{ToolCall, Turn};
 
 /// The attachments that an API takes.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,9 +34,40 @@ impl Media {
 }
 
 pub(super) struct Conversation<'a> {
-    pub messages: &'a [Message],
-    /// A failed tool call that follows the messages, and the feedback that answers it.
-    pub repair: Option<(Turn, &'a str)>,
+    messages: &'a [Message],
+    /// Each with how many messages come before it. The last may be a failed answer.
+    steps: Vec<(usize, Step<'a>)>,
+}
+
+/// A turn in which the model called tools, and what answers each of its calls.
+pub(super) struct Step<'a> {
+    pub turn: Turn,
+    pub results: Vec<CallResult<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct CallResult<'a> {
+    pub content: &'a str,
+    pub is_error: bool,
+}
+
+/// A tool that a request offers: one of the caller's, or the one that takes the answer.
+pub(super) struct OfferedTool<'a> {
+    pub name: &'a str,
+    pub description: Option<&'a str>,
+    pub schema: &'a Value,
+    pub strict: bool,
+}
+
+pub(super) fn offered_tools(request: &Request) -> impl Iterator<Item = OfferedTool<'_>> {
+    let Format { mode, name, schema, strict, .. } = &request.format;
+    let description = Some("Give your answer by calling this tool once.");
+    let answer = (*mode == Mode::Tool).then_some(OfferedTool { name, description, schema, strict: *strict });
+    let own = request.tools.iter().map(|Tool { name, description, schema, strict, .. }| {
+        let description = Some(description.as_str()).filter(|text| !text.is_empty());
+        OfferedTool { name, description, schema, strict: *strict }
+    });
+    own.chain(answer)
 }
 
 impl<'a> Conversation<'a> {
@@ -48,14 +80,32 @@ impl<'a> Conversation<'a> {
                 }
             }
         }
-        let replayed = request.replay.as_ref().and_then(|replay| {
-            let turn = Turn::deserialize(&replay.turn).ok()?;
-            // Servers refuse a past call whose arguments are not an object, so such a call is sent as plain text.
-            let sendable = !turn.calls.is_empty() && turn.calls.iter().all(|call| call.arguments_value().is_object());
-            let messages = request.messages.get(..replay.history).filter(|_| sendable)?;
-            Some(Self { messages, repair: Some((turn, replay.feedback.as_str())) })
-        });
-        Ok(replayed.unwrap_or(Self { messages: &request.messages, repair: None }))
+        let mut steps = Vec::from_iter(request.steps.iter().map(|step| (step.position, Step::of(step))));
+        let mut messages = &request.messages[..];
+        if let Some(replay) = &request.replay
+            && let Some((history, failed)) = messages.get(..replay.history).zip(Step::failed(replay))
+        {
+            messages = history;
+            steps.push((history.len(), failed));
+        }
+        Ok(Self { messages, steps })
+    }
+
+    /// The messages and the steps in their order, each as the adapter writes it.
+    pub fn write<S: IntoIterator<Item = Json<'a>>>(
+        self,
+        message: impl Fn(&'a Message) -> Option<Json<'a>>,
+        step: impl Fn(Step<'a>) -> S,
+    ) -> Vec<Json<'a>> {
+        let mut turns = Vec::new();
+        let mut messages = self.messages.iter();
+        for (position, own) in self.steps {
+            let before = position.saturating_sub(self.messages.len() - messages.len());
+            turns.extend(messages.by_ref().take(before).filter_map(&message));
+            turns.extend(step(own));
+        }
+        turns.extend(messages.filter_map(message));
+        turns
     }
 
     /// The instructions, for an API that takes them apart from the turns.
@@ -67,13 +117,37 @@ impl<'a> Conversation<'a> {
             ref several => Some(several.join("\n\n").into()),
         }
     }
+}
 
-    /// The other turns, without the empty ones that such APIs refuse.
-    pub fn turns(&self) -> impl Iterator<Item = &'a Message> + use<'a> {
-        self.messages.iter().filter(|message| {
-            message.role != Role::System && !(message.content.trim().is_empty() && message.attachments.is_empty())
-        })
+impl<'a> Step<'a> {
+    fn of(step: &'a ToolStep) -> Self {
+        let mut turn = step.turn.as_ref().and_then(|turn| Turn::deserialize(turn).ok()).unwrap_or_default();
+        // Servers refuse a past call whose arguments are not an object. Its result says what was wrong with them.
+        for call in turn.calls.iter_mut().filter(|call| !call.arguments_value().is_object()) {
+            call.arguments = "{}".into();
+        }
+        let results =
+            step.calls.iter().map(|(_, result)| CallResult { content: &result.content, is_error: result.is_error });
+        Self { turn, results: results.collect() }
     }
+
+    /// `None` for a call whose arguments are not an object, which is then sent as plain text.
+    fn failed(replay: &'a Replay) -> Option<Self> {
+        let turn = Turn::deserialize(&replay.turn).ok()?;
+        let is_sendable = !turn.calls.is_empty() && turn.calls.iter().all(|call| call.arguments_value().is_object());
+        let results = vec![CallResult { content: &replay.feedback, is_error: true }; turn.calls.len()];
+        is_sendable.then_some(Self { turn, results })
+    }
+
+    /// What answers each call, as the adapter writes it.
+    pub fn results(&self, write: impl Fn(&ToolCall, CallResult<'a>) -> Json<'a>) -> Vec<Json<'a>> {
+        self.turn.calls.iter().zip(&self.results).map(|(call, result)| write(call, *result)).collect()
+    }
+}
+
+/// Whether an API that takes the instructions apart wants this message among its turns. It refuses an empty one.
+pub(super) fn is_turn(message: &Message) -> bool {
+    message.role != Role::System && !(message.content.trim().is_empty() && message.attachments.is_empty())
 }
 
 /// Moves the system messages into the first user's turn, for a model that takes none. False if there are none.
@@ -91,8 +165,9 @@ pub(crate) fn fold_instructions(request: &mut Request) -> bool {
             removed -= 1;
         }
     }
-    if let Some(replay) = &mut request.replay {
-        replay.history = replay.history.saturating_sub(removed);
+    let history = request.replay.as_mut().map(|replay| &mut replay.history);
+    for position in request.steps.iter_mut().map(|step| &mut step.position).chain(history) {
+        *position = position.saturating_sub(removed);
     }
     true
 }

@@ -1,16 +1,17 @@
 //! Google's Gemini API.
 
-use serde_json::Map;
-use structured_core::provider::{Format, Profile, ProviderError, Request, Stop};
-use structured_core::{Attachment, Dialect, Mode, Role};
+use serde_json::{Map, json};
+use structured_core::provider::{Format, Profile, ProviderError, Request, Stop, ToolSupport};
+use structured_core::{Attachment, Dialect, Message, Mode, Role};
 
-use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, base64, parts};
+use super::adapter::Adapter;
+use super::conversation::{Conversation, Media, Step, base64, is_turn, offered_tools, parts};
 use super::json::{Json, object};
+use super::model_name::version;
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
 use super::service::{Auth, Hosting, Service, Target};
-use super::tool_call::{ToolCall, Turn};
+use super::tool_call::ToolCall;
 use super::usage::{total, usage};
 
 pub(super) const SERVICE: Service = Service {
@@ -34,6 +35,8 @@ impl Gemini {
         profile.dialect = Dialect::GEMINI;
         profile.shows_schema = true;
         profile.has_logprobs = true;
+        let is_recent = version(&target.model.to_ascii_lowercase()).is_some_and(|(major, _)| major >= 3);
+        profile.tools = if is_recent { ToolSupport::Together } else { ToolSupport::Separate };
         let (collection, model) = match target.model.split_once('/') {
             Some((collection @ ("models" | "tunedModels"), model)) => (collection, model),
             _ => ("models", target.model),
@@ -52,14 +55,16 @@ impl Adapter for Gemini {
     fn request<'a>(&'a self, request: &'a Request, _stream: bool) -> Result<Json<'a>, ProviderError> {
         let conversation = Conversation::of(request, Media::ImagesAndPdfs)?;
         let system = conversation.system();
-        let turns = conversation.turns().map(|message| {
+        let message = |message: &'a Message| {
             let role = if message.role == Role::Assistant { "model" } else { "user" };
-            object! { "role": role, "parts": parts(message, attachment, |text| object! { "text": text }) }
-        });
-        let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
+            let parts = parts(message, attachment, |text| object! { "text": text });
+            is_turn(message).then(|| object! { "role": role, "parts": parts })
+        };
+        let functions = Vec::from_iter(offered_tools(request).map(|tool| {
+            object! { "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.schema }
+        }));
 
         let Format { mode, name, schema, .. } = &request.format;
-        let tool = *mode == Mode::Tool;
         let generation = object! {
             "responseMimeType": matches!(mode, Mode::Native | Mode::Json).then_some("application/json"),
             "responseJsonSchema": (*mode == Mode::Native).then_some(&**schema),
@@ -69,17 +74,14 @@ impl Adapter for Gemini {
         };
         Ok(object! {
             "systemInstruction": system.map(|text| object! { "parts": [object! { "text": text }] }),
-            "contents": turns.chain(repair).collect::<Json>(),
+            "contents": Json::List(conversation.write(message, step)),
             "generationConfig": generation.unless_empty(),
-            "tools": tool.then(|| [object! {
-                "functionDeclarations": [object! {
-                    "name": name,
-                    "description": TOOL_DESCRIPTION,
-                    "parametersJsonSchema": &**schema,
-                }],
-            }]),
-            "toolConfig": tool.then(|| object! {
-                "functionCallingConfig": object! { "mode": "ANY", "allowedFunctionNames": [name] },
+            "tools": (!functions.is_empty()).then(|| [object! { "functionDeclarations": Json::List(functions) }]),
+            "toolConfig": (*mode == Mode::Tool).then(|| object! {
+                "functionCallingConfig": object! {
+                    "mode": "ANY",
+                    "allowedFunctionNames": request.tools.is_empty().then_some([name]),
+                },
             }),
         })
     }
@@ -113,8 +115,14 @@ fn read_candidate(candidate: &ResponseJson, builder: &mut ReplyBuilder) {
         let logprob = &chosen["logProbability"];
         builder.logprobs.add(chosen, if logprob.is_present() { logprob.number() } else { Some(0.0) });
     }
-    for part in parts.items().iter().filter(|part| !part["thought"].is_true()) {
-        let function @ ResponseJson::Object(_) = &part["functionCall"] else { continue };
+    for part in parts.items() {
+        let function = &part["functionCall"];
+        if !matches!(function, ResponseJson::Object(_)) || part["thought"].is_true() {
+            if builder.offers_tools() {
+                keep_text(part, builder);
+            }
+            continue;
+        }
         let mut call = ToolCall::complete(&function["id"], &function["name"], &function["args"]);
         call.signature = Some(part["thoughtSignature"].identifier()).filter(|signature| !signature.is_empty());
         // Gemini leaves empty arguments out.
@@ -136,17 +144,32 @@ fn attachment(attachment: &Attachment) -> Json<'_> {
     object! { "inlineData": object! { "mimeType": &attachment.media_type, "data": base64(attachment) } }
 }
 
-/// The failed calls with their signatures, then an error response to each.
-fn repair(turn: Turn, feedback: &str) -> [Json<'_>; 2] {
+/// The model's parts, each with its own signature, then a response to each of its calls.
+fn step(step: Step<'_>) -> [Json<'_>; 2] {
     let id = |call: &ToolCall| Json::from(call.id.clone()).unless_empty();
-    let responses = turn.calls.iter().map(|call| {
-        let response = object! { "id": id(call), "name": call.name.clone(), "response": object! { "error": feedback } };
+    let responses = step.results(|call, result| {
+        let key = if result.is_error { "error" } else { "output" };
+        let response =
+            object! { "id": id(call), "name": call.name.clone(), "response": object! { key: result.content } };
         object! { "functionResponse": response }
     });
-    let responses = object! { "role": "user", "parts": responses.collect::<Json>() };
-    let calls = turn.calls.into_iter().map(|call| {
+    let parts = step.turn.in_order(|call| {
         let function_call = object! { "id": id(&call), "args": call.arguments_value(), "name": call.name };
         object! { "functionCall": function_call, "thoughtSignature": call.signature }
     });
-    [object! { "role": "model", "parts": calls.collect::<Json>() }, responses]
+    [
+        object! { "role": "model", "parts": Json::List(parts) },
+        object! { "role": "user", "parts": Json::List(responses) },
+    ]
+}
+
+/// Keeps a part of text, to go back with the calls beside it. A thought goes back only if it is signed.
+fn keep_text(part: &ResponseJson, builder: &mut ReplyBuilder) {
+    let text = part["text"].text();
+    let is_thought = part["thought"].is_true();
+    match part["thoughtSignature"].text() {
+        "" if text.is_empty() || is_thought => {}
+        "" => builder.blocks.push(json!({ "text": text })),
+        signature => builder.blocks.push(json!({ "text": text, "thought": is_thought, "thoughtSignature": signature })),
+    }
 }

@@ -1,15 +1,15 @@
 //! Ollama's own chat API.
 
-use structured_core::provider::{Format, Profile, ProviderError, Request};
-use structured_core::{Dialect, Mode};
+use structured_core::provider::{Format, Profile, ProviderError, Request, ToolSupport};
+use structured_core::{Dialect, Message, Mode};
 
-use super::adapter::{Adapter, Framing, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, base64};
+use super::adapter::{Adapter, Framing};
+use super::conversation::{Conversation, Media, Step, base64, offered_tools};
 use super::json::{Json, object};
 use super::reply_builder::ReplyBuilder;
 use super::response_json::ResponseJson;
 use super::service::{Auth, Hosting, Service, Target};
-use super::tool_call::{ToolCall, Turn};
+use super::tool_call::ToolCall;
 use super::usage::usage;
 
 pub(super) const SERVICE: Service = Service {
@@ -41,6 +41,7 @@ impl Ollama {
             vec![Mode::Native, Mode::Json, Mode::Prompt, Mode::Tool]
         };
         profile.dialect = Dialect::LLAMA_CPP;
+        profile.tools = ToolSupport::Separate;
         Box::new(Self { model: target.model.into() })
     }
 }
@@ -56,26 +57,26 @@ impl Adapter for Ollama {
 
     fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError> {
         let conversation = Conversation::of(request, Media::Images)?;
-        let messages = conversation.messages.iter().map(|message| {
+        let message = |message: &'a Message| {
             let images = message.attachments.iter().map(base64).collect::<Json>().unless_empty();
-            object! { "role": message.role.as_str(), "content": &message.content, "images": images }
+            Some(object! { "role": message.role.as_str(), "content": &message.content, "images": images })
+        };
+        let tools = offered_tools(request).map(|tool| {
+            let function = object! { "name": tool.name, "description": tool.description, "parameters": tool.schema };
+            object! { "type": "function", "function": function }
         });
-        let repair = conversation.repair.into_iter().flat_map(|(turn, feedback)| repair(turn, feedback));
 
-        let Format { mode, name, schema, .. } = &request.format;
+        let Format { mode, schema, .. } = &request.format;
         let options = object! { "num_predict": request.max_output_tokens, "temperature": request.temperature };
         Ok(object! {
             "model": &self.model,
-            "messages": messages.chain(repair).collect::<Json>(),
+            "messages": Json::List(conversation.write(message, step)),
             "format": match mode {
                 Mode::Native => Json::from(&**schema),
                 Mode::Json => "json".into(),
                 _ => Json::Absent,
             },
-            "tools": (*mode == Mode::Tool).then(|| [object! {
-                "type": "function",
-                "function": object! { "name": name, "description": TOOL_DESCRIPTION, "parameters": &**schema },
-            }]),
+            "tools": tools.collect::<Json>().unless_empty(),
             "options": options.unless_empty(),
             "logprobs": request.logprobs.then_some(true),
             // By default Ollama drops part of a prompt that exceeds the context, before or during the reply.
@@ -110,18 +111,18 @@ impl Adapter for Ollama {
     }
 }
 
-/// The failed turn, then an answer to each of its calls.
-fn repair(turn: Turn, feedback: &str) -> impl Iterator<Item = Json<'_>> {
-    let calls = turn.calls.iter().map(|call| {
-        object! { "function": object! { "name": call.name.clone(), "arguments": call.arguments_value() } }
+/// The model's turn, then an answer to each of its calls.
+fn step(step: Step<'_>) -> impl Iterator<Item = Json<'_>> {
+    let results = step
+        .results(|call, result| object! { "role": "tool", "tool_name": call.name.clone(), "content": result.content });
+    let calls = step.turn.calls.into_iter().map(|call| {
+        object! { "function": object! { "arguments": call.arguments_value(), "name": call.name } }
     });
-    let failed = object! {
+    let turn = object! {
         "role": "assistant",
-        "content": turn.text,
-        "thinking": Json::from(turn.reasoning).unless_empty(),
+        "content": step.turn.text,
+        "thinking": Json::from(step.turn.reasoning).unless_empty(),
         "tool_calls": calls.collect::<Json>(),
     };
-    let answers =
-        turn.calls.into_iter().map(move |call| object! { "role": "tool", "tool_name": call.name, "content": feedback });
-    std::iter::once(failed).chain(answers)
+    std::iter::once(turn).chain(results)
 }

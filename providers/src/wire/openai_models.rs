@@ -1,7 +1,7 @@
 //! What OpenAI's two APIs share: its models, and the breakdown of usage.
 
 use serde_json::Value;
-use structured_core::provider::Profile;
+use structured_core::provider::{Profile, ToolSupport};
 use structured_core::{Dialect, Mode, Usage};
 
 use super::model_name::version;
@@ -38,6 +38,7 @@ impl OpenAiModel {
         profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
         profile.dialect = if fine_tuned.is_some() { Dialect::OPENAI_BASIC } else { Dialect::OPENAI };
         profile.shows_schema = is_vendor_model;
+        profile.tools = if is_vendor_model { ToolSupport::Together } else { ToolSupport::Separate };
         if generation.is_some_and(|generation| generation < (4, 1)) || name == "gpt-4o-2024-05-13" {
             profile.modes.retain(|&mode| mode != Mode::Native);
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use structured_core::Mode;
-use structured_core::provider::{Metadata, Reply, Request, Stop, Usage};
+use structured_core::provider::{self, Metadata, Reply, Request, Stop, Usage};
 
 use super::logprobs::Logprobs;
 use super::response_json::ResponseJson;
@@ -18,9 +18,10 @@ pub(crate) struct ReplyBuilder {
     pub text: String,
     /// The tool calls, by their place in the reply.
     pub calls: BTreeMap<usize, ToolCall>,
-    /// Reasoning that must go back with a tool call, as text or as the provider's signed blocks.
+    /// Reasoning that must go back with a tool call.
     pub reasoning: String,
-    pub signed_blocks: Vec<Value>,
+    /// What else must go back with one, in the provider's own form.
+    pub blocks: Vec<Value>,
     /// The text of a refusal. If it is not empty, the reply is a refusal, whatever its stop reason.
     pub refusal: String,
     /// How the model stopped, or the reason given if that is not a known one.
@@ -45,6 +46,8 @@ pub(crate) struct ReplyBuilder {
     mode: Option<Mode>,
     /// The name of the tool that gives the answer.
     tool: String,
+    /// The names of the caller's own tools.
+    own_tools: Vec<String>,
 }
 
 /// Why a successful response holds no reply.
@@ -64,6 +67,7 @@ impl ReplyBuilder {
         Self {
             mode: Some(request.format.mode),
             tool: request.format.name.clone(),
+            own_tools: request.tools.iter().map(|tool| tool.name.clone()).collect(),
             max_output_tokens: request.max_output_tokens,
             ..Self::default()
         }
@@ -96,7 +100,12 @@ impl ReplyBuilder {
 
     /// Adds a tool call that arrived whole.
     pub fn add_call(&mut self, call: ToolCall) {
-        self.calls.insert(self.calls.len(), call);
+        self.calls.insert(self.calls.len(), ToolCall { position: self.blocks.len(), ..call });
+    }
+
+    /// Whether a call may come, so that all of the turn may have to go back.
+    pub fn offers_tools(&self) -> bool {
+        self.mode == Some(Mode::Tool) || !self.own_tools.is_empty()
     }
 
     /// Notes the response's id and model, which a stream repeats or gives only once.
@@ -144,15 +153,21 @@ impl ReplyBuilder {
         if arguments.starts_with('"') { "" } else { arguments }
     }
 
-    /// Whether `call` is to the tool that gives the answer. Some servers add a namespace or the rest of a header to
-    /// its name, and some leave the name out.
+    /// Whether `call` is to the tool that gives the answer. Some servers leave its name out.
     fn is_answer_call(&self, call: &ToolCall) -> bool {
-        let name = call.name.split("<|").next().unwrap_or_default().trim();
-        let name = ["functions.", "default_api.", "default_api:"]
-            .iter()
-            .find_map(|prefix| name.strip_prefix(prefix))
-            .unwrap_or(name);
-        name.eq_ignore_ascii_case(&self.tool) || (name.is_empty() && self.mode == Some(Mode::Tool))
+        let name = call.plain_name();
+        let is_only_tool = self.mode == Some(Mode::Tool) && self.own_tools.is_empty();
+        name.eq_ignore_ascii_case(&self.tool) || (name.is_empty() && is_only_tool)
+    }
+
+    /// The calls, each under the name by which the request offered its tool.
+    fn named_calls(&self) -> Vec<provider::ToolCall> {
+        let named = |call: &ToolCall| {
+            let mut offered = self.own_tools.iter().chain([&self.tool]);
+            let name = offered.find(|name| name.eq_ignore_ascii_case(call.plain_name()));
+            provider::ToolCall::new(name.unwrap_or(&call.name), &call.arguments)
+        };
+        self.calls.values().map(named).collect()
     }
 
     pub fn into_reply(mut self) -> Result<Reply, NoReply> {
@@ -190,13 +205,14 @@ impl ReplyBuilder {
     /// `arguments` are those of the calls to the answer tool, if there were any.
     fn finish(self, stop: Stop, arguments: Option<String>) -> Result<Reply, NoReply> {
         let is_complete = stop == Stop::Complete;
-        let mut reply = match arguments {
-            Some(arguments) => {
+        let tool_calls = if is_complete && !self.own_tools.is_empty() { self.named_calls() } else { Vec::new() };
+        let mut reply = match arguments.or_else(|| (!tool_calls.is_empty()).then(|| self.text.clone())) {
+            Some(text) => {
                 let calls = self.calls.into_values().collect();
-                let turn =
-                    Turn { text: self.text, reasoning: self.reasoning, signed_blocks: self.signed_blocks, calls };
-                let mut reply = Reply::new(stop, arguments);
+                let turn = Turn { text: self.text, reasoning: self.reasoning, blocks: self.blocks, calls };
+                let mut reply = Reply::new(stop, text);
                 reply.turn = serde_json::to_value(turn).ok().filter(|_| is_complete);
+                reply.tool_calls = tool_calls;
                 reply
             }
             // A model that waits for a tool has not answered, whatever it says meanwhile.

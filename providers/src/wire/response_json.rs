@@ -13,7 +13,8 @@ use serde_json::value::RawValue;
 
 /// Kept as text. The first three may be the answer, whose repeated keys and long numbers must reach the reader. The
 /// others are passed on whole, or are large and seldom needed.
-const RAW_KEYS: &[&str] = &["arguments", "args", "input", "error", "reasoning_details", "schema", "tools", "logprobs"];
+const RAW_KEYS: &[&str] =
+    &["arguments", "args", "input", "error", "reasoning_details", "extra_content", "schema", "tools", "logprobs"];
 
 /// A response, an event, or any part of one.
 pub(crate) enum ResponseJson<'a> {

@@ -1,10 +1,11 @@
 //! OpenAI's Responses API.
 
+use serde_json::{Value, json};
 use structured_core::provider::{Profile, ProviderError, Request, Stop};
-use structured_core::{Attachment, Mode};
+use structured_core::{Attachment, Message, Mode};
 
-use super::adapter::{Adapter, TOOL_DESCRIPTION};
-use super::conversation::{Conversation, Media, content, data_url};
+use super::adapter::Adapter;
+use super::conversation::{Conversation, Media, Step, content, data_url, offered_tools};
 use super::json::{Json, object};
 use super::logprobs::Logprobs;
 use super::openai_models::{OpenAiModel, read_usage};
@@ -47,8 +48,16 @@ impl Responses {
             builder.refusal.clear();
             builder.calls.clear();
             builder.logprobs = Logprobs::default();
+            // Reasoning is whole in the event that closes it, and may be encrypted otherwise here.
+            let streamed = std::mem::take(&mut builder.blocks);
             for item in output {
                 read_item(item, builder);
+                keep_item(item, builder);
+            }
+            for (block, streamed) in builder.blocks.iter_mut().zip(streamed) {
+                if block["id"].is_string() && block["id"] == streamed["id"] {
+                    *block = streamed;
+                }
             }
         }
         builder.error = response["error"].value();
@@ -73,21 +82,25 @@ impl Adapter for Responses {
     fn request<'a>(&'a self, request: &'a Request, stream: bool) -> Result<Json<'a>, ProviderError> {
         let conversation = Conversation::of(request, Media::ImagesAndPdfs)?;
         // Instructions travel as a turn: JSON mode looks for the word "JSON" in `input` alone.
-        let mut input: Vec<_> = (conversation.messages.iter())
-            .map(|message| {
-                let content = content(message, attachment, |text| object! { "type": "input_text", "text": text });
-                object! { "type": "message", "role": message.role.as_str(), "content": content }
-            })
-            .collect();
-        if let Some((turn, feedback)) = conversation.repair {
-            // Without its item id a call needs no reasoning item before it, so nothing has to be stored.
-            for ToolCall { id, name, arguments, .. } in turn.calls {
-                input.push(
-                    object! { "type": "function_call", "call_id": id.clone(), "name": name, "arguments": arguments },
-                );
-                input.push(object! { "type": "function_call_output", "call_id": id, "output": feedback });
+        let message = |message: &'a Message| {
+            let content = content(message, attachment, |text| object! { "type": "input_text", "text": text });
+            Some(object! { "type": "message", "role": message.role.as_str(), "content": content })
+        };
+        let input = conversation.write(message, step);
+        let tools = offered_tools(request).map(|tool| {
+            object! {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.schema,
+                "strict": tool.strict,
             }
-        }
+        });
+        let has_own_tools = !request.tools.is_empty();
+        let included = [
+            request.logprobs.then_some("message.output_text.logprobs"),
+            (has_own_tools && self.model.reasons).then_some("reasoning.encrypted_content"),
+        ];
 
         let format = &request.format;
         let tool = format.mode == Mode::Tool;
@@ -102,18 +115,15 @@ impl Adapter for Responses {
             "model": &self.name,
             "input": Json::List(input),
             "text": text_format.map(|format| object! { "format": format }),
-            "tools": tool.then(|| [object! {
-                "type": "function",
-                "name": &format.name,
-                "description": TOOL_DESCRIPTION,
-                "parameters": &*format.schema,
-                "strict": format.strict,
-            }]),
-            "tool_choice": tool.then(|| object! { "type": "function", "name": &format.name }),
-            "parallel_tool_calls": tool.then_some(false),
+            "tools": tools.collect::<Json>().unless_empty(),
+            "tool_choice": tool.then(|| match has_own_tools {
+                true => "required".into(),
+                false => object! { "type": "function", "name": &format.name },
+            }),
+            "parallel_tool_calls": (tool && !has_own_tools).then_some(false),
             "max_output_tokens": request.max_output_tokens.map(|limit| limit.max(MIN_OUTPUT_TOKENS)),
             "temperature": request.temperature.filter(|_| !self.model.reasons),
-            "include": request.logprobs.then(|| [Json::from("message.output_text.logprobs")]),
+            "include": Json::from(included).unless_empty(),
             "store": false,
             "stream": stream.then_some(true),
         })
@@ -148,9 +158,11 @@ impl Adapter for Responses {
             // Some servers send no deltas.
             "response.output_item.done" if item["type"].text() == "function_call" => {
                 if let Some(call) = last_call.filter(|call| call.arguments.is_empty()) {
-                    *call = ToolCall::complete(&item["call_id"], &item["name"], &item["arguments"]);
+                    let whole = ToolCall::complete(&item["call_id"], &item["name"], &item["arguments"]);
+                    *call = ToolCall { position: call.position, ..whole };
                 }
             }
+            "response.output_item.done" => keep_item(item, builder),
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.read_response(&event["response"], builder);
                 builder.is_closed = true;
@@ -177,6 +189,47 @@ fn read_item(item: &ResponseJson, builder: &mut ReplyBuilder) {
         "reasoning" => builder.note_reasoning(&item["content"]),
         _ => {}
     }
+}
+
+/// Keeps a message or reasoning, to go back with the calls beside it.
+fn keep_item(item: &ResponseJson, builder: &mut ReplyBuilder) {
+    if !builder.offers_tools() {
+        return;
+    }
+    let texts = |parts: &ResponseJson| Vec::from_iter(parts.items().iter().map(|part| part["text"].text().to_owned()));
+    let encrypted = item["encrypted_content"].text();
+    match item["type"].text() {
+        // Nothing is stored, so reasoning without its content could not be found again.
+        "reasoning" if !encrypted.is_empty() => {
+            let summary =
+                texts(&item["summary"]).into_iter().map(|text| json!({ "type": "summary_text", "text": text }));
+            let summary = Value::from_iter(summary);
+            let id = item["id"].text();
+            builder
+                .blocks
+                .push(json!({ "type": "reasoning", "id": id, "summary": summary, "encrypted_content": encrypted }));
+        }
+        "message" => {
+            let mut message =
+                json!({ "type": "message", "role": "assistant", "content": texts(&item["content"]).concat() });
+            if !item["phase"].text().is_empty() {
+                message["phase"] = item["phase"].text().into();
+            }
+            builder.blocks.push(message);
+        }
+        _ => {}
+    }
+}
+
+/// The model's items, then an output for each of its calls. Without its item id, a call needs nothing to be stored.
+fn step(step: Step<'_>) -> impl Iterator<Item = Json<'_>> {
+    let outputs = step.results(|call, result| {
+        object! { "type": "function_call_output", "call_id": call.id.clone(), "output": result.content }
+    });
+    let items = step.turn.in_order(|ToolCall { id, name, arguments, .. }| {
+        object! { "type": "function_call", "call_id": id, "name": name, "arguments": arguments }
+    });
+    items.into_iter().chain(outputs)
 }
 
 fn is_commentary(item: &ResponseJson) -> bool {

@@ -1,17 +1,19 @@
-//! A model's tool calls, as they are read from a reply and sent back in a repair.
+//! A model's tool calls, as they are read from a reply and sent back with their results.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::json::Json;
 use super::response_json::ResponseJson;
 
-/// A reply that called a tool, as `Reply::turn` carries it to a repair.
+/// A reply that called a tool, as `Reply::turn` carries it to the next request.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Turn {
     pub text: String,
     pub reasoning: String,
-    pub signed_blocks: Vec<Value>,
+    /// What else it held, in the provider's own form and order. Any of it may be signed.
+    pub blocks: Vec<Value>,
     pub calls: Vec<ToolCall>,
 }
 
@@ -24,9 +26,21 @@ pub(crate) struct ToolCall {
     pub arguments: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
+    /// How many of the turn's blocks come before it.
+    pub position: usize,
     /// The arguments if no text comes for them.
     #[serde(skip)]
     pub default_arguments: Option<String>,
+}
+
+impl Turn {
+    /// Its blocks and its calls, in the order in which the model wrote them.
+    pub(super) fn in_order<'a>(self, write: impl Fn(ToolCall) -> Json<'a>) -> Vec<Json<'a>> {
+        let blocks = self.blocks.into_iter().enumerate().map(|(position, block)| (position, Json::from(block)));
+        let mut items = Vec::from_iter(self.calls.into_iter().map(|call| (call.position, write(call))).chain(blocks));
+        items.sort_by_key(|(position, _)| *position);
+        items.into_iter().map(|(_, item)| item).collect()
+    }
 }
 
 impl ToolCall {
@@ -35,6 +49,15 @@ impl ToolCall {
         let mut call = Self { id: id.identifier(), name: name.identifier(), ..Self::default() };
         call.add_arguments(arguments);
         call
+    }
+
+    /// Its name without the namespace or the rest of a header that some servers add.
+    pub(super) fn plain_name(&self) -> &str {
+        let name = self.name.split("<|").next().unwrap_or_default().trim();
+        ["functions.", "default_api.", "default_api:"]
+            .iter()
+            .find_map(|prefix| name.strip_prefix(prefix))
+            .unwrap_or(name)
     }
 
     /// Adds a piece of JSON text in a string, or the arguments themselves.

@@ -1,10 +1,13 @@
 //! What a call checks, in the order in which it does.
 
+use std::borrow::Borrow;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::decision::{Decision, PendingViolations};
+use super::tools::Handler;
 use crate::issue::Defect;
 use crate::pipeline::{self, Pipeline};
 use crate::rules::{self, Rules};
@@ -18,6 +21,8 @@ pub(super) struct Checks<'a, T> {
     /// The syntax and schema stages.
     pub read: fn(&mut Pipeline) -> Result<T, Vec<Defect>>,
     pub on_value: Vec<ValueCheck<'a, T>>,
+    /// What runs each tool, in the order of the settings' tools.
+    pub tools: Vec<Handler<'a>>,
 }
 
 /// They run in this order. Authorization is first, so that no rule speaks about data that is not the caller's.
@@ -32,12 +37,17 @@ pub(super) enum ValueCheck<'a, T> {
 }
 
 impl<'a, T> Checks<'a, T> {
-    pub fn new<C: Sync + ?Sized>(context: &'a C) -> Self
+    pub fn new<C: ?Sized>(context: impl Borrow<C> + Send + 'a) -> Self
     where
         T: DeserializeOwned + 'static + Rules<C>,
     {
-        let rules = ValueCheck::Rules(Box::new(move |value: &T| rules::check(value, Some(context))));
-        Self { before_request: Vec::new(), read: Pipeline::finish, on_value: vec![ValueCheck::Grounding, rules] }
+        let rules = ValueCheck::Rules(Box::new(move |value: &T| rules::check(value, Some(context.borrow()))));
+        Self {
+            before_request: Vec::new(),
+            read: Pipeline::finish,
+            on_value: vec![ValueCheck::Grounding, rules],
+            tools: Vec::new(),
+        }
     }
 
     pub fn add_authorization(&mut self, check: Check<'a, T, PendingViolations<'a>>) {
@@ -66,6 +76,11 @@ impl<'a> Checks<'a, Value> {
             ValueCheck::Rules(_) => None,
             ValueCheck::Business(check) => Some(ValueCheck::Business(on_raw(check))),
         });
-        Checks { before_request: self.before_request, read: Pipeline::finish_as_written, on_value: on_value.collect() }
+        Checks {
+            before_request: self.before_request,
+            read: Pipeline::finish_as_written,
+            on_value: on_value.collect(),
+            tools: self.tools,
+        }
     }
 }

@@ -45,13 +45,21 @@ impl<T, F> Outcome<T, F> {
     }
 }
 
+/// As much of an error as a browser may see.
+#[derive(Serialize)]
+pub(super) struct Cause<'a> {
+    kind: ErrorKind,
+    issues: &'a [Issue],
+}
+
+impl<'a> Cause<'a> {
+    pub fn of(error: &'a Error) -> Self {
+        Self { kind: error.kind(), issues: error.issues() }
+    }
+}
+
 impl<T: Serialize, F: Serialize> Serialize for Outcome<T, F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Cause<'a> {
-            kind: ErrorKind,
-            issues: &'a [Issue],
-        }
         let is_degraded = matches!(self, Self::Degraded { .. });
         let has_third_key = is_degraded || !self.report().fields().is_empty();
         let mut outcome = serializer.serialize_struct("Outcome", 2 + usize::from(has_third_key))?;
@@ -65,7 +73,7 @@ impl<T: Serialize, F: Serialize> Serialize for Outcome<T, F> {
             }
             Self::Degraded { fallback, cause } => {
                 outcome.serialize_field("fallback", fallback)?;
-                outcome.serialize_field("cause", &Cause { kind: cause.kind(), issues: cause.issues() })?;
+                outcome.serialize_field("cause", &Cause::of(cause))?;
             }
         }
         outcome.end()
@@ -77,8 +85,19 @@ pub trait Ending<T>: Send + sealed::Sealed {
     /// What the call gives when it does not fail.
     type Output;
 
+    /// The type of its fallback. It is `T` for a call that has none.
+    type Fallback;
+
     #[doc(hidden)]
     fn end(self, result: Result<(T, Report), Error>) -> Result<Self::Output, Error>;
+
+    #[doc(hidden)]
+    fn outcome(self, result: Result<(T, Report), Error>) -> Result<Outcome<T, Self::Fallback>, Error>
+    where
+        Self: Sized,
+    {
+        result.map(|(value, report)| Outcome::Generated { value, report })
+    }
 }
 
 mod sealed {
@@ -95,6 +114,7 @@ pub struct Plain;
 
 impl<T> Ending<T> for Plain {
     type Output = T;
+    type Fallback = T;
 
     fn end(self, result: Result<(T, Report), Error>) -> Result<T, Error> {
         result.map(|(value, _)| value)
@@ -107,6 +127,7 @@ pub struct WithReport;
 
 impl<T> Ending<T> for WithReport {
     type Output = (T, Report);
+    type Fallback = T;
 
     fn end(self, result: Result<(T, Report), Error>) -> Result<(T, Report), Error> {
         result
@@ -118,6 +139,11 @@ pub struct WithFallback<'a, F>(pub(super) Box<dyn FnOnce(&Error) -> F + Send + '
 
 impl<T, F> Ending<T> for WithFallback<'_, F> {
     type Output = Outcome<T, F>;
+    type Fallback = F;
+
+    fn outcome(self, result: Result<(T, Report), Error>) -> Result<Outcome<T, F>, Error> {
+        self.end(result)
+    }
 
     fn end(self, result: Result<(T, Report), Error>) -> Result<Outcome<T, F>, Error> {
         match result {

@@ -2,11 +2,15 @@
 
 mod batch;
 mod checks;
+mod choices;
+mod client;
 mod decision;
 mod ending;
 #[cfg(feature = "examples")]
 mod examples;
 mod fields;
+mod model;
+mod options;
 #[cfg(feature = "parts")]
 mod parts;
 mod policy;
@@ -16,12 +20,14 @@ mod settings;
 mod silence;
 mod stream;
 mod throttle;
+mod tools;
 mod trace;
 mod wording;
 
+use std::borrow::Borrow;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -30,21 +36,22 @@ use serde_json::value::RawValue;
 
 pub use batch::{Batch, Summary};
 use checks::{Checks, ValueCheck};
+use client::Start;
+pub use client::{Client, Models};
 pub use decision::Decision;
 pub use ending::{Ending, Outcome, Plain, WithFallback, WithReport};
 #[cfg(feature = "examples")]
 pub use examples::Examples;
+use model::Model;
 use policy::{Policy, Scope};
 use run::{Run, Signal};
 use settings::Settings;
-pub use stream::{Delta, Deltas, Event, Stream};
+pub use stream::{Delta, Deltas, Event, OwnedEvent, Stream};
 use throttle::Throttle;
 
 use crate::error::{Error, ErrorKind};
 use crate::lowering::Compiled;
-use crate::message::{Message, Messages, Role};
-use crate::provider::{Mode, Provider};
-use crate::reader::Limits;
+use crate::message::Messages;
 use crate::report::Report;
 use crate::rules::Rules;
 
@@ -54,7 +61,7 @@ use crate::rules::Rules;
 #[must_use = "a call does nothing until it is awaited, streamed or run with `blocking`"]
 pub struct Call<'a, T, E = Plain> {
     contract: Result<Arc<Compiled>, Error>,
-    providers: Vec<&'a dyn Provider>,
+    providers: Vec<Model<'a>>,
     settings: Settings,
     checks: Checks<'a, T>,
     ending: E,
@@ -63,15 +70,17 @@ pub struct Call<'a, T, E = Plain> {
 impl<'a, T> Call<'a, T> {
     pub(crate) fn new<C>(
         contract: Result<Arc<Compiled>, Error>,
-        providers: Vec<&'a dyn Provider>,
+        models: impl Models<'a>,
         messages: Messages,
-        context: &'a C,
+        context: impl Borrow<C> + Send + 'a,
     ) -> Self
     where
         T: DeserializeOwned + 'static + Rules<C>,
-        C: Sync + ?Sized,
+        C: ?Sized,
     {
-        Self { contract, providers, settings: Settings::new(messages.0), checks: Checks::new(context), ending: Plain }
+        let Start { providers, mut settings } = models.into_start();
+        Arc::make_mut(&mut settings.messages).extend(messages.0);
+        Self { contract, providers, settings, checks: Checks::new::<C>(context), ending: Plain }
     }
 
     /// Gives the [`Report`] along with the value.
@@ -81,7 +90,7 @@ impl<'a, T> Call<'a, T> {
 
     /// Gives an [`Outcome`], which is degraded and holds `fallback` if the call fails.
     ///
-    /// A denial, bad credentials, a bad request and a bad contract are still errors.
+    /// A denial, a check or a tool that fails, bad credentials, a bad request and a bad contract are still errors.
     pub fn fallback<F: Send + 'a>(self, fallback: F) -> Call<'a, T, WithFallback<'a, F>> {
         self.fallback_with(|_| fallback)
     }
@@ -110,66 +119,7 @@ impl<'a> Call<'a, Value> {
     }
 }
 
-/// Options that only store their argument.
-macro_rules! options {
-    ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty) => $field:ident = $value:expr;)*) => {$(
-        $(#[$doc])*
-        pub fn $name(mut self, $argument: $type) -> Self {
-            self.settings.$field = $value;
-            self
-        }
-    )*};
-}
-
 impl<'a, T, E> Call<'a, T, E> {
-    options! {
-        /// How many replies each provider may give, the first included. 3 by default.
-        max_attempts(attempts: u32) => max_attempts = attempts;
-        /// How often in a row a request is sent again after an outage or a rate limit. 3 by default.
-        max_retries(retries: u32) => max_retries = retries;
-        /// The wait before the first retry, which then doubles, with jitter. Half a second by default.
-        backoff(first_wait: Duration) => backoff = first_wait;
-        /// The ceiling on requests of any kind, over all providers. By default, for each provider the largest of its
-        /// attempts, its retries and 3, and then 9 more.
-        max_calls(calls: u32) => max_calls = Some(calls);
-        /// No further request is sent once this many tokens are spent. Unreported tokens are estimated.
-        max_total_tokens(tokens: u64) => max_total_tokens = Some(tokens);
-        /// The deadline for the whole call. 10 minutes by default.
-        timeout(timeout: Duration) => timeout = timeout;
-        /// The limit on each reply. None is sent by default, unless the provider demands one.
-        max_output_tokens(tokens: u32) => max_output_tokens = Some(tokens);
-        /// After a truncated reply, generates afresh, once, with this limit, if it is larger than the one that was hit.
-        retry_truncated(max_output_tokens: u32) => max_output_tokens_on_truncation = Some(max_output_tokens);
-        /// The sampling temperature. None is sent by default.
-        temperature(temperature: f64) => temperature = Some(temperature);
-        /// Puts each field's probability into [`Report::fields`]. Every provider must give log probabilities.
-        confidence(confidence: bool) => confidence = confidence;
-        /// Takes an answer only if each field's probability is at least this, and otherwise asks the next provider.
-        /// After the last, the call ends as [`ErrorKind::Uncertain`]. It turns [`confidence`](Self::confidence) on.
-        min_confidence(probability: f64) => min_confidence = Some(probability);
-        /// Uses this mode, instead of the provider's best one that can carry the contract.
-        mode(mode: Mode) => mode = Some(mode);
-        /// Has the provider enforce upper bounds too. Off by default: it would cut a sentence, a list or a
-        /// number into validity.
-        enforce_upper_bounds(enforce: bool) => upper_bounds = enforce;
-        /// The limits on a reply's size and nesting.
-        limits(limits: Limits) => limits = limits;
-        /// While streaming, drops a reply as soon as it is sure to be invalid. On by default.
-        early_abort(abort: bool) => early_abort = abort;
-        /// A label for your prompt, which goes into the call's trace.
-        prompt_version(version: impl Into<String>) => prompt_version = Some(version.into());
-        /// Puts prompts and replies into the trace. Off by default.
-        trace_content(trace: bool) => trace_content = trace;
-    }
-
-    /// Adds instructions, ahead of the messages.
-    pub fn system(mut self, instructions: impl Into<String>) -> Self {
-        let position = self.settings.messages.iter().take_while(|message| message.role == Role::System).count();
-        Arc::make_mut(&mut self.settings.messages).insert(position, Message::system(instructions));
-        self.settings.added_instructions += 1;
-        self
-    }
-
     /// Shows the model an example of an input and its answer, in whatever form the provider is asked for.
     pub fn example(mut self, input: impl Into<String>, output: &T) -> Self
     where
@@ -177,17 +127,15 @@ impl<'a, T, E> Call<'a, T, E> {
     {
         match serde_json::to_value(output) {
             Ok(output) => Arc::make_mut(&mut self.settings.examples).push((input.into(), output)),
-            Err(error) => {
-                self.contract =
-                    Err(Error::new(ErrorKind::Configuration, format!("an example cannot be serialised: {error}")))
-            }
+            Err(error) => self.refuse(format!("an example cannot be serialised: {error}")),
         }
         self
     }
 
     /// Decides, before any request, whether the call may be made.
     ///
-    /// `decision` is a `bool` or a `Result<(), Violation>`, or a future of one.
+    /// `decision` is a `bool`, a `Result<(), Violation>` or a `Result<bool, E>`, or a future of one. An error of your own
+    /// ends the call as [`ErrorKind::Check`].
     pub fn authorize<M>(mut self, decision: impl Decision<'a, M>) -> Self {
         self.checks.before_request.push(decision.pending("denied"));
         self
@@ -207,6 +155,13 @@ impl<'a, T, E> Call<'a, T, E> {
     pub fn check<M, D: Decision<'a, M>>(mut self, check: impl Fn(&T) -> D + Send + 'a) -> Self {
         self.checks.on_value.push(ValueCheck::Business(Box::new(move |value| check(value).pending("rejected"))));
         self
+    }
+
+    /// Makes the call end before any request, unless an earlier mistake does.
+    fn refuse(&mut self, problem: String) {
+        if self.contract.is_ok() {
+            self.contract = Err(Error::new(ErrorKind::Configuration, problem));
+        }
     }
 
     fn throttled(mut self, throttle: Arc<Throttle>) -> Self {

@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
+use super::policy::LookUp;
 use super::settings::Settings;
+use super::tools::DeclaredTool;
 use super::wording;
 use crate::error::{Error, ErrorKind};
 use crate::lowering::Compiled;
 use crate::message::Message;
 use crate::pipeline::Lowered;
-use crate::provider::{Format, Mode, Profile, ProviderError};
+use crate::provider::{Format, Mode, Profile, ProviderError, Tool, ToolStep, ToolSupport};
 use crate::schema::Dialect;
 
 pub(super) struct Route {
@@ -21,6 +23,22 @@ pub(super) struct Route {
     pub has_contract: bool,
     /// Why a better mode was passed over.
     pub reason: Option<String>,
+    /// The tools that are offered, each with the wire form of its arguments.
+    pub tools: Vec<(Tool, Lowered)>,
+    /// The turns in which the model has called them.
+    pub steps: Vec<ToolStep>,
+    /// How many of the call's look-ups were made before this route, and are shown as text.
+    pub inherited_look_ups: usize,
+    /// This is the first of two phases, and its replies are no answers.
+    pub is_for_look_ups: bool,
+}
+
+/// How far a call with tools has come.
+#[derive(Clone, Copy)]
+pub(super) struct ToolProgress<'a> {
+    pub look_ups: &'a [LookUp],
+    /// The model has said that it needs no more.
+    pub is_done: bool,
 }
 
 /// What a provider has turned down during this call. Providers have limits that they do not publish.
@@ -55,6 +73,7 @@ impl Route {
         profile: &Profile,
         settings: &Settings,
         refusals: &Refusals,
+        progress: ToolProgress<'_>,
     ) -> Result<Self, Error> {
         let dialect =
             Dialect { upper_bounds: profile.dialect.upper_bounds || settings.upper_bounds, ..profile.dialect };
@@ -81,16 +100,59 @@ impl Route {
             };
             let mut examples: Vec<_> = settings.examples.iter().map(encode).collect::<Result<_, _>>()?;
             let has_contract = !(mode == Mode::Tool || (mode == Mode::Native && profile.shows_schema));
-            let messages = wording::instruct(settings, mode, has_contract.then(|| lowered.prompt()), &examples);
-            let format = Format { mode, name: contract.schema.name.clone(), schema: lowered.shared_schema(), strict };
+            let mut format =
+                Format { mode, name: contract.schema.name.clone(), schema: lowered.shared_schema(), strict };
+            let offered = if progress.is_done { &[] } else { &settings.tools[..] };
+            let tools = offered.iter().map(|tool| offer(tool, &dialect, !refusals.enforcement));
+            let tools: Vec<_> = tools.collect::<Result<_, _>>()?;
+            let is_for_look_ups = !tools.is_empty()
+                && profile.tools == ToolSupport::Separate
+                && matches!(mode, Mode::Native | Mode::Json);
+            let mut messages = if is_for_look_ups {
+                format.mode = Mode::Prompt;
+                format.strict = false;
+                wording::ask_for_look_ups(&settings.messages, lowered.prompt())
+            } else {
+                wording::instruct(settings, mode, has_contract.then(|| lowered.prompt()), &examples)
+            };
+            encode_answers(&mut messages, &lowered);
+            wording::add_look_ups(&mut messages, progress.look_ups);
             let nearest = examples.drain(settings.nearest_examples.clone());
             let nearest_answers = nearest.rev().map(|(_, answer)| answer).collect();
             let reason = passed_over.map(|error| error.to_string());
-            return Ok(Self { lowered, format, messages, nearest_answers, has_contract, reason });
+            return Ok(Self {
+                lowered,
+                format,
+                messages,
+                nearest_answers,
+                has_contract,
+                reason,
+                tools,
+                steps: Vec::new(),
+                inherited_look_ups: progress.look_ups.len(),
+                is_for_look_ups,
+            });
         }
         Err(passed_over.unwrap_or_else(|| {
             Error::new(ErrorKind::Configuration, format!("the provider {} offers no mode", profile.provider))
         }))
+    }
+}
+
+fn offer(tool: &DeclaredTool, dialect: &Dialect, may_enforce: bool) -> Result<(Tool, Lowered), Error> {
+    let (lowered, strict) = lower(&tool.arguments, Mode::Tool, dialect, may_enforce)?;
+    let graph = &tool.arguments.schema.graph;
+    let description = graph.aliases(graph.root).find_map(|id| graph.notes(id).description.text()).unwrap_or_default();
+    Ok((Tool { name: tool.name.clone(), description, schema: lowered.shared_schema(), strict }, lowered))
+}
+
+/// Puts earlier answers into wire form, since a model imitates them. One of another type stays as it is.
+fn encode_answers(messages: &mut [Message], lowered: &Lowered) {
+    for message in messages.iter_mut().filter(|message| message.is_answer) {
+        if let Some(answer) = serde_json::from_str(&message.content).ok().and_then(|value| lowered.encode(&value).ok())
+        {
+            message.content = wording::spaced(&answer);
+        }
     }
 }
 

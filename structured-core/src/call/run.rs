@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_lite::{StreamExt, future, stream};
+use futures_lite::{StreamExt, future};
 use futures_timer::Delay;
 use tracing::Instrument;
 
@@ -16,7 +16,8 @@ use super::decision::PendingViolations;
 use super::fields;
 use super::policy::{AttemptEnd, Policy, Received};
 use super::silence::Silence;
-use crate::error::{Error, ErrorKind};
+use super::tools::{self, PendingResults};
+use crate::error::{Error, ErrorKind, Source};
 use crate::issue::{Defect, Stage};
 use crate::pipeline::Pipeline;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
@@ -73,6 +74,7 @@ enum Phase<'a, T> {
     Asking,
     Receiving(ChunkStream<'a>, Silence),
     InParts(PartsReading<'a>),
+    CallingTools(PendingResults<'a>),
     /// The reply is whole.
     Reading(Stop),
     /// The value has passed the schema stage, and is going through the later checks.
@@ -161,11 +163,12 @@ impl<'a, T> Run<'a, T> {
                 };
                 match before(deadline, decision).await {
                     None => self.end_attempt(undecided()),
-                    Some(violations) if violations.is_empty() => {
+                    Some(Err(source)) => self.end_attempt(check_failed(Stage::Authorization, source)),
+                    Some(Ok(violations)) if violations.is_empty() => {
                         drop(self.checks.before_request.remove(0));
                         None
                     }
-                    Some(violations) => {
+                    Some(Ok(violations)) => {
                         self.end_attempt(AttemptEnd::Denied(rules::defects(violations, Stage::Authorization)))
                     }
                 }
@@ -189,19 +192,30 @@ impl<'a, T> Run<'a, T> {
                 let (report, result) = (&mut parts.result).await;
                 self.take_joined(report, result)
             }
+            Phase::CallingTools(results) => match before(deadline, results).await {
+                None => self.end_attempt(AttemptEnd::TimedOut),
+                Some(Err(error)) => self.end_attempt(AttemptEnd::CheckFailed { error, is_authorization: false }),
+                Some(Ok(results)) => {
+                    self.policy.add_results(results);
+                    self.enter(Phase::Asking)
+                }
+            },
             Phase::Reading(stop) => {
                 let stop = *stop;
                 self.read(stop)
             }
             Phase::Checking { pending: pending @ Some(_), .. } => {
                 let (stage, future) = pending.as_mut()?;
-                let Some(violations) = before(deadline, future).await else {
-                    let end = if *stage == Stage::Authorization { undecided() } else { AttemptEnd::TimedOut };
-                    return self.end_attempt(end);
-                };
-                let defects = rules::defects(violations, *stage);
-                *pending = None;
-                self.reject_if_any(defects)
+                let stage = *stage;
+                match before(deadline, future).await {
+                    None if stage == Stage::Authorization => self.end_attempt(undecided()),
+                    None => self.end_attempt(AttemptEnd::TimedOut),
+                    Some(Err(source)) => self.end_attempt(check_failed(stage, source)),
+                    Some(Ok(violations)) => {
+                        *pending = None;
+                        self.reject_if_any(rules::defects(violations, stage))
+                    }
+                }
             }
             Phase::Checking { .. } => self.next_check(),
             Phase::Over => future::pending().await,
@@ -222,13 +236,8 @@ impl<'a, T> Run<'a, T> {
         self.pipeline = Some(pipeline);
         self.discarded = 0;
         let silence = Silence::new(request.heartbeat.clone(), self.ends_at);
-        let chunks = self.policy.attempt_span().in_scope(|| {
-            if self.is_streaming {
-                provider.stream(request)
-            } else {
-                Box::pin(stream::once_future(provider.send(request)).map(|reply| reply.map(Chunk::End)))
-            }
-        });
+        let is_streamed = self.is_streaming && !self.policy.is_looking_up();
+        let chunks = self.policy.attempt_span().in_scope(|| provider.ask(request, is_streamed));
         self.enter(Phase::Receiving(chunks, silence))
     }
 
@@ -247,8 +256,12 @@ impl<'a, T> Run<'a, T> {
         None
     }
 
-    fn take_reply(&mut self, Reply { stop, text, usage, turn, metadata, tokens }: Reply) -> Option<Signal<T>> {
-        self.received = Received { usage, turn, metadata, tokens, ..Received::default() };
+    fn take_reply(&mut self, reply: Reply) -> Option<Signal<T>> {
+        let Reply { stop, text, usage, turn, metadata, tokens, tool_calls } = reply;
+        self.received = Received { usage, turn, metadata, tokens, tool_calls, ..Received::default() };
+        if stop == Stop::Complete && self.policy.is_step(&self.received.tool_calls) {
+            return self.take_step(text);
+        }
         self.phase = Phase::Reading(stop);
         let pipeline = self.pipeline.as_mut()?;
         let is_continued = text.starts_with(pipeline.text());
@@ -269,6 +282,19 @@ impl<'a, T> Run<'a, T> {
             }
             _ => None,
         }
+    }
+
+    /// Checks the reply's calls of tools. The policy then says whether they run.
+    fn take_step(&mut self, text: String) -> Option<Signal<T>> {
+        let was_shown = self.pipeline.as_ref().is_some_and(|pipeline| pipeline.value().is_visible());
+        self.pipeline = None;
+        self.received.raw = text;
+        let (defects, results) = tools::prepare(&self.received.tool_calls, &self.checks.tools, &self.policy);
+        let signal = self.end_attempt(AttemptEnd::ToolStep(defects));
+        if self.policy.awaits_results() && !matches!(self.phase, Phase::Over) {
+            self.phase = Phase::CallingTools(results);
+        }
+        signal.filter(|signal| was_shown || !matches!(signal, Signal::Restart))
     }
 
     /// What the parts found goes through the same stages as a reply.
@@ -359,7 +385,7 @@ impl<'a, T> Run<'a, T> {
         received.raw = match &self.pipeline {
             // A stream may still have items to deliver from it.
             Some(pipeline) if is_accepted && self.is_streaming => pipeline.text().into(),
-            _ => self.pipeline.take().map(Pipeline::into_text).unwrap_or_default(),
+            _ => self.pipeline.take().map_or(received.raw, Pipeline::into_text),
         };
         match (self.policy.end_attempt(end, received, Instant::now()), phase) {
             (Ok(_), Phase::Checking { value, .. }) if is_accepted => self.end(Ok(value)),
@@ -402,6 +428,12 @@ async fn next_chunk(chunks: &mut ChunkStream<'_>, silence: &mut Silence) -> Resu
 fn malformed() -> AttemptEnd {
     let message = "this output was malformed, or called a tool that was not offered";
     AttemptEnd::Invalid(vec![Defect::syntax("malformed_output", message, None)])
+}
+
+fn check_failed(stage: Stage, source: Source) -> AttemptEnd {
+    let is_authorization = stage == Stage::Authorization;
+    let error = Error::check(if is_authorization { "an authorization" } else { "a check" }, source);
+    AttemptEnd::CheckFailed { error, is_authorization }
 }
 
 /// An authorization that has not said yes by the deadline is a no.

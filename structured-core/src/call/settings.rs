@@ -5,11 +5,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Throttle;
+use super::model::Model;
+use super::tools::DeclaredTool;
 use crate::error::{Error, ErrorKind};
 use crate::field::Span;
 use crate::message::{Message, Role};
 use crate::path::Path;
-use crate::provider::{CallInput, Mode, Profile, Provider};
+use crate::provider::{CallInput, Mode, Profile, ToolSupport};
 use crate::reader::Limits;
 use crate::schema::Schema;
 
@@ -22,6 +24,8 @@ pub(super) struct Settings {
     pub examples: Arc<Vec<(String, Value)>>,
     /// Those that were chosen for being like the input, the nearest last.
     pub nearest_examples: Range<usize>,
+    pub tools: Vec<DeclaredTool>,
+    pub max_steps: u32,
     pub confidence: bool,
     pub min_confidence: Option<f64>,
     /// The most characters of a part, if a long text is read in parts.
@@ -64,6 +68,8 @@ impl Settings {
             added_instructions: 0,
             examples: Arc::default(),
             nearest_examples: 0..0,
+            tools: Vec::new(),
+            max_steps: 8,
             confidence: false,
             min_confidence: None,
             part_size: None,
@@ -93,7 +99,10 @@ impl Settings {
         /// For retries along the way, and for modes that are turned down.
         const SPARE_CALLS: usize = 9;
         let each = self.max_attempts.max(self.max_retries).max(3) as usize;
-        self.max_calls.map_or(each.saturating_mul(providers).saturating_add(SPARE_CALLS), |calls| calls as usize)
+        // Each provider may take one more request to say that it needs no further look-up.
+        let steps = if self.tools.is_empty() { 0 } else { self.max_steps as usize + providers };
+        self.max_calls
+            .map_or(each.saturating_mul(providers).saturating_add(SPARE_CALLS + steps), |calls| calls as usize)
     }
 
     pub fn input(&self, schema: &Arc<Schema>) -> CallInput {
@@ -105,6 +114,7 @@ impl Settings {
             max_output_tokens: self.max_output_tokens,
             mode: self.mode,
             upper_bounds: self.upper_bounds,
+            tools: self.tools.iter().map(|tool| (tool.name.clone(), Arc::clone(&tool.arguments.schema))).collect(),
         }
     }
 
@@ -113,8 +123,9 @@ impl Settings {
     }
 
     /// Refuses, before any request, what could not work.
-    pub fn check(&self, schema: &Schema, providers: &[&dyn Provider]) -> Result<(), Error> {
-        let mut profiles = providers.iter().map(|provider| provider.profile());
+    pub fn check(&self, schema: &Schema, providers: &[Model<'_>]) -> Result<(), Error> {
+        self.check_tools(schema, providers)?;
+        let mut profiles = providers.iter().map(Model::profile);
         if self.needs_logprobs()
             && let Some(Profile { provider, model, .. }) = profiles.find(|profile| !profile.has_logprobs)
         {
@@ -145,5 +156,31 @@ impl Settings {
             return Ok(());
         };
         Err(Error::new(ErrorKind::Configuration, problem))
+    }
+
+    fn check_tools(&self, schema: &Schema, providers: &[Model<'_>]) -> Result<(), Error> {
+        let lacking = providers.iter().map(Model::profile).find(|profile| profile.tools == ToolSupport::None);
+        for (position, DeclaredTool { name, .. }) in self.tools.iter().enumerate() {
+            let is_plain = name.len() <= 64
+                && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+            let mut taken = self.tools[..position].iter().map(|tool| &tool.name).chain([&schema.name]);
+            let problem = if !is_plain {
+                "its name must be up to 64 letters, digits, `_` and `-`, and start with a letter or `_`".into()
+            } else if taken.any(|other| other.eq_ignore_ascii_case(name)) {
+                "another tool, or the answer's type, has that name".into()
+            } else if self.part_size.is_some() {
+                "a text that is read in parts takes no tools".into()
+            } else if let Some(Profile { provider, model, .. }) = lacking {
+                format!("{provider}:{model} takes no tools")
+            } else {
+                continue;
+            };
+            return Err(Error::new(
+                ErrorKind::Configuration,
+                format!("the tool {name:?} cannot be offered: {problem}"),
+            ));
+        }
+        Ok(())
     }
 }

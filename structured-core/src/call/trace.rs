@@ -110,7 +110,7 @@ pub(super) fn end_attempt(span: &Span, attempt: &Attempt, response: &Metadata, s
         span.record("structured.issue.codes", list(|issue| issue.code.into()));
         span.record("structured.issue.paths", list(|issue| issue.path.masked().to_string()));
     }
-    if attempt.outcome != AttemptOutcome::Accepted {
+    if attempt.outcome.is_failure() {
         // One value for each rate that an operator watches.
         let cause = match (&attempt.error, attempt.stage) {
             (Some(error), _) => json!(error.fault),
@@ -124,6 +124,7 @@ pub(super) fn end_attempt(span: &Span, attempt: &Attempt, response: &Metadata, s
         let finish_reason = match attempt.outcome {
             AttemptOutcome::Truncated => "length",
             AttemptOutcome::Refused => "content_filter",
+            AttemptOutcome::ToolStep => "tool_call",
             AttemptOutcome::Failed | AttemptOutcome::TimedOut => "error",
             _ => "stop",
         };

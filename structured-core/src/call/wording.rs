@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::policy::LookUp;
 use super::settings::{Settings, Step};
 use crate::issue::{Defect, Stage};
 use crate::message::{Message, Role};
@@ -16,6 +17,47 @@ const MAX_ISSUE_CHARS: usize = 400;
 /// The most of a failed output that is sent back.
 pub(super) const MAX_RESENT_CHARS: usize = 100_000;
 
+pub(super) const UNKNOWN_TOOL: &str = "there is no tool of this name";
+pub(super) const TOO_MANY_CALLS: &str = "this was not run, since there were too many calls at once";
+pub(super) const EARLY_ANSWER: &str = "give the answer again, now that you have the other calls' results";
+
+/// The first of two phases, in which the model only looks things up for an answer of this `contract`.
+pub(super) fn ask_for_look_ups(messages: &[Message], contract: &str) -> Vec<Message> {
+    let task = format!(
+        "Call the tools that you need, in order to answer later with JSON of this type:\n{contract}\n\n\
+         Once you need no more of them, reply only: done"
+    );
+    let (mut conversation, rest) = with_instructions(messages, &[task]);
+    conversation.extend_from_slice(rest);
+    conversation
+}
+
+/// Adds what tools gave to the user's last turn, for a request that cannot hold the turns in which they were called.
+pub(super) fn add_look_ups(conversation: &mut Vec<Message>, look_ups: &[LookUp]) {
+    if look_ups.is_empty() {
+        return;
+    }
+    conversation.extend(conversation.last().is_none_or(|last| last.role != Role::User).then(|| Message::user("")));
+    let Some(last) = conversation.last_mut() else { return };
+    last.content.push_str("\n\nThese look-ups have been made:");
+    for LookUp { tool, arguments, result } in look_ups {
+        let _ = write!(last.content, "\n{tool}({arguments}) gave {result}");
+    }
+}
+
+/// The leading system messages, with `paragraphs` at their end, and the messages after them.
+fn with_instructions<'m>(messages: &'m [Message], paragraphs: &[String]) -> (Vec<Message>, &'m [Message]) {
+    let (system, rest) = messages.split_at(messages.iter().take_while(|message| message.role == Role::System).count());
+    let mut conversation = system.to_vec();
+    if !paragraphs.is_empty() {
+        match conversation.last_mut() {
+            Some(last) => last.content.extend(["\n\n", &paragraphs.join("\n\n")]),
+            None => conversation.push(Message::system(paragraphs.join("\n\n"))),
+        }
+    }
+    (conversation, rest)
+}
+
 /// The caller's conversation, with our instructions at the end of its leading system message.
 pub(super) fn instruct(
     settings: &Settings,
@@ -25,12 +67,15 @@ pub(super) fn instruct(
 ) -> Vec<Message> {
     let messages = &settings.messages;
     let mut paragraphs = Vec::from_iter(settings.step.as_ref().map(task).map(String::from));
+    let tool = if settings.tools.is_empty() { "the tool" } else { "the tool for the answer" };
     match (contract, mode) {
         (Some(contract), Mode::Tool) => {
-            paragraphs.push(format!("Answer by calling the tool with JSON of this type:\n{contract}"))
+            paragraphs.push(format!("Answer by calling {tool} with JSON of this type:\n{contract}"))
         }
+        (Some(contract), _) if !settings.tools.is_empty() => paragraphs
+            .push(format!("Once you have looked up what you need, reply with only JSON of this type:\n{contract}")),
         (Some(contract), _) => paragraphs.push(format!("Reply with only JSON of this type:\n{contract}")),
-        (None, Mode::Tool) => paragraphs.push("Answer by calling the tool.".into()),
+        (None, Mode::Tool) => paragraphs.push(format!("Answer by calling {tool}.")),
         (None, _) => {}
     }
     // As turns, examples would show a tool's arguments as a plain reply.
@@ -39,14 +84,7 @@ pub(super) fn instruct(
             examples.iter().map(|(input, output)| format!("Example input:\n{input}\nExample arguments:\n{output}")),
         );
     }
-    let (system, rest) = messages.split_at(messages.iter().take_while(|message| message.role == Role::System).count());
-    let mut conversation = system.to_vec();
-    if !paragraphs.is_empty() {
-        match conversation.last_mut() {
-            Some(last) => last.content.extend(["\n\n", &paragraphs.join("\n\n")]),
-            None => conversation.push(Message::system(paragraphs.join("\n\n"))),
-        }
-    }
+    let (mut conversation, rest) = with_instructions(messages, &paragraphs);
     if mode != Mode::Tool {
         conversation.extend(
             examples.iter().flat_map(|(input, output)| [Message::user(input), Message::assistant(spaced(output))]),
@@ -80,7 +118,7 @@ fn task(step: &Step) -> &'static str {
 }
 
 /// One line with a space after each colon and comma, which small models imitate better than compact JSON.
-fn spaced(value: &Value) -> String {
+pub(super) fn spaced(value: &Value) -> String {
     // A line break inside a string is escaped, so these are all between tokens.
     let pretty = format!("{value:#}").replace(",\n", ", \n");
     pretty.lines().map(|line| line.trim_start_matches(' ')).collect()

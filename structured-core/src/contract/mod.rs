@@ -9,13 +9,12 @@ use serde_json::Value;
 
 pub use options::SchemaOptions;
 
-use crate::call::Call;
+use crate::call::{Call, Models};
 use crate::error::Error;
 use crate::incremental::Reader;
 use crate::lowering::{self, Compiled, Enforcement};
 use crate::message::Messages;
 use crate::pipeline::{self, Lowered};
-use crate::provider::Chain;
 use crate::schema::{Dialect, Graph, Schema};
 
 /// What a value must be. Clones share one compiled form.
@@ -133,8 +132,8 @@ impl Contract {
     }
 
     /// Asks a model for a value that fits.
-    pub fn complete<'a>(&self, provider: &'a (impl Chain + ?Sized), messages: impl Into<Messages>) -> Call<'a, Value> {
-        Call::new(Ok(Arc::clone(&self.0)), provider.providers(), messages.into(), &())
+    pub fn complete<'a>(&self, provider: impl Models<'a>, messages: impl Into<Messages>) -> Call<'a, Value> {
+        Call::new::<()>(Ok(Arc::clone(&self.0)), provider, messages.into(), ())
     }
 
     #[inline]

@@ -5,6 +5,7 @@ mod error;
 mod heartbeat;
 mod reply;
 mod request;
+mod tool;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use heartbeat::Heartbeat;
 pub use reply::{Chunk, Metadata, Reply, Stop, Token, Usage};
 pub(crate) use request::CallInput;
 pub use request::{Format, Mode, Replay, Request};
+pub use tool::{Tool, ToolCall, ToolResult, ToolStep, ToolSupport};
 
 use crate::schema::Dialect;
 
@@ -64,6 +66,8 @@ pub struct Profile {
     pub default_output_tokens: Option<u32>,
     /// Whether it can give the log probabilities of its tokens, in every mode but tool mode.
     pub has_logprobs: bool,
+    /// Whether it takes a request's [`tools`](Request::tools) and [`steps`](Request::steps).
+    pub tools: ToolSupport,
 }
 
 impl Profile {
@@ -77,6 +81,7 @@ impl Profile {
             shows_schema: false,
             default_output_tokens: None,
             has_logprobs: false,
+            tools: ToolSupport::None,
         }
     }
 }

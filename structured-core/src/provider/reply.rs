@@ -5,6 +5,8 @@ use std::ops::Add;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::ToolCall;
+
 /// How the model stopped. Only a complete reply can become a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +41,9 @@ pub struct Reply {
     /// What the model wrote, if [`Request::logprobs`](super::Request::logprobs) asked for it. Tokens of reasoning may
     /// come before those of the text.
     pub tokens: Vec<Token>,
+    /// Every call in a complete reply to a request that offers [`tools`](super::Request::tools). A call that gives the
+    /// answer is among them, under the format's name.
+    pub tool_calls: Vec<ToolCall>,
 }
 
 /// A token that a model wrote.
@@ -79,7 +84,15 @@ pub struct Metadata {
 impl Reply {
     /// A reply with no usage.
     pub fn new(stop: Stop, text: impl Into<String>) -> Self {
-        Self { stop, text: text.into(), usage: None, turn: None, metadata: Metadata::default(), tokens: Vec::new() }
+        Self {
+            stop,
+            text: text.into(),
+            usage: None,
+            turn: None,
+            metadata: Metadata::default(),
+            tokens: Vec::new(),
+            tool_calls: Vec::new(),
+        }
     }
 
     /// Adds the tokens used.

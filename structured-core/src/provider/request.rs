@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Heartbeat;
+use super::{Heartbeat, Tool, ToolStep};
 use crate::json::digest::{bytes, data, list, text};
 use crate::message::{Message, Role};
 use crate::schema::Schema;
@@ -65,6 +65,10 @@ pub struct Request {
     pub format: Format,
     /// Present on a repair whose failed reply carried a [`turn`](super::Reply::turn).
     pub replay: Option<Replay>,
+    /// The caller's tools. Offered only to a provider that [takes them](super::Profile::tools).
+    pub tools: Vec<Tool>,
+    /// The turns so far in which the model called them. Send each at its position among the messages.
+    pub steps: Vec<ToolStep>,
     /// The caller's limit. Without one, send none unless the API demands it.
     pub max_output_tokens: Option<u32>,
     /// The caller's temperature. Without one, send none.
@@ -90,6 +94,7 @@ pub(crate) struct CallInput {
     pub max_output_tokens: Option<u32>,
     pub mode: Option<Mode>,
     pub upper_bounds: bool,
+    pub tools: Vec<(String, Arc<Schema>)>,
 }
 
 impl CallInput {
@@ -101,7 +106,8 @@ impl CallInput {
         });
         let examples = self.examples.iter().map(|(input, output)| list([text(input), data(output)]));
         let options = json!([self.temperature, self.max_output_tokens, self.mode, self.upper_bounds]);
-        list([list(messages), as_shown(&self.schema), list(examples), data(&options)])
+        let tools = self.tools.iter().map(|(name, arguments)| list([text(name), as_shown(arguments)]));
+        list([list(messages), as_shown(&self.schema), list(examples), data(&options)].into_iter().chain(tools))
     }
 }
 
@@ -118,6 +124,8 @@ impl Request {
             messages,
             format,
             replay: None,
+            tools: Vec::new(),
+            steps: Vec::new(),
             max_output_tokens: None,
             temperature: None,
             logprobs: false,
@@ -140,7 +148,7 @@ impl Request {
     }
 
     /// 16 hexadecimal digits for what the caller asks: the messages, the contract with its descriptions, the examples,
-    /// the temperature and the token limit. It is the same for every request of one call, and in every release,
+    /// the tools, the temperature and the token limit. It is the same for every request of one call, and in every release,
     /// however the library words a prompt. `None` for a request that no call made.
     pub fn call_fingerprint(&self) -> Option<String> {
         Some(format!("{:016x}", self.input.as_ref()?.fingerprint()))

@@ -8,7 +8,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde_json::Value;
 
-use super::{Bound, Kind, Length, Number, Pattern, Precision, StringFormat, Text};
+use super::{Bound, Enum, Kind, Length, Number, Pattern, Precision, StringFormat, Text};
 use crate::json::{Decimal, Num, Tag, Token, View, compare_literals};
 
 /// How many significant digits survive a trip through a float.
@@ -52,11 +52,24 @@ impl Kind {
     }
 }
 
+/// White space is JavaScript's, so that a frontend trims alike.
+#[inline]
+fn trim(text: &str) -> &str {
+    text.trim_matches(jsonschema_regex::is_ecma_whitespace)
+}
+
+impl Enum {
+    /// `text` as it is compared with the values.
+    pub fn normalise<'a>(&self, text: &'a str) -> &'a str {
+        if self.trim { trim(text) } else { text }
+    }
+}
+
 impl Text {
-    /// `text` as the checks see it. White space is JavaScript's, so that a frontend trims alike.
+    /// `text` as the checks see it.
     #[inline]
     pub fn normalise<'a>(&self, text: &'a str) -> &'a str {
-        if self.trim { text.trim_matches(jsonschema_regex::is_ecma_whitespace) } else { text }
+        if self.trim { trim(text) } else { text }
     }
 
     /// Calls `report` for each constraint that a normalised `text` breaks. Patterns are paid for on the work meter.

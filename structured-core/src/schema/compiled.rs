@@ -19,7 +19,7 @@ pub(crate) struct Schema {
     /// The run-time JSON Schema that it came from.
     pub source: Option<Value>,
     /// Checks the keywords that the graph leaves out.
-    pub delegate: Option<Delegate>,
+    pub delegate: Option<Arc<Delegate>>,
     pub cost: Cost,
 }
 
@@ -39,12 +39,19 @@ impl Schema {
     ) -> Arc<Self> {
         let name = graph.aliases(graph.root).find_map(|id| graph.notes(id).name.as_deref());
         let name = name.map_or("Output".into(), identifier);
-        Arc::new(Self { graph, name, version, fingerprint: OnceLock::new(), source, delegate, cost })
+        Arc::new(Self {
+            graph,
+            name,
+            version,
+            fingerprint: OnceLock::new(),
+            source,
+            delegate: delegate.map(Arc::new),
+            cost,
+        })
     }
 
     /// Other nodes under the same name. What the nodes leave out goes unchecked.
-    #[cfg(feature = "parts")]
-    pub fn with_graph(&self, graph: Graph) -> Arc<Self> {
+    pub fn with_graph(&self, graph: Graph) -> Self {
         // Lowering a run-time schema stays within that schema's budget.
         let cost = if self.source.is_some() {
             Cost { budget: 2 * self.cost.budget, ..self.cost }
@@ -52,15 +59,15 @@ impl Schema {
             Cost::of_type(&graph)
         };
         let name = self.name.clone();
-        Arc::new(Self {
-            graph,
-            name,
-            version: self.version,
-            fingerprint: OnceLock::new(),
-            source: None,
-            delegate: None,
-            cost,
-        })
+        Self { graph, name, version: self.version, fingerprint: OnceLock::new(), source: None, delegate: None, cost }
+    }
+
+    /// The same contract, with a `graph` that accepts less. Reports and traces go on naming the contract itself.
+    pub fn narrowed(&self, graph: Graph) -> Self {
+        let fingerprint = String::from(self.fingerprint()).into();
+        let mut narrowed = Self { fingerprint, delegate: self.delegate.clone(), ..self.with_graph(graph) };
+        narrowed.cost.budget = narrowed.cost.budget.max(Cost::of_type(&narrowed.graph).budget);
+        narrowed
     }
 
     pub fn fingerprint(&self) -> &str {

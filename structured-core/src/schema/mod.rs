@@ -1,6 +1,7 @@
 //! The nodes that a type or a run-time JSON Schema is compiled to, and their printed forms.
 
 mod check;
+mod choices;
 mod compiled;
 mod constraint;
 mod cost;
@@ -22,6 +23,7 @@ pub(crate) mod prompt;
 pub(crate) mod stamp;
 
 pub(crate) use check::{NumberBreach, PrecisionLoss, TextBreach};
+pub(crate) use choices::with_choices;
 pub(crate) use compiled::{DRAFT_2020_12, Schema};
 pub(crate) use constraint::{Constraint, GROUNDED, words};
 pub(crate) use cost::Cost;

@@ -174,8 +174,10 @@ pub(crate) struct Enum {
     pub values: Arc<[Value]>,
     /// None of them is a float.
     pub is_whole: bool,
+    /// White space is removed from both ends of a string first. Only a call's choices have this.
+    pub trim: bool,
     /// The positions of the values by their hash, when there are too many to scan.
-    index: Option<Arc<HashMap<u64, Vec<usize>>>>,
+    pub(super) index: Option<Arc<HashMap<u64, Vec<usize>>>>,
 }
 
 impl Enum {
@@ -188,7 +190,7 @@ impl Enum {
             }
             Arc::new(index)
         });
-        Self { is_whole: !values.iter().any(Value::is_f64), values: values.into(), index }
+        Self { is_whole: !values.iter().any(Value::is_f64), trim: false, values: values.into(), index }
     }
 
     pub fn has(&self, value: &Identity<'_>) -> bool {

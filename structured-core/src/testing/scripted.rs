@@ -8,6 +8,7 @@ use futures_timer::Delay;
 
 use crate::provider::{
     Chunk, ChunkStream, Fault, Mode, Profile, Provider, ProviderError, Reply, ReplyFuture, Request, Stop, Token,
+    ToolCall, ToolSupport,
 };
 use crate::schema::Dialect;
 
@@ -31,7 +32,7 @@ pub struct Scripted {
     delay: Duration,
 }
 
-/// One answer of a [`Scripted`] provider: a complete reply's text or tokens, a [`Reply`] or a [`ProviderError`].
+/// One answer of a [`Scripted`] provider: a complete reply's text, tokens or [`ToolCall`]s, a [`Reply`] or a [`ProviderError`].
 #[derive(Clone, Debug)]
 pub struct Step(Result<Reply, ProviderError>);
 
@@ -56,6 +57,14 @@ impl<const N: usize> From<[(&str, f64); N]> for Step {
     }
 }
 
+impl<const N: usize> From<[ToolCall; N]> for Step {
+    fn from(calls: [ToolCall; N]) -> Self {
+        let mut reply = Reply::new(Stop::Complete, "");
+        reply.tool_calls = calls.into();
+        reply.into()
+    }
+}
+
 impl From<Reply> for Step {
     fn from(reply: Reply) -> Self {
         Self(Ok(reply))
@@ -73,7 +82,11 @@ impl Scripted {
     /// after the last one is a configuration error.
     pub fn new(steps: impl IntoIterator<Item = impl Into<Step>>) -> Self {
         Self {
-            profile: Profile { has_logprobs: true, ..Profile::new("scripted", "scripted") },
+            profile: Profile {
+                has_logprobs: true,
+                tools: ToolSupport::Together,
+                ..Profile::new("scripted", "scripted")
+            },
             steps: Mutex::new(steps.into_iter().map(Into::into).collect()),
             requests: Mutex::default(),
             streamed_bytes: AtomicUsize::new(0),
@@ -102,6 +115,13 @@ impl Scripted {
         self.profile.dialect = dialect;
         self.profile.shows_schema = true;
         self.profile.modes = vec![Mode::Native, Mode::Tool, Mode::Json, Mode::Prompt];
+        self
+    }
+
+    /// Acts as a provider with this support for tools. By default it takes them in every mode.
+    #[must_use]
+    pub fn tools(mut self, support: ToolSupport) -> Self {
+        self.profile.tools = support;
         self
     }
 

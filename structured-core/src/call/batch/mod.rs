@@ -4,8 +4,9 @@ mod summary;
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
-use futures_lite::StreamExt;
+use futures_lite::{Stream, StreamExt};
 use futures_util::stream::FuturesUnordered;
 
 pub use summary::Summary;
@@ -21,7 +22,7 @@ type RunningCall<'a, Id, T, E> = Pin<Box<dyn Future<Output = (Id, E, Result<(T, 
 /// Each call has its own options, and one that fails does not affect the rest. When a provider says 429, all
 /// calls to it wait, then go on at a pace that it accepts. Inputs are taken only as there is room for them.
 ///
-/// It works under any async runtime. Dropping it cancels the calls in flight.
+/// It is a `futures` stream, and works under any async runtime. Dropping it cancels the calls in flight.
 ///
 /// ```
 /// use structured_core::testing::Scripted;
@@ -76,19 +77,7 @@ where
     ///
     /// Calls go on only while this is awaited. Nothing is lost if this future is dropped, as in a `select!`.
     pub async fn next(&mut self) -> Option<(Id, Result<E::Output, Error>)> {
-        while self.in_flight.len() < self.concurrency {
-            let Some((id, call)) = self.calls.as_mut().and_then(Iterator::next) else {
-                self.stop();
-                break;
-            };
-            let call = call.throttled(Arc::clone(&self.throttle));
-            self.in_flight.push(Box::pin(async move {
-                let (result, ending) = call.run().await;
-                (id, ending, result)
-            }));
-        }
-        let (id, ending, result) = self.in_flight.next().await?;
-        Some((id, self.summary.count(result, ending)))
+        StreamExt::next(self).await
     }
 
     /// Takes no more inputs. [`next`](Self::next) still gives the calls in flight, which are being paid for.
@@ -101,6 +90,35 @@ where
         &self.summary
     }
 }
+
+impl<'a, I, Id, T, E> Stream for Batch<'a, I, Id, T, E>
+where
+    I: Iterator<Item = (Id, Call<'a, T, E>)>,
+    Id: Send + 'a,
+    T: Send + 'a,
+    E: Ending<T> + 'a,
+{
+    type Item = (Id, Result<E::Output, Error>);
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        while self.in_flight.len() < self.concurrency {
+            let Some((id, call)) = self.calls.as_mut().and_then(Iterator::next) else {
+                self.stop();
+                break;
+            };
+            let call = call.throttled(Arc::clone(&self.throttle));
+            self.in_flight.push(Box::pin(async move {
+                let (result, ending) = call.run().await;
+                (id, ending, result)
+            }));
+        }
+        let ended = ready!(self.in_flight.poll_next(context));
+        Poll::Ready(ended.map(|(id, ending, result)| (id, self.summary.count(result, ending))))
+    }
+}
+
+// The inputs are never pinned, and each call has a box of its own.
+impl<I, Id, T, E> Unpin for Batch<'_, I, Id, T, E> {}
 
 impl<I, Id, T, E> std::fmt::Debug for Batch<'_, I, Id, T, E> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

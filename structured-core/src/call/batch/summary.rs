@@ -44,12 +44,12 @@ impl Summary {
     ) -> Result<E::Output, Error> {
         let report = result.as_ref().map_or_else(Error::report, |(_, report)| report);
         self.count_attempts(report);
-        let replies = report.attempts().iter().filter(|attempt| attempt.outcome != AttemptOutcome::Failed).count();
+        let was_repaired = report.failures().any(|attempt| attempt.outcome != AttemptOutcome::Failed);
         let has_value = result.is_ok();
         let output = ending.end(result);
         let count = match &output {
             Ok(_) if !has_value => &mut self.degraded,
-            Ok(_) if replies > 1 => &mut self.repaired,
+            Ok(_) if was_repaired => &mut self.repaired,
             Ok(_) => &mut self.valid,
             Err(error) => self.failed.entry(cause(error)).or_default(),
         };

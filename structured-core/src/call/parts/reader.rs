@@ -14,6 +14,7 @@ use super::join::{self, Joined, Rulings};
 use super::relaxed;
 use super::split::{self, Part};
 use crate::call::checks::Checks;
+use crate::call::model::Model;
 use crate::call::policy::{Policy, Scope};
 use crate::call::run::Run;
 use crate::call::settings::{Settings, Step};
@@ -21,7 +22,6 @@ use crate::error::{Error, ErrorKind};
 use crate::lowering::Compiled;
 use crate::message::Message;
 use crate::pipeline::Pipeline;
-use crate::provider::Provider;
 use crate::reader::ReadOptions;
 use crate::report::Report;
 use crate::work;
@@ -33,7 +33,7 @@ const STEPS_PER_BYTE: usize = 256;
 
 pub(super) struct PartsReader<'a> {
     pub contract: Arc<Compiled>,
-    pub providers: Vec<&'a dyn Provider>,
+    pub providers: Vec<Model<'a>>,
     pub settings: Settings,
     pub scope: Scope,
     /// The index of the message that is split.
@@ -212,7 +212,7 @@ impl PartsReader<'_> {
         let options = ReadOptions { limits: settings.limits, ..ReadOptions::default() };
         let mut pipeline = Pipeline::new(Arc::clone(&contract.schema), None, options);
         let policy = Policy::new(contract, self.providers.clone(), settings, self.scope.clone(), fastrand::Rng::new());
-        let (json, mut report) = Run::new(policy, Checks::new(&()).raw(), None, false).finish().await?;
+        let (json, mut report) = Run::new(policy, Checks::new::<()>(()).raw(), None, false).finish().await?;
         pipeline.append(json.get());
         pipeline.finish::<IgnoredAny>().map_err(|defects| Error::invalid(defects).with_report(report.clone()))?;
         Ok((Answer::new(part, pipeline, std::mem::take(&mut report.fields)), report))

@@ -48,7 +48,7 @@ fn select(nodes: &mut Nodes, fields: &[(&[&str], NodeId)]) -> NodeId {
 
 fn compile(contract: &Schema, nodes: Nodes, root: NodeId) -> Result<Arc<Compiled>, Error> {
     let graph = Graph::new(nodes, root).map_err(Error::contract)?;
-    Ok(Arc::new(Compiled::new(contract.with_graph(graph))))
+    Ok(Arc::new(Compiled::new(Arc::new(contract.with_graph(graph)))))
 }
 
 /// It changes copies, since a node may also be in use inside a list.

@@ -8,10 +8,11 @@ use tracing::Span;
 
 use crate::call::settings::Settings;
 use crate::call::trace;
+use crate::error::Error;
 use crate::field::Evidence;
 use crate::issue::Defect;
 use crate::path::Path;
-use crate::provider::{Metadata, ProviderError, Token, Usage};
+use crate::provider::{Metadata, ProviderError, Token, ToolCall, Usage};
 use crate::report::{Attempt, AttemptOutcome};
 
 /// For the token ceiling, where a provider has not said. Low, so that the guess errs towards stopping.
@@ -27,6 +28,20 @@ pub(crate) enum AttemptEnd {
     Truncated,
     Failed(ProviderError),
     TimedOut,
+    /// The model called tools, with these issues. With no calls, the first of two phases is over.
+    ToolStep(Vec<Defect>),
+    /// A check or a tool failed with an error.
+    CheckFailed {
+        error: Error,
+        is_authorization: bool,
+    },
+}
+
+impl AttemptEnd {
+    /// Whether the caller has not been allowed to see what the model wrote.
+    pub fn hides_text(&self) -> bool {
+        matches!(self, Self::Denied(_) | Self::CheckFailed { is_authorization: true, .. })
+    }
 }
 
 /// What an attempt brought in.
@@ -40,6 +55,7 @@ pub(crate) struct Received {
     pub trimmed: Vec<Path>,
     pub aborted: bool,
     pub tokens: Vec<Token>,
+    pub tool_calls: Vec<ToolCall>,
     pub fields: Vec<Evidence>,
     /// The value, if it is uncertain.
     pub candidate: Option<Box<RawValue>>,
@@ -56,10 +72,12 @@ impl OpenAttempt {
     /// Gives the report's entry, and the tokens that count against the call's ceiling.
     pub fn close(self, end: &AttemptEnd, received: Received, now: Instant, settings: &Settings) -> (Attempt, u64) {
         let Self { mut attempt, started, prompt_bytes, span } = self;
-        let Received { raw, mut usage, metadata, extracted, trimmed, aborted, .. } = received;
+        let Received { raw, mut usage, metadata, extracted, trimmed, aborted, tool_calls, .. } = received;
         attempt.outcome = match end {
             AttemptEnd::Accepted => AttemptOutcome::Accepted,
-            AttemptEnd::Invalid(_) => AttemptOutcome::Invalid,
+            AttemptEnd::ToolStep(defects) if defects.is_empty() => AttemptOutcome::ToolStep,
+            AttemptEnd::Invalid(_) | AttemptEnd::ToolStep(_) => AttemptOutcome::Invalid,
+            AttemptEnd::CheckFailed { .. } => AttemptOutcome::CheckFailed,
             AttemptEnd::Uncertain(_) => AttemptOutcome::Uncertain,
             AttemptEnd::Denied(_) => AttemptOutcome::Denied,
             AttemptEnd::Refused => AttemptOutcome::Refused,
@@ -67,7 +85,11 @@ impl OpenAttempt {
             AttemptEnd::Failed(_) => AttemptOutcome::Failed,
             AttemptEnd::TimedOut => AttemptOutcome::TimedOut,
         };
-        if let AttemptEnd::Invalid(defects) | AttemptEnd::Uncertain(defects) | AttemptEnd::Denied(defects) = end {
+        if let AttemptEnd::Invalid(defects)
+        | AttemptEnd::Uncertain(defects)
+        | AttemptEnd::Denied(defects)
+        | AttemptEnd::ToolStep(defects) = end
+        {
             attempt.issues = defects.iter().map(|defect| defect.issue.clone()).collect();
         }
         if let AttemptEnd::Failed(error) = end {
@@ -82,7 +104,8 @@ impl OpenAttempt {
         attempt.elapsed = now - started;
         attempt.extracted = extracted;
         attempt.aborted = aborted;
-        if attempt.outcome != AttemptOutcome::Denied {
+        if !end.hides_text() {
+            attempt.tool_calls = if matches!(end, AttemptEnd::ToolStep(_)) { tool_calls } else { Vec::new() };
             attempt.raw = raw;
             attempt.trimmed = trimmed;
         }

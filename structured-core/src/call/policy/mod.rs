@@ -5,6 +5,7 @@
 mod attempt;
 mod backoff;
 mod scope;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -12,23 +13,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use serde_json::Value;
 use tracing::Span;
 
 pub(super) use attempt::{AttemptEnd, Received};
 use attempt::{BYTES_PER_TOKEN, OpenAttempt};
 use backoff::MAX_WAIT;
 pub(super) use scope::Scope;
+pub(super) use steps::LookUp;
+use steps::Turn;
 
-use super::route::{Refusals, Route};
+use super::model::Model;
+use super::route::{Refusals, Route, ToolProgress};
 use super::settings::{Settings, Step};
 use super::{Throttle, trace, wording};
 use crate::error::{Error, ErrorKind};
 use crate::issue::Defect;
 use crate::lowering::Compiled;
 use crate::message::Message;
-use crate::pipeline::Pipeline;
-use crate::provider::{CallInput, Fault, Heartbeat, Profile, Provider, ProviderError, Replay, Request};
+use crate::pipeline::{Lowered, Pipeline};
+use crate::provider::{CallInput, Fault, Heartbeat, Profile, ProviderError, Replay, Request};
 use crate::reader::{ReadOptions, ReplySource};
 use crate::report::{Attempt, Report};
 use crate::text::shorten;
@@ -38,7 +41,7 @@ pub(super) struct Policy<'a> {
     pub scope: Scope,
     pub contract: Arc<Compiled>,
     /// The providers that are left, the current one last.
-    providers: Vec<&'a dyn Provider>,
+    providers: Vec<Model<'a>>,
     current: ProviderState,
     input: Arc<CallInput>,
     max_calls: usize,
@@ -50,6 +53,9 @@ pub(super) struct Policy<'a> {
     /// Why the latest attempt failed.
     failure: Option<Error>,
     open_attempt: Option<OpenAttempt>,
+    /// How many times a model has called tools.
+    steps: u32,
+    look_ups: Vec<LookUp>,
 }
 
 /// What the call has tried with its current provider.
@@ -65,11 +71,15 @@ struct ProviderState {
     retries: u32,
     /// When it last met a rate limit, in a batch.
     limited: Option<Instant>,
+    /// The step whose tools are running.
+    open_step: Option<Turn>,
+    /// The first of two phases is over.
+    is_done_looking_up: bool,
 }
 
 struct Repair {
     output: String,
-    turn: Option<Value>,
+    turn: Turn,
     feedback: String,
     /// The feedback describes the contract, since a server may have dropped the schema.
     has_contract: bool,
@@ -80,7 +90,7 @@ struct Repair {
 impl<'a> Policy<'a> {
     pub fn new(
         contract: Arc<Compiled>,
-        mut providers: Vec<&'a dyn Provider>,
+        mut providers: Vec<Model<'a>>,
         settings: Settings,
         scope: Scope,
         rng: Rng,
@@ -99,6 +109,8 @@ impl<'a> Policy<'a> {
             rng,
             failure: None,
             open_attempt: None,
+            steps: 0,
+            look_ups: Vec::new(),
         }
     }
 
@@ -112,11 +124,7 @@ impl<'a> Policy<'a> {
     }
 
     /// Starts an attempt: whom to ask, what to send, and how to read the reply.
-    pub fn begin_attempt(
-        &mut self,
-        early_abort: bool,
-        now: Instant,
-    ) -> Result<(&'a dyn Provider, Request, Pipeline), Error> {
+    pub fn begin_attempt(&mut self, early_abort: bool, now: Instant) -> Result<(Model<'a>, Request, Pipeline), Error> {
         self.now = now;
         self.check_ceilings()?;
         let provider = self.route()?;
@@ -127,12 +135,14 @@ impl<'a> Policy<'a> {
         request.temperature = self.settings.temperature;
         request.logprobs = self.settings.needs_logprobs();
         request.nearest_answers = route.nearest_answers.clone();
+        request.tools = route.tools.iter().map(|(tool, _)| tool.clone()).collect();
+        request.steps = route.steps.clone();
         if self.providers.len() > 1 {
             request.heartbeat = Heartbeat::monitored(now);
         }
         if let Some(Repair { output, turn, feedback, .. }) = &self.current.repair {
             let history = request.messages.len();
-            request.replay = turn.clone().map(|turn| Replay { history, turn, feedback: feedback.clone() });
+            request.replay = turn.native.clone().map(|turn| Replay { history, turn, feedback: feedback.clone() });
             request.messages.extend((!output.is_empty()).then(|| Message::assistant(output)));
             request.messages.push(Message::user(feedback));
         }
@@ -142,17 +152,22 @@ impl<'a> Policy<'a> {
             attempt.part = Some(span);
         }
         let span = trace::attempt(&self.scope.span, &attempt, self.report.attempts.len() + 1, &request, &self.settings);
-        let prompt_bytes = request.messages.iter().map(|message| message.content.len()).sum();
+        let results = request.steps.iter().flat_map(|step| &step.calls).map(|(_, result)| &result.content);
+        let prompt_bytes =
+            request.messages.iter().map(|message| &message.content).chain(results).map(String::len).sum();
         self.open_attempt = Some(OpenAttempt { attempt, started: self.now, prompt_bytes, span });
         Ok((provider, request, self.pipeline(early_abort).ok_or_else(no_provider)?))
     }
 
     /// A pipeline for the attempt that is under way.
     pub fn pipeline(&self, early_abort: bool) -> Option<Pipeline> {
-        let options = ReadOptions { limits: self.settings.limits, is_reply: true, early_abort };
-        let mut pipeline = self.current.route.as_ref()?.lowered.pipeline(options);
+        Some(self.pipeline_for(&self.current.route.as_ref()?.lowered, early_abort))
+    }
+
+    fn pipeline_for(&self, lowered: &Lowered, early_abort: bool) -> Pipeline {
+        let mut pipeline = lowered.pipeline(ReadOptions { limits: self.settings.limits, is_reply: true, early_abort });
         pipeline.source = Some(ReplySource::Call(Arc::clone(&self.settings.messages)));
-        Some(pipeline)
+        pipeline
     }
 
     pub fn is_attempting(&self) -> bool {
@@ -164,21 +179,27 @@ impl<'a> Policy<'a> {
     }
 
     /// The first provider left that can carry the contract.
-    fn route(&mut self) -> Result<&'a dyn Provider, Error> {
+    fn route(&mut self) -> Result<Model<'a>, Error> {
         loop {
-            let provider = *self.providers.last().ok_or_else(no_provider)?;
+            let provider = self.providers.last().ok_or_else(no_provider)?;
             if self.current.route.is_some() {
-                return Ok(provider);
+                return Ok(provider.clone());
             }
-            match Route::new(&self.contract, provider.profile(), &self.settings, &self.current.refusals) {
+            match self.best_route(provider.profile()) {
                 Ok(route) => self.current.route = Some(route),
                 Err(error) if error.kind() == ErrorKind::Contract && self.providers.len() > 1 => {
-                    self.providers.truncate(self.providers.len() - 1)
+                    self.providers.pop();
+                    self.current = ProviderState::default();
                 }
                 Err(error) if error.kind() == ErrorKind::Contract => return Err(self.failure.take().unwrap_or(error)),
                 Err(error) => return Err(error),
             }
         }
+    }
+
+    fn best_route(&self, profile: &Profile) -> Result<Route, Error> {
+        let progress = ToolProgress { look_ups: &self.look_ups, is_done: self.current.is_done_looking_up };
+        Route::new(&self.contract, profile, &self.settings, &self.current.refusals, progress)
     }
 
     fn check_ceilings(&mut self) -> Result<(), Error> {
@@ -215,7 +236,7 @@ impl<'a> Policy<'a> {
     /// Ends the attempt. Gives the wait before the next one, or the error that ends the call.
     pub fn end_attempt(&mut self, end: AttemptEnd, mut received: Received, now: Instant) -> Result<Duration, Error> {
         self.now = now;
-        let repair_turn = received.turn.take();
+        let turn = Turn { native: received.turn.take(), calls: received.tool_calls.clone() };
         let output = if matches!(end, AttemptEnd::Invalid(_)) {
             shorten(received.raw.trim(), wording::MAX_RESENT_CHARS).into()
         } else {
@@ -237,6 +258,7 @@ impl<'a> Policy<'a> {
             AttemptEnd::Denied(defects) => {
                 return Err(Error::new(ErrorKind::Denied, "authorization was denied").with_defects(defects));
             }
+            AttemptEnd::CheckFailed { error, .. } => return Err(error),
             AttemptEnd::Refused => return Err(Error::new(ErrorKind::Refused, "the model refused to answer")),
             AttemptEnd::TimedOut => return Err(self.timed_out()),
             AttemptEnd::Truncated => self.after_truncation()?,
@@ -245,7 +267,8 @@ impl<'a> Policy<'a> {
             AttemptEnd::Uncertain(defects) => self.next_provider(
                 Error::new(ErrorKind::Uncertain, "the model was not sure enough").with_defects(defects),
             )?,
-            AttemptEnd::Invalid(defects) => self.after_issues(defects, output, repair_turn)?,
+            AttemptEnd::Invalid(defects) => self.after_issues(defects, output, turn)?,
+            AttemptEnd::ToolStep(defects) => self.after_step(turn, defects)?,
             AttemptEnd::Failed(error) => self.after_fault(error, sent.unwrap_or(self.scope.started))?,
         };
         self.check_ceilings().map(|()| wait)
@@ -277,7 +300,7 @@ impl<'a> Policy<'a> {
         written.max(default.unwrap_or(0).into())
     }
 
-    fn after_issues(&mut self, defects: Vec<Defect>, output: String, turn: Option<Value>) -> Result<Duration, Error> {
+    fn after_issues(&mut self, defects: Vec<Defect>, output: String, turn: Turn) -> Result<Duration, Error> {
         // A model that retries until a rule passes would only be guessing.
         if !defects.iter().all(|defect| defect.repairable) {
             return Err(Error::invalid(defects));
@@ -286,11 +309,11 @@ impl<'a> Policy<'a> {
         let earlier = self.current.repair.take();
         // A model that called the tool has seen its schema.
         let has_contract = earlier.as_ref().is_some_and(|repair| repair.has_contract)
-            || (turn.is_none() && wording::ignores_contract(&defects));
+            || (turn.native.is_none() && wording::ignores_contract(&defects));
         let unshown = self.current.route.as_ref().filter(|route| has_contract && !route.has_contract);
         let feedback = wording::feedback(&defects, unshown.map(|route| route.lowered.prompt()));
         // Signed reasoning is tied to all the turns before it, and the earlier repair is not sent again.
-        let turn = turn.filter(|_| earlier.is_none());
+        let turn = if earlier.is_none() { turn } else { Turn::default() };
         let error = Error::invalid(defects);
         self.current.repair = Some(Repair { output, turn, feedback, has_contract, cause: error.clone() });
         if self.current.attempts >= self.settings.max_attempts {
@@ -342,7 +365,7 @@ impl<'a> Policy<'a> {
     /// Takes the provider's next mode, or else the next provider.
     fn next_mode(&mut self, refusal: ProviderError) -> Result<Duration, Error> {
         let profile = self.providers.last().ok_or_else(no_provider)?.profile();
-        let Ok(route) = Route::new(&self.contract, profile, &self.settings, &self.current.refusals) else {
+        let Ok(route) = self.best_route(profile) else {
             return self.next_provider(refusal.into());
         };
         self.current.route = Some(route);
@@ -378,7 +401,7 @@ impl<'a> Policy<'a> {
                 self.report.candidate = received.candidate.take();
             }
             // The earlier attempts are about the same data, so they may not be seen either.
-            AttemptEnd::Denied(_) => self.report.erase_text(),
+            _ if end.hides_text() => self.report.erase_text(),
             _ => {}
         }
         let Some(open) = self.open_attempt.take() else { return };

@@ -3,7 +3,7 @@
 use futures_lite::future;
 
 use super::*;
-use crate::provider::ReplyFuture;
+use crate::provider::{Provider, ReplyFuture};
 use crate::schema::import;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -29,7 +29,7 @@ struct Simulation {
 impl Simulation {
     fn new(models: &[&str], seed: u64, configure: impl FnOnce(&mut Settings)) -> Self {
         let schema = import::schema(true.into(), true).unwrap();
-        let provider = |model: &&str| Box::leak(Box::new(Idle(Profile::new("test", *model)))) as &dyn Provider;
+        let provider = |model: &&str| Model::Shared(Arc::new(Idle(Profile::new("test", *model))));
         let mut settings = Settings::new(vec![Message::user("x")]);
         configure(&mut settings);
         let now = Instant::now();

@@ -2,6 +2,7 @@
 
 mod delta;
 mod items;
+mod owned;
 
 use std::convert::Infallible;
 
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 pub use delta::{Delta, Deltas};
 use items::ItemFeed;
+pub use owned::OwnedEvent;
 
 use super::{Ending, Plain, Run, Signal};
 use crate::error::{Error, ErrorKind};
@@ -30,7 +32,7 @@ pub enum Event<'s, T, O = T, I = Infallible> {
         /// The item.
         value: I,
     },
-    /// The attempt failed and another begins. Discard all progress and items so far.
+    /// The attempt failed, or turned into a call of tools, and another begins. Discard all progress and items so far.
     Restart,
     /// The same result as the plain call gives. It is always the last event.
     End(Result<O, Error>),

@@ -25,7 +25,8 @@ export type ErrorKind =
   | "budget"
   | "configuration"
   | "contract"
-  | "uncertain";
+  | "uncertain"
+  | "check";
 
 /** Why there is no value. */
 export interface Failure {

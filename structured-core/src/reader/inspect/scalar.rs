@@ -20,12 +20,18 @@ impl Inspector<'_> {
             fit = self.text_breach(rule, &breach, view);
             self.flow(fit)
         });
-        if text.len() < written.len() {
-            let token = view.token();
-            let start = token.low() + written.find(text).unwrap_or(0);
-            fit = fit.min(self.edit(view, Token::pair(token.tag, view.offset(), start, start + text.len())));
+        fit.min(self.trim_to(text, view))
+    }
+
+    /// Has the string at `view` replaced by `text`, if that is only a part of it.
+    fn trim_to(&mut self, text: &str, view: View<'_>) -> Fit {
+        let written = view.string().unwrap_or_default();
+        if text.len() == written.len() {
+            return Fit::Yes;
         }
-        fit
+        let token = view.token();
+        let start = token.low() + written.find(text).unwrap_or(0);
+        self.edit(view, Token::pair(token.tag, view.offset(), start, start + text.len()))
     }
 
     fn flow(&self, fit: Fit) -> ControlFlow<()> {
@@ -68,7 +74,8 @@ impl Inspector<'_> {
     }
 
     pub(super) fn enum_value(&mut self, choices: &Enum, view: View<'_>) -> Fit {
-        let fits = match view.string() {
+        let text = view.string().map(|written| choices.normalise(written));
+        let fits = match text {
             Some(text) if view.is_done() => work::spend(work::of_reading(text)) && choices.has_string(text),
             Some(prefix) => {
                 choices.values.iter().filter_map(|value| value.as_str()).any(|value| value.starts_with(prefix))
@@ -83,8 +90,9 @@ impl Inspector<'_> {
             return self.fail(view, "invalid_enum", || format!("expected {}", wording::one_of(&choices.values)));
         }
         // An enum of integers is an integer type, so `1.0` has to reach serde as `1`.
-        match view.token().tag {
-            Tag::Float if choices.is_whole => self.number(&Number::new(Precision::Integer), view),
+        match (view.token().tag, text) {
+            (Tag::Float, _) if choices.is_whole => self.number(&Number::new(Precision::Integer), view),
+            (_, Some(text)) if view.is_done() => self.trim_to(text, view),
             _ => self.any(view),
         }
     }
