@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use serde_json::Value;
 use structured_core::eval::{Confusion, Counts, Difference, FieldScore, Score, Separation, WrongRow};
 
@@ -20,7 +20,7 @@ pub fn render(contract: &str, runs: &[(String, Score)], difference: Option<Diffe
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { "Evaluation of " (contract) }
-                style { (PreEscaped(include_str!("page.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("page.css"))) }
             }
             body {
                 h1 { "Evaluation of " (contract) }
@@ -44,7 +44,7 @@ pub fn render(contract: &str, runs: &[(String, Score)], difference: Option<Diffe
     page.into_string()
 }
 
-fn headline(score: &Score) -> Markup {
+fn headline(score: &Score) -> Html {
     let card = |name: &str, figure: String, note: String| html! { .card { .muted { (name) } b { (figure) } small { (note) } } };
     html! {
         .cards {
@@ -80,7 +80,7 @@ fn parts(counts: Counts) -> [(&'static str, u64); 4] {
     [("right", counts.right), ("wrong", counts.wrong), ("missing", counts.missing), ("invented", counts.invented)]
 }
 
-fn fields(score: &Score) -> Markup {
+fn fields(score: &Score) -> Html {
     html! {
         h3 { "Fields" }
         .scroll { table.fields {
@@ -99,7 +99,7 @@ fn fields(score: &Score) -> Markup {
     }
 }
 
-fn confusion(field: &FieldScore) -> Markup {
+fn confusion(field: &FieldScore) -> Html {
     // Null goes last, and apart from a string that spells it.
     let key = |value: &Value| (value.is_null(), value.as_str().map_or_else(|| value.to_string(), visible));
     let values = BTreeSet::from_iter(field.confusion.iter().flat_map(|cell| [key(&cell.expected), key(&cell.answer)]));
@@ -129,7 +129,7 @@ fn confusion(field: &FieldScore) -> Markup {
     }
 }
 
-fn confusion_list(cells: &[Confusion]) -> Markup {
+fn confusion_list(cells: &[Confusion]) -> Html {
     let mut cells = Vec::from_iter(cells.iter().filter(|cell| cell.expected != cell.answer));
     cells.sort_by_key(|cell| std::cmp::Reverse(cell.count));
     html! {
@@ -140,7 +140,7 @@ fn confusion_list(cells: &[Confusion]) -> Markup {
     }
 }
 
-fn wrong_rows(rows: &[WrongRow]) -> Markup {
+fn wrong_rows(rows: &[WrongRow]) -> Html {
     html! {
         h3 { "Wrong rows " span.muted { (rows.len()) } }
         @for row in rows {
@@ -168,7 +168,7 @@ fn wrong_rows(rows: &[WrongRow]) -> Markup {
     }
 }
 
-fn value(value: &Value) -> Markup {
+fn value(value: &Value) -> Html {
     html! { @if value.is_null() { span.muted { "no value" } } @else { bdi { (value_text(value)) } } }
 }
 
