@@ -58,7 +58,11 @@ mod tool;
 mod version;
 mod work;
 
-pub use builtin::Items;
+#[cfg(feature = "garde")]
+pub use builtin::garde;
+#[cfg(feature = "validator")]
+pub use builtin::validator;
+pub use builtin::{Items, Opaque};
 #[cfg(feature = "examples")]
 pub use call::Examples;
 pub use call::{

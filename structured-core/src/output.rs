@@ -130,6 +130,33 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
         rules::apply(pipeline::from_reply(&Self::contract()?.0.schema, text), Some(context))
     }
 
+    /// Checks a value that was built in code, against the schema and then the rules. The type needs serde's `Serialize`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_json`](Self::from_json).
+    fn verify(&self) -> Result<(), Error>
+    where
+        Self: Serialize,
+        C: NoContext,
+    {
+        self.verify_with(C::none())
+    }
+
+    /// [`verify`](Self::verify), with the context for the type's rules.
+    ///
+    /// # Errors
+    ///
+    /// As for `verify`.
+    fn verify_with(&self, context: &C) -> Result<(), Error>
+    where
+        Self: Serialize,
+    {
+        version::read::<Self>(&version::serialise(self)?)?;
+        let defects = rules::check(self, Some(context));
+        if defects.is_empty() { Ok(()) } else { Err(Error::invalid(defects)) }
+    }
+
     /// The value as JSON to store, stamped with its version: `{"schemaVersion": 2, "data": ...}`.
     ///
     /// The type needs a `#[structured(version = ...)]`, and serde's `Serialize`.

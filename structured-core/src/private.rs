@@ -95,6 +95,15 @@ impl<T: Shape> TypeProbe<T> {
     pub fn node(&self) -> Option<fn(&mut Builder) -> NodeId> {
         Some(T::node)
     }
+
+    /// Runs the rules of a field. For a type that cannot be in a contract, this would only add a second error.
+    #[inline(always)]
+    pub fn check<C: ?Sized>(&self, value: &T, context: Option<&C>, scope: &mut Scope)
+    where
+        T: Rules<C>,
+    {
+        value.check(context, scope);
+    }
 }
 
 impl<T: serde::de::DeserializeOwned> TypeProbe<T> {
@@ -148,6 +157,9 @@ pub trait Fallback {
     fn deserialize(&self) -> Option<deserializer::Deserialize> {
         None
     }
+
+    /// Nothing. The build fails for this type elsewhere.
+    fn check<T, C: ?Sized>(&self, _: &T, _: Option<&C>, _: &mut Scope) {}
 
     /// False, since `T` has no rules for `C`.
     fn has_rules(&self) -> bool {

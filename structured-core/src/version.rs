@@ -107,13 +107,15 @@ fn schema<T: Shape>() -> Result<&'static Schema, Error> {
 }
 
 fn check<T: Versioned<C>, C: ?Sized>(json: &str, context: &C) -> Result<T, Error> {
-    let schema = schema::<T>()?;
-    // An offset in `json` is none in the stored text.
-    let value = pipeline::from_json(schema, json).map_err(|error| invalid(error.issues().to_vec()));
-    rules::apply(value, Some(context))
+    rules::apply(read(json), Some(context))
 }
 
-fn serialise(value: &impl Serialize) -> Result<String, Error> {
+/// The schema stage for JSON that the caller has not seen, so that an offset in it would mean nothing.
+pub(crate) fn read<T: Shape + DeserializeOwned>(json: &str) -> Result<T, Error> {
+    pipeline::from_json(schema::<T>()?, json).map_err(|error| invalid(error.issues().to_vec()))
+}
+
+pub(crate) fn serialise(value: &impl Serialize) -> Result<String, Error> {
     serde_json::to_string(value)
         .map_err(|cause| refusal(Stage::Schema, "invalid_value", Path::default(), cause.to_string()))
 }

@@ -48,7 +48,7 @@ pub fn container(errors: &Ctxt, container: &Container) {
 }
 
 fn variant(errors: &Ctxt, container: &Container, variant: &Variant) {
-    for name in variant.attrs.names.iter().filter(|name| *name != "open") {
+    for name in variant.attrs.names.iter().filter(|name| *name != "open" && *name != "description") {
         errors.error_spanned_by(
             name,
             format!("`{name}` does not go on a variant; put it on the variant's field or on the enum"),
@@ -104,7 +104,12 @@ fn field(errors: &Ctxt, field: &Field, has_key: bool, is_open: bool) {
     let attrs = &field.attrs;
     let serde = &field.serde.attrs;
     values(errors, attrs);
-    misplaced(errors, attrs, &["open", "context", "version", "previous"], "belongs on the struct or enum");
+    misplaced(
+        errors,
+        attrs,
+        &["open", "context", "no_json_schema", "version", "previous"],
+        "belongs on the struct or enum",
+    );
     if !has_key {
         misplaced(errors, attrs, &["required"], "needs a field that has a key of its own; remove it");
     }

@@ -16,7 +16,7 @@ use syn::{DeriveInput, Ident, parse_macro_input};
 /// Gives a type its contract: a JSON Schema, a checker and the calls of the `StructuredOutput` trait.
 ///
 /// Derive serde's `Deserialize` too. serde's attributes are honoured, and doc comments become descriptions.
-/// It also implements schemars' `JsonSchema`, so do not derive that as well.
+/// It also implements schemars' `JsonSchema`, unless the type has `no_json_schema`.
 ///
 /// | `#[structured(...)]` | On | Meaning |
 /// |---|---|---|
@@ -27,12 +27,14 @@ use syn::{DeriveInput, Ident, parse_macro_input};
 /// | `grounded` | string, number, date, or a list or map of them | a model's value must stand in the user's text |
 /// | `unique`, `each(...)` | list | no repeats; constraints on each item, or on a map's values |
 /// | `required` | field | the key must be present, though it may be null |
+/// | `description = "..."` | field, variant, type | what the model is told, in place of the doc comment |
 /// | `example = ...` | field, type | shown to the model |
 /// | `rule = function` | field, type | a business rule |
 /// | `context = Type` | type | what its rules are given |
 /// | `open` | struct, enum, variant | unknown keys are allowed, and dropped |
 /// | `as = Type` | field, type | the JSON is that of another type |
 /// | `opaque` | field | the type's schema comes from its schemars `JsonSchema` |
+/// | `no_json_schema` | type | leaves out our `JsonSchema` impl, for a type that derives its own |
 #[proc_macro_derive(StructuredOutput, attributes(structured, serde))]
 pub fn derive(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut input = parse_macro_input!(input as DeriveInput);

@@ -36,6 +36,8 @@ pub struct Attrs {
     /// Each attribute's name, for errors to point at.
     pub names: Vec<Ident>,
     pub doc: Vec<Expr>,
+    /// What the model is told in place of the doc comment.
+    pub description: Option<Expr>,
     pub constraints: Vec<Constraint>,
     pub examples: Vec<Expr>,
     pub rules: Vec<Expr>,

@@ -1,11 +1,12 @@
 //! Reads `#[structured(...)]` and doc comments. serde's attributes are read by serde's own parser.
 
 use proc_macro2::TokenTree;
+use quote::ToTokens;
 use serde_derive_internals::{Ctxt, ast};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, parenthesized};
+use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, parenthesized, parse_quote};
 
 use crate::model::{Attrs, Constraint, ConstraintKind, Container, Data, Field, Fields, Variant};
 
@@ -15,7 +16,7 @@ const CONSTRAINTS: &str =
 pub fn container<'a>(errors: &Ctxt, serde: &'a ast::Container<'a>) -> Container<'a> {
     let fields = |style, all: &'a [ast::Field<'a>]| Fields {
         style,
-        all: all.iter().map(|serde| Field { serde, attrs: attrs(errors, &serde.original.attrs) }).collect(),
+        all: all.iter().map(|serde| field(errors, serde)).collect(),
     };
     let data = match &serde.data {
         ast::Data::Struct(style, all) => Data::Struct(fields(*style, all)),
@@ -29,6 +30,23 @@ pub fn container<'a>(errors: &Ctxt, serde: &'a ast::Container<'a>) -> Container<
         }
     };
     Container { serde, attrs: attrs(errors, &serde.original.attrs), data }
+}
+
+fn field<'a>(errors: &Ctxt, serde: &'a ast::Field<'a>) -> Field<'a> {
+    let mut attrs = attrs(errors, &serde.original.attrs);
+    // The JSON of the `time` crate's RFC 3339 modules is known, so they need no `as`.
+    if let Some(function) = serde.attrs.deserialize_with().filter(|_| attrs.stand_in.is_none()) {
+        attrs.stand_in = match &*function.to_token_stream().to_string().replace(' ', "") {
+            "time::serde::rfc3339::deserialize" => Some(parse_quote!(::std::string::String)),
+            "time::serde::rfc3339::option::deserialize" => {
+                Some(parse_quote!(::core::option::Option<::std::string::String>))
+            }
+            _ => None,
+        };
+        let format = Constraint { name: parse_quote!(format), kind: ConstraintKind::Format(parse_quote!("date-time")) };
+        attrs.constraints.extend(attrs.stand_in.is_some().then_some(format));
+    }
+    Field { serde, attrs }
 }
 
 fn attrs(errors: &Ctxt, attributes: &[Attribute]) -> Attrs {
@@ -68,7 +86,8 @@ fn each_entry(
 
 fn entry(errors: &Ctxt, attrs: &mut Attrs, name: Ident, input: ParseStream) -> Result<()> {
     match &*name.to_string() {
-        "required" | "open" | "opaque" => flag(&name, input)?,
+        "required" | "open" | "opaque" | "no_json_schema" => flag(&name, input)?,
+        "description" => attrs.description = Some(value(&name, input, "\"...\"")?),
         "example" => attrs.examples.push(value(&name, input, "\"...\"")?),
         "rule" => attrs.rules.push(value(&name, input, "function")?),
         "context" => attrs.context = Some(borrowable(value(&name, input, "Type")?)),
@@ -76,7 +95,7 @@ fn entry(errors: &Ctxt, attrs: &mut Attrs, name: Ident, input: ParseStream) -> R
         "version" => attrs.version = Some(value(&name, input, "2")?),
         "previous" => attrs.previous = Some(value(&name, input, "Type")?),
         _ => {
-            let others = ", `required`, `example`, `rule`, `context`, `open`, `as`, `opaque`, `version`, `previous`";
+            let others = ", `required`, `description`, `example`, `rule`, `context`, `open`, `as`, `opaque`, `no_json_schema`, `version`, `previous`";
             attrs.constraints.push(constraint(errors, name.clone(), input, others)?);
         }
     }
@@ -163,5 +182,5 @@ fn list<T>(name: &Ident, input: ParseStream, sample: &str, parse: impl FnOnce(Pa
 fn borrowable(context: syn::Type) -> syn::Type {
     let syn::Type::TraitObject(object) = &context else { return context };
     let has_lifetime = object.bounds.iter().any(|bound| matches!(bound, syn::TypeParamBound::Lifetime(_)));
-    if has_lifetime { syn::parse_quote!((#object)) } else { syn::parse_quote!((#object + '_)) }
+    if has_lifetime { parse_quote!((#object)) } else { parse_quote!((#object + '_)) }
 }

@@ -1,10 +1,14 @@
 //! The library's promises, a module for each behaviour.
 
+mod adoption;
 mod agreement;
 mod batch;
 mod call;
+mod choices;
+mod client;
 mod confidence;
 mod conformance;
+mod conversations;
 mod derive;
 mod dialect_check;
 mod diff;
@@ -13,6 +17,7 @@ mod examples;
 mod export;
 mod extraction;
 mod failover;
+mod fallible_checks;
 mod frontend_node;
 mod fuzz_findings;
 mod grounded_fields;
@@ -32,6 +37,7 @@ mod run_time;
 mod schema_gate;
 mod serde_hazards;
 mod streaming;
+mod tools;
 mod tracing;
 mod versions;
 

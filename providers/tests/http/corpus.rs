@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Deserializer, Value};
 use structured_core::Mode;
-use structured_core::provider::{Fault, Request, Stop};
+use structured_core::provider::{Fault, Request, Stop, ToolStep};
 
 use crate::asking::{Asked, request, send, stream};
 use crate::server::{Answer, Server};
+use crate::tools::offering;
 
 struct Case {
     name: String,
@@ -19,12 +20,19 @@ struct Case {
     expected: Value,
 }
 
+fn corpus() -> PathBuf {
+    std::env::var_os("STRUCTURED_CORPUS").expect("STRUCTURED_CORPUS").into()
+}
+
+fn read(path: PathBuf) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
 /// Every response that is in a wire format of ours. A case with several steps gives one for each.
 fn cases() -> Vec<Case> {
-    let corpus = PathBuf::from(std::env::var_os("STRUCTURED_CORPUS").expect("STRUCTURED_CORPUS"));
     let mut cases = Vec::new();
-    for folder in ["recorded", "recorded-more"].map(|name| corpus.join(name)) {
-        let index: Value = serde_json::from_slice(&fs::read(folder.join("index.json")).unwrap()).unwrap();
+    for folder in ["recorded", "recorded-more"].map(|name| corpus().join(name)) {
+        let index = read(folder.join("index.json"));
         for entry in index["cases"].as_array().unwrap() {
             if entry["wire"] != "bedrock" && entry["batch"] != true {
                 let steps = entry["steps"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice);
@@ -151,6 +159,80 @@ fn every_recorded_stream_gives_the_same_however_it_is_split() {
                 assert!(text.starts_with(&shown) && shown.len() + 10 > text.len(), "{}: {shown}", case.name);
             }
             check(&case, end);
+        }
+    }
+}
+
+/// The name of each call that a request's turns hold, and what ties each result to its call.
+fn calls_and_results(value: &Value, calls: &mut Vec<Value>, results: &mut Vec<Value>) {
+    let kind = value["type"].as_str().or(value["role"].as_str());
+    match (kind, value) {
+        (Some("function_call" | "tool_use"), _) => calls.push(value["name"].clone()),
+        (Some("function_call_output"), _) => results.push(value["call_id"].clone()),
+        (Some("tool_result"), _) => results.push(value["tool_use_id"].clone()),
+        (Some("tool"), _) => results.push(value["tool_call_id"].clone()),
+        (_, Value::Object(members)) => {
+            for (key, member) in members {
+                match key.as_str() {
+                    "tools" | "tool_choice" => {}
+                    "function" | "functionCall" => calls.push(member["name"].clone()),
+                    "functionResponse" => results.push(member["name"].clone()),
+                    _ => calls_and_results(member, calls, results),
+                }
+            }
+        }
+        (_, Value::Array(items)) => {
+            for item in items {
+                calls_and_results(item, calls, results);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[test]
+#[ignore = "needs STRUCTURED_CORPUS"]
+fn each_follow_up_in_a_tool_conversation_has_what_the_accepted_one_had() {
+    let folder = corpus().join("recorded-more");
+    let index = read(folder.join("index.json"));
+    let is_conversation =
+        |entry: &&Value| entry["case"].as_str().unwrap().contains("steps-") && entry["wire"] != "bedrock";
+    let conversations = Vec::from_iter(index["cases"].as_array().unwrap().iter().filter(is_conversation));
+    assert_eq!(conversations.len(), 18);
+    for entry in conversations {
+        let steps = entry["steps"].as_array().unwrap();
+        let calls = |step: &Value| step["expected"]["tool_calls"].as_array().cloned().unwrap_or_default();
+        let names = Vec::from_iter(steps.iter().flat_map(calls).map(|call| call["name"].as_str().unwrap().to_owned()));
+        let mut request = offering(Mode::Native, names.iter().map(String::as_str));
+        for step in steps {
+            let Case { name, model, answer, .. } = case(&folder, prefix(entry), step);
+            let server = Server::always(answer);
+            let reply = send(&server.provider(&model), request.clone()).unwrap();
+
+            let [ours, theirs] = [server.last().body, read(folder.join(step["request"].as_str().unwrap()))];
+            let [our_turns, their_turns] = [&ours, &theirs].map(|body| {
+                let mut found = (Vec::new(), Vec::new());
+                calls_and_results(body, &mut found.0, &mut found.1);
+                found
+            });
+            assert_eq!(our_turns, their_turns, "{name}");
+            for (field, values) in step["echoed"].as_object().into_iter().flatten() {
+                // xAI's client has the server store reasoning, and names it by its id alone. We store nothing.
+                let is_stored = field == "reasoning_item_id" && step["echoed"]["encrypted_content"].is_null();
+                for value in values.as_array().unwrap().iter().filter(|_| !is_stored) {
+                    assert!(
+                        ours.to_string().contains(value.as_str().unwrap().trim_end_matches('…')),
+                        "{name}: {field}"
+                    );
+                }
+            }
+
+            let parsed = |arguments: &str| serde_json::from_str::<Value>(arguments).unwrap();
+            let read_calls = reply.tool_calls.iter().map(|call| (Value::from(&*call.name), parsed(&call.arguments)));
+            let expected =
+                calls(step).into_iter().map(|call| (call["name"].clone(), parsed(call["arguments"].as_str().unwrap())));
+            assert_eq!(Vec::from_iter(read_calls), Vec::from_iter(expected), "{name}");
+            request.steps.push(ToolStep::new(request.messages.len(), reply, "7"));
         }
     }
 }

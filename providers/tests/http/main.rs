@@ -19,4 +19,5 @@ mod recordings;
 mod replies;
 mod requests;
 mod runtimes;
+mod tools;
 mod variables;

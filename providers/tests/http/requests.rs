@@ -4,12 +4,13 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use structured_core::provider::{Fault, Replay, Request, Stop};
+use structured_core::provider::{Fault, Replay, Request, Stop, ToolStep};
 use structured_core::{Attachment, Message, Mode, Provider};
 
 use crate::apis::{APIS, Api, Says};
 use crate::asking::{both_ways, request, send, stream};
 use crate::server::{Answer, Server, Then};
+use crate::tools::offering;
 
 const FAILED: &str = r#"{"city":"Rome"}"#;
 const FEEDBACK: &str = "city: expected Oslo or Lima";
@@ -260,6 +261,10 @@ fn every_request_fits_the_official_sdks_types() {
                 stream(&provider, request).1.unwrap();
                 send(&provider, repair).unwrap();
             }
+            let mut with_tools = offering(mode, ["find"]);
+            let reply = send(&server_for(api, Says::Call(FAILED)).provider(model), with_tools.clone()).unwrap();
+            with_tools.steps.push(ToolStep::new(with_tools.messages.len(), reply, "7"));
+            send(&provider, with_tools).unwrap();
             for seen in server.seen() {
                 let version = seen.headers.get("anthropic-version");
                 let line = json!({ "api": format!("{api:?}"), "label": format!("{model} {mode}"), "version": version, "body": seen.body });

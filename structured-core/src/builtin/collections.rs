@@ -144,9 +144,16 @@ lists! {
     impl[] Vec<T>: Length::ANY, unique: false;
     impl[] VecDeque<T>: Length::ANY, unique: false;
     impl[] Box<[T]>: Length::ANY, unique: false;
+    impl[] Arc<[T]>: Length::ANY, unique: false;
     impl[const N: usize] [T; N]: Length::exactly(N), unique: false;
     impl[] BTreeSet<T>: Length::ANY, unique: true where [T: DeserializeOwned + Ord] |view| keeps_all(view, Self::len);
     impl[S: BuildHasher + 'static] HashSet<T, S>: Length::ANY, unique: true
+        where [T: DeserializeOwned + Eq + Hash] |view| keeps_all(view, HashSet::<T>::len);
+}
+
+#[cfg(feature = "indexmap")]
+lists! {
+    impl[S: BuildHasher + 'static] indexmap::IndexSet<T, S>: Length::ANY, unique: true
         where [T: DeserializeOwned + Eq + Hash] |view| keeps_all(view, HashSet::<T>::len);
 }
 
@@ -168,8 +175,8 @@ macro_rules! maps {
             type Unfinished = Items<(String, V::Unfinished)>;
 
             fn node(builder: &mut Builder) -> NodeId {
-let key = K::node(builder);
-let value = V::node(builder);
+                let key = K::node(builder);
+                let value = V::node(builder);
                 let mut map = Object::new(Vec::new(), value);
                 map.keys = builder.as_key(key);
                 map.distinct = unless_plain::<K>(|view| keeps_all(view, <$keys>::len));

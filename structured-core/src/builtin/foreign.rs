@@ -39,6 +39,27 @@ mod rust_decimal {
     });
 }
 
+/// Apart from a date, these are in the crate's own human-readable form, which is not RFC 3339.
+#[cfg(feature = "time")]
+mod time {
+    use time::{Date, OffsetDateTime, PlainDateTime, Time, UtcDateTime};
+
+    use crate::builtin::leaf;
+    use crate::builtin::scalars::{formatted, parsed};
+
+    const DATE: &str = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
+    const TIME: &str = r"[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{1,9}";
+    const OFFSET: &str = "[+-][0-9]{2}:[0-9]{2}:[0-9]{2}";
+
+    leaf!(Date, Text, |builder| formatted("date"), key: ToString::to_string);
+    leaf!(Time, Text, |builder| parsed(builder, &format!("^{TIME}$"), "09:30:00.0"));
+    leaf!(PlainDateTime, Text, |builder| parsed(builder, &format!("^{DATE} {TIME}$"), "2027-01-31 09:30:00.0"));
+    leaf!(UtcDateTime, Text, |builder| parsed(builder, &format!("^{DATE} {TIME}$"), "2027-01-31 09:30:00.0"));
+    leaf!(OffsetDateTime, Text, |builder| {
+        parsed(builder, &format!("^{DATE} {TIME} {OFFSET}$"), "2027-01-31 09:30:00.0 +01:00:00")
+    });
+}
+
 #[cfg(feature = "url")]
 super::leaf!(url::Url, Text, |builder| super::scalars::formatted("uri"), key: ToString::to_string);
 

@@ -1,10 +1,18 @@
-//! The standard library's types, and those of other crates, as structured outputs.
+//! The standard library's types as structured outputs, and the types and validators of other crates.
 
 mod collections;
 mod foreign;
+mod opaque;
 mod scalars;
+#[cfg(any(feature = "garde", feature = "validator"))]
+mod validators;
 
 pub use collections::Items;
+pub use opaque::Opaque;
+#[cfg(feature = "garde")]
+pub use validators::garde;
+#[cfg(feature = "validator")]
+pub use validators::validator;
 
 /// Makes `$type` a leaf: it has no rules, and its unfinished form is the finished value.
 macro_rules! leaf {

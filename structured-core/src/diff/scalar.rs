@@ -82,9 +82,13 @@ impl Differ<'_> {
     }
 
     pub(super) fn texts(&mut self, [old, new]: [&Text; 2], at: PathId) {
-        let Text { length, patterns, format, trim, is_grounded, is_checked_by_serde: _ } = old;
+        let Text { length, patterns, format, number, trim, is_grounded, is_checked_by_serde: _ } = old;
         self.lengths("the length ", [*length, new.length], at);
         self.grounding([*is_grounded, new.is_grounded], at);
+        if number.is_some() || new.number.is_some() {
+            let any = Number::new(Precision::Json);
+            self.numbers([number, &new.number].map(|number| number.as_deref().unwrap_or(&any)), at);
+        }
         if *trim != new.trim {
             // Trimming moves values into a length, a pattern or a set of unique items, and out of them.
             self.report(at, if new.trim { "is now trimmed" } else { "is no longer trimmed" }, Breaks::UNKNOWN);

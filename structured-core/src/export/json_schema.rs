@@ -58,6 +58,9 @@ impl<'a> emitter::Target<'a> for OmissionFinder<'a> {
             self.0.spend(constraint.value.to_string().len());
         }
         match kind {
+            Kind::Text(text) if text.number.is_some() => {
+                self.0.omit("the range and steps of a decimal in a string".into())
+            }
             Kind::Text(text) if text.trim => self.0.omit("trimming".into()),
             Kind::Enum(choices) => {
                 for value in choices.values.iter() {

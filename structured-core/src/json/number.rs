@@ -45,15 +45,7 @@ impl Num {
 
     /// Decides in decimal, where 0.3 is a multiple of 0.1.
     pub(crate) fn is_multiple_of(self, step: Self) -> bool {
-        let (Some(value), Some(step)) = (Decimal::of(self), Decimal::of(step)) else { return false };
-        if value.digits == 0 || step.digits == 0 {
-            return value.digits == 0;
-        }
-        // Neither has trailing zeros, so a value with finer digits than the step is no multiple of it.
-        value.exponent >= step.exponent
-            && (step.exponent..value.exponent)
-                .fold(value.digits % step.digits, |rest, _| rest.saturating_mul(10) % step.digits)
-                == 0
+        Decimal::of(self).zip(Decimal::of(step)).is_some_and(|(value, step)| value.is_multiple_of(step))
     }
 }
 
@@ -134,6 +126,15 @@ impl Decimal {
             Num::Int(int) => Self::parse(&int.to_string()),
             Num::Float(float) => Self::parse(&format!("{float:e}")),
         }
+    }
+
+    pub fn is_multiple_of(self, step: Self) -> bool {
+        if self.digits == 0 || step.digits == 0 {
+            return self.digits == 0;
+        }
+        // Neither has trailing zeros, so a value with finer digits than the step is no multiple of it.
+        let shifted = |rest: i128, _| rest.saturating_mul(10) % step.digits;
+        self.exponent >= step.exponent && (step.exponent..self.exponent).fold(self.digits % step.digits, shifted) == 0
     }
 
     /// `None` for a fraction. An integer past 128 bits saturates.

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Reply;
+
 /// Whether a provider can offer tools to its model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +34,13 @@ pub struct Tool {
     pub schema: Arc<Value>,
     /// Whether the schema is in the provider's dialect, so that the provider can enforce it.
     pub strict: bool,
+}
+
+impl Tool {
+    /// A strict tool. Calls build their own; this is for testing a provider.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, schema: Value) -> Self {
+        Self { name: name.into(), description: description.into(), schema: Arc::new(schema), strict: true }
+    }
 }
 
 /// A model's call of a tool.
@@ -67,10 +76,19 @@ pub struct ToolResult {
 pub struct ToolStep {
     /// How many of the request's messages come before it.
     pub position: usize,
-    /// The reply's [`turn`](super::Reply::turn).
+    /// The reply's [`turn`](Reply::turn).
     pub turn: Option<Value>,
     /// Each of the reply's calls, with its result.
     pub calls: Vec<(ToolCall, ToolResult)>,
+}
+
+impl ToolStep {
+    /// The step in which each call of `reply` gave `result`. Calls build their own; this is for testing a provider.
+    pub fn new(position: usize, reply: Reply, result: &str) -> Self {
+        let calls =
+            reply.tool_calls.into_iter().map(|call| (call, ToolResult { content: result.into(), is_error: false }));
+        Self { position, turn: reply.turn, calls: calls.collect() }
+    }
 }
 
 impl fmt::Debug for ToolCall {

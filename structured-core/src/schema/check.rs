@@ -19,6 +19,7 @@ pub(crate) enum TextBreach<'a> {
     Length,
     Pattern(&'a Pattern),
     Format(&'a StringFormat),
+    Number(&'a Number, NumberBreach),
 }
 
 /// A constraint that a number breaks.
@@ -95,7 +96,7 @@ impl Text {
         is_match: impl Fn(&Pattern, &str) -> bool,
         mut report: impl FnMut(TextBreach<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let Self { length, patterns, format, trim: _, is_grounded: _, is_checked_by_serde: _ } = self;
+        let Self { length, patterns, format, number, trim: _, is_grounded: _, is_checked_by_serde: _ } = self;
         if !has_length(text, *length) {
             report(TextBreach::Length)?;
         }
@@ -108,6 +109,9 @@ impl Text {
             && !format.is_match(text)
         {
             report(TextBreach::Format(format))?;
+        }
+        if let Some(number) = number {
+            number.check_digits(text, &mut |breach| report(TextBreach::Number(number, breach)))?;
         }
         Continue(())
     }
@@ -185,6 +189,27 @@ impl Number {
         }
         for &step in multiples {
             if !value.is_multiple_of(step) || written.is_some_and(|digits| value.is_rounded_from(digits)) {
+                report(NumberBreach::Multiple(step))?;
+            }
+        }
+        Continue(())
+    }
+
+    /// The same for a decimal in a string, with every digit of it. Any other text breaks that string's pattern.
+    #[cold]
+    fn check_digits(&self, digits: &str, report: &mut dyn FnMut(NumberBreach) -> ControlFlow<()>) -> ControlFlow<()> {
+        let Some(value) = Decimal::parse(digits).filter(|_| !digits.contains(['e', 'E'])) else { return Continue(()) };
+        let is_past = |bound: Option<Bound>, outward: Ordering| {
+            bound.is_some_and(|bound| {
+                let order = compare_literals(digits, &bound.value.to_string());
+                order == outward || (order.is_eq() && bound.exclusive)
+            })
+        };
+        if is_past(self.min, Ordering::Less) || is_past(self.max, Ordering::Greater) {
+            report(NumberBreach::Range)?;
+        }
+        for &step in &self.multiples {
+            if !Decimal::of(step).is_some_and(|step| value.is_multiple_of(step)) {
                 report(NumberBreach::Multiple(step))?;
             }
         }

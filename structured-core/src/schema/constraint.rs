@@ -9,6 +9,8 @@ use crate::work;
 
 /// Our own keyword, for a value that must stand in the user's text.
 pub(crate) const GROUNDED: &str = "x-grounded";
+/// Our own keyword, which says in words what the value of a decimal in a string keeps to.
+const DECIMAL: &str = "x-decimal";
 
 /// A keyword that narrows a type.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,13 +68,16 @@ impl Kind {
                 }
             }
             // JSON Schema has no keyword for `trim`.
-            Self::Text(Text { length, patterns, format, trim: _, is_grounded, is_checked_by_serde: _ }) => {
+            Self::Text(Text { length, patterns, format, number, trim: _, is_grounded, is_checked_by_serde: _ }) => {
                 count(*length, "minLength", "maxLength");
                 if let Some(format) = format {
                     add("format", format.name.into());
                 }
                 for pattern in patterns {
                     add("pattern", pattern.source().into());
+                }
+                if let Some(number) = number {
+                    add(DECIMAL, words(&Self::Number((**number).clone()).constraints()).into());
                 }
                 if *is_grounded {
                     add(GROUNDED, true.into());
@@ -144,6 +149,7 @@ pub(crate) fn words(constraints: &[Constraint]) -> String {
                 }
                 _ => text.into(),
             },
+            DECIMAL => text.into(),
             GROUNDED => "copied from the user's text".into(),
             "uniqueItems" => "no repeats".into(),
             "dependentRequired" => format!("keys that need others: {value}"),

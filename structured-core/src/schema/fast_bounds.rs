@@ -41,8 +41,8 @@ impl FastBounds {
     }
 
     fn admit_strings(&mut self, text: &Text) {
-        let Text { length, patterns, format, trim, is_grounded: _, is_checked_by_serde: _ } = text;
-        if patterns.is_empty() && format.is_none() && !trim {
+        let Text { length, patterns, format, number, trim, is_grounded: _, is_checked_by_serde: _ } = text;
+        if patterns.is_empty() && format.is_none() && number.is_none() && !trim {
             // A character takes one to four bytes.
             self.string_bytes = (length.min.saturating_mul(4).saturating_sub(3), length.max);
         }

@@ -160,6 +160,8 @@ pub(crate) struct Text {
     pub length: Length,
     pub patterns: Vec<Pattern>,
     pub format: Option<&'static StringFormat>,
+    /// It is a decimal, whose value keeps to the range and the steps of this.
+    pub number: Option<Box<Number>>,
     /// White space is removed from both ends before any check.
     pub trim: bool,
     /// It must stand in the user's text. Only a call can check that.

@@ -13,6 +13,8 @@ use crate::work;
 pub(crate) struct Notes {
     /// The name of its Rust type or its definition.
     pub name: Option<String>,
+    /// The name of the Rust field that holds it, where that is not its key.
+    pub rust_name: Option<&'static str>,
     pub description: Description,
     pub default: Option<Arc<Value>>,
     pub examples: Vec<Arc<Value>>,

@@ -64,6 +64,11 @@ impl Number {
         self.precision == Precision::Integer
     }
 
+    /// Whether its minimum is past its maximum.
+    pub fn is_empty(&self) -> bool {
+        self.min.is_some_and(|min| !self.is_below_max(min.value))
+    }
+
     /// The same with only its range, for putting that into words.
     pub fn range(&self) -> Self {
         Self { min: self.min, max: self.max, ..Self::new(self.precision) }

@@ -23,7 +23,7 @@ pub struct Builder {
     building: Vec<NodeId>,
     pub(crate) hazards: Hazards,
     pub(super) conversions: Vec<Conversion>,
-    problems: Vec<String>,
+    pub(super) problems: Vec<String>,
 }
 
 impl Builder {

@@ -4,7 +4,7 @@ use super::conversion::Conversion;
 use super::hazards::Quirk;
 use super::{Attr, Builder};
 use crate::json::Num;
-use crate::schema::{Bound, Kind, Length, NodeId, Number, Pattern, StringFormat, Text};
+use crate::schema::{Bound, Kind, Length, NodeId, Number, Pattern, Precision, StringFormat, Text};
 
 impl Builder {
     /// Gives the node with the attributes on it. `id` belongs to the caller, but what it refers to is shared.
@@ -17,6 +17,7 @@ impl Builder {
                     notes.describe(&unindent(text));
                     notes.description.extend(&inner);
                 }
+                Attr::RustName(name) => notes.rust_name = Some(name),
                 Attr::Default(value) => notes.default = value.map(Into::into),
                 Attr::Example(value) => notes.examples.push(value.into()),
                 Attr::Rule(name) => notes.rules.push(name.into()),
@@ -56,6 +57,16 @@ impl Builder {
                 for branch in option.branches.iter_mut().filter(|branch| **branch != NodeId::NULL) {
                     *branch = self.constrain(*branch, attr);
                 }
+                // A range may leave nothing of one half of a signed `NonZero`.
+                let is_empty = |id: &NodeId| matches!(&self.nodes[*id].kind, Kind::Number(half) if half.is_empty());
+                let halves =
+                    option.branches.iter().filter(|id| matches!(self.nodes[**id].kind, Kind::Number(_))).count();
+                if halves == 2
+                    && let Some(empty) = option.branches.iter().position(is_empty)
+                {
+                    option.branches.remove(empty);
+                    self.problems.pop();
+                }
             }
             (Kind::Array(list), Attr::Each(attrs)) => {
                 for attr in attrs {
@@ -94,6 +105,13 @@ fn narrow(kind: &mut Kind, attr: &Attr) -> Result<(), String> {
         }
         (Kind::Number(number), &Attr::MultipleOf(step)) if finite(step)? > Num::Int(0) => number.multiples.push(step),
         (Kind::Number(_), Attr::MultipleOf(_)) => return Err("`multiple_of` must be above 0".into()),
+        (Kind::Text(decimal), Attr::Min(..) | Attr::Max(..) | Attr::MultipleOf(_)) => {
+            let mut number = Kind::Number(decimal.number.take().map_or(Number::new(Precision::Json), |known| *known));
+            narrow(&mut number, attr)?;
+            if let Kind::Number(number) = number {
+                decimal.number = Some(Box::new(number));
+            }
+        }
         (Kind::Text(text), Attr::Pattern(source)) => text.patterns.push(pattern(source)?),
         (Kind::Text(Text { is_grounded, .. }) | Kind::Number(Number { is_grounded, .. }), Attr::Grounded) => {
             *is_grounded = true
@@ -122,9 +140,7 @@ fn narrow(kind: &mut Kind, attr: &Attr) -> Result<(), String> {
         _ => return Err("a constraint is on the wrong kind of type".into()),
     }
     match kind {
-        Kind::Number(number) if number.min.is_some_and(|min| !number.is_below_max(min.value)) => {
-            Err("no number lies in this `range`".into())
-        }
+        Kind::Number(number) if number.is_empty() => Err("no number lies in this `range`".into()),
         _ => Ok(()),
     }
 }

@@ -85,6 +85,8 @@ pub enum Tagging {
 pub enum Attr {
     /// The description.
     Doc(&'static str),
+    /// A field's name in Rust, where serde renames it.
+    RustName(&'static str),
     /// serde's default, where the type can be serialised.
     Default(Option<Value>),
     /// `example = ...`

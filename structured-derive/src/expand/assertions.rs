@@ -30,7 +30,7 @@ fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<Token
         let (families, needs): (&[&str], _) = match kind {
             ConstraintKind::Length(_) => (&["Text", "List", "Map"], "a string, list or map; use `range` for a number"),
             ConstraintKind::Range(_) | ConstraintKind::MultipleOf(_) => (
-                &["Number"],
+                &["Number", "Decimal"],
                 "a number; use `length` for a string or list, `each(...)` for a list's items, or a `rule`",
             ),
             ConstraintKind::Grounded => (

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr::{Default, TagType};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, ExprUnary, Lit};
 
@@ -186,17 +187,26 @@ fn slot(container: &Container, field: &Field, default: Option<TokenStream>) -> T
     };
     let kept = (!field.is_direct()).then(|| conversion::attr(container, &[field], !field.attrs.has("trim")));
     let converted = field.attrs.stand_in.as_ref().map(|_| quote!(__private::Attr::Converted));
+    let rust_name = field.serde.original.ident.as_ref().map(|ident| ident.unraw().to_string());
+    let rust_name = rust_name.filter(|name| name != field.name()).map(|name| quote!(__private::Attr::RustName(#name)));
     let attrs = kept
         .into_iter()
         .chain(converted)
         .chain(attrs(&field.attrs))
+        .chain(rust_name)
         .chain(default.map(|value| quote!(__private::Attr::Default(#value))));
     quote!(__private::Slot(#node, ::std::vec![#(#attrs),*]))
 }
 
 fn attrs(attrs: &Attrs) -> Vec<TokenStream> {
     let lines = &attrs.doc;
-    let doc = (!lines.is_empty()).then(|| quote!(__private::Attr::Doc(::core::concat!(#(#lines, "\n"),*))));
+    let comment = (!lines.is_empty()).then(|| quote!(::core::concat!(#(#lines, "\n"),*)));
+    let doc = attrs
+        .description
+        .as_ref()
+        .map(Expr::to_token_stream)
+        .or(comment)
+        .map(|text| quote!(__private::Attr::Doc(#text)));
     let examples = attrs
         .examples
         .iter()

@@ -46,6 +46,8 @@ pub fn container(container: &Container) -> TokenStream {
     let (context, output_generics) = output_context(container);
     let (output_generics, _, output_where) = output_generics.split_for_impl();
 
+    let json_schema = (!container.attrs.has("no_json_schema")).then(|| json_schema(container, &generics));
+
     scoped(quote! {
         #outer_assertions
         #unfinished_items
@@ -69,8 +71,18 @@ pub fn container(container: &Container) -> TokenStream {
         #[automatically_derived]
         impl #output_generics ::structured_core::StructuredOutput<#context> for #this #output_where {}
 
+        #json_schema
+    })
+}
+
+/// schemars' `JsonSchema`, with the contract's constraints.
+fn json_schema(container: &Container, generics: &Generics) -> TokenStream {
+    let ident = &container.serde.ident;
+    let name = &container.serde.attrs.name().deserialize_name().value;
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+    quote! {
         #[automatically_derived]
-        impl #impl_generics __private::schemars::JsonSchema for #this #where_clause {
+        impl #impl_generics __private::schemars::JsonSchema for #ident #type_generics #where_clause {
             fn inline_schema() -> bool {
                 true
             }
@@ -87,7 +99,7 @@ pub fn container(container: &Container) -> TokenStream {
                 __private::json_schema::<Self>(generator)
             }
         }
-    })
+    }
 }
 
 /// Impls that stand in while there are errors. They never run, since the build fails.

@@ -23,7 +23,13 @@ pub fn context(container: &Container) -> (TokenStream, Generics) {
 pub fn expand(container: &Container) -> TokenStream {
     let ident = &container.serde.ident;
     let (_, type_generics, _) = container.serde.generics.split_for_impl();
-    let (context, generics) = context(container);
+    let (mut context, mut generics) = context(container);
+    // A type whose context is text can sit inside one whose context has a text.
+    let as_text = (context.to_string() == "str").then(|| {
+        context = quote!(__Source);
+        generics.params.push(parse_quote!(__Source: ?::core::marker::Sized + ::core::convert::AsRef<str>));
+        quote!(let __context = __context.map(<__Source as ::core::convert::AsRef<str>>::as_ref);)
+    });
     let (impl_generics, _, where_clause) = generics.split_for_impl();
 
     let arms = match &container.data {
@@ -52,6 +58,7 @@ pub fn expand(container: &Container) -> TokenStream {
         #[automatically_derived]
         impl #impl_generics __private::Rules<#context> for #ident #type_generics #where_clause {
             fn check(&self, __context: ::core::option::Option<&#context>, __scope: &mut __private::Scope) {
+                #as_text
                 match self {
                     #(#arms)*
                     _ => {}
@@ -78,14 +85,13 @@ fn variant_arm(container: &Container, variant: &Variant) -> TokenStream {
 
 /// `key` is what the fields stand under in JSON.
 fn arm(container: &Container, pattern: TokenStream, fields: &[&Field], style: Style, key: Option<&str>) -> TokenStream {
-    let (context, _) = context(container);
     let members = fields.iter().map(|field| &field.serde.member);
     let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
     let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
         let ty = field.serde.ty;
         let name = field.name();
-        let function = quote_spanned!(ty.span()=> <#ty as __private::Rules<#context>>::check);
         let nested = if field.is_direct() {
+            let function = quote_spanned!(ty.span()=> __private::TypeProbe::<#ty>::NEW.check);
             quote!(#function(#binding, __context, __scope);)
         } else {
             converted(container, field, binding)

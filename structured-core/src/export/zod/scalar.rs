@@ -6,7 +6,7 @@ use super::{Helper, Zod};
 use crate::export::emitter::MAX_SAFE;
 use crate::export::{regex, syntax};
 use crate::json::Num;
-use crate::schema::{Bound, Enum, Length, Number, Pattern, Precision, StringFormat, Text};
+use crate::schema::{Bound, Enum, Kind, Length, Number, Pattern, Precision, StringFormat, Text, words};
 use crate::text::shorten;
 
 /// Up to here, the tolerance in Zod's own `multipleOf` cannot hide a whole remainder.
@@ -70,7 +70,7 @@ impl Zod<'_> {
     }
 
     pub(super) fn text(&mut self, text: &Text) -> String {
-        let Text { length: limits, patterns, format, trim, is_grounded, is_checked_by_serde: _ } = text;
+        let Text { length: limits, patterns, format, number, trim, is_grounded, is_checked_by_serde: _ } = text;
         self.omit_grounding(*is_grounded);
         // Zod 4.5 throws on such limits.
         if limits.min > limits.max {
@@ -85,6 +85,12 @@ impl Zod<'_> {
         code += &length(*limits);
         for pattern in patterns {
             code.extend(self.pattern(pattern).map(|literal| format!(".regex({literal})")));
+        }
+        if let Some(number) = number {
+            self.emitter.omit("a decimal's digits past the 15th, in its range and steps".into());
+            let message =
+                syntax::string(&format!("Expected {}", words(&Kind::Number((**number).clone()).constraints())));
+            code += &format!(".refine((text) => {}.safeParse(Number(text)).success, {message})", self.number(number));
         }
         code
     }

@@ -99,6 +99,10 @@ pub(super) fn text_breach(rule: &Text, breach: &TextBreach<'_>, view: View<'_>) 
         TextBreach::Format(format) => {
             ("invalid_format", format!("expected a valid {}, such as {}", format.name, format.example))
         }
+        TextBreach::Number(number, breach) => {
+            let found = view.string().and_then(|digits| digits.parse().ok()).unwrap_or(0.0);
+            return number_breach(number, breach, Num::Float(found), view);
+        }
     };
     Finding::at(view, code, message)
 }
