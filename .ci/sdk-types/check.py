@@ -95,6 +95,10 @@ def main(path: Path) -> int:
         if request["version"] == "2023-06-01":
             # The SDK describes the current API version, which has no temperature.
             del body["temperature"]
+        if label.startswith("deepseek:"):
+            # DeepSeek adds this field to OpenAI's format.
+            for message in body["messages"]:
+                message.pop("reasoning_content", None)
         if found := problem(api, body):
             failures.append(f"{label}: {found}")
         if not problem(api, with_stray_field(body)):

@@ -85,29 +85,35 @@ struct Said {
     content: String,
 }
 
+fn connect(url: &str) -> impl structured_core::Provider + use<> {
+    structured_providers::Builder::new("openai-chat:gpt-4o").key("sk-benchmark").base_url(url).connect().unwrap()
+}
+
+/// The bare request carries a schema too, but one that is written out beforehand.
+fn bare<T: StructuredOutput>(url: &str) -> impl AsyncFn() -> T + use<T> {
+    let schema = T::contract().unwrap().lower(&structured_core::Dialect::OPENAI).unwrap().schema().clone();
+    let format =
+        json!({ "type": "json_schema", "json_schema": { "name": "Output", "schema": schema, "strict": true } });
+    let messages = json!([{ "role": "user", "content": "Fill it in." }]);
+    let body = json!({ "model": "gpt-4o", "messages": messages, "response_format": format }).to_string();
+    let client = reqwest::Client::new();
+    let endpoint = format!("{url}/chat/completions");
+    async move || {
+        let request = client.post(&endpoint).bearer_auth("sk-benchmark").header("content-type", "application/json");
+        let bytes = request.body(body.clone()).send().await.unwrap().bytes().await.unwrap();
+        let completion: Completion = serde_json::from_slice(&bytes).unwrap();
+        serde_json::from_str(&completion.choices[0].message.content).unwrap()
+    }
+}
+
 fn row<Ours: StructuredOutput + Send, Theirs: rstructor::Instructor + DeserializeOwned + Send + 'static>(
     name: &str,
     content: &Value,
 ) {
     let (url, runtime) = (serve(content), tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
-    let ours =
-        structured_providers::Builder::new("openai-chat:gpt-4o").key("sk-benchmark").base_url(&url).connect().unwrap();
+    let ours = connect(&url);
     let theirs = OpenAIClient::new("sk-benchmark").unwrap().base_url(&url).model("gpt-4o");
-    // The bare request carries a schema too, but one that is written out beforehand.
-    let schema = Ours::contract().unwrap().lower(&structured_core::Dialect::OPENAI).unwrap().schema().clone();
-    let format = json!({ "type": "json_schema", "json_schema": { "name": name, "schema": schema, "strict": true } });
-    let body = json!({ "model": "gpt-4o", "messages": [{ "role": "user", "content": "Fill it in." }], "response_format": format }).to_string();
-    let (client, endpoint) = (reqwest::Client::new(), format!("{url}/chat/completions"));
-    let bare = async || {
-        let request = client
-            .post(&endpoint)
-            .bearer_auth("sk-benchmark")
-            .header("content-type", "application/json")
-            .body(body.clone());
-        let completion: Completion =
-            serde_json::from_slice(&request.send().await.unwrap().bytes().await.unwrap()).unwrap();
-        serde_json::from_str::<Ours>(&completion.choices[0].message.content).unwrap()
-    };
+    let bare = bare::<Ours>(&url);
     let times = race(&mut [
         contender(|| runtime.block_on(bare())),
         contender(|| runtime.block_on(Ours::complete(&ours, "Fill it in.").into_future()).unwrap()),
@@ -117,9 +123,32 @@ fn row<Ours: StructuredOutput + Send, Theirs: rstructor::Instructor + Deserializ
     println!("| {name} | {:.2} | {:.2} | {:.2} |", ours / bare, theirs / bare, (ours - bare) / (theirs - bare));
 }
 
+/// What 50 choices add to our overhead, when they are the same in each call and when they are new.
+fn choices(content: &Value) {
+    let (url, runtime) = (serve(content), tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
+    let provider = connect(&url);
+    let bare = bare::<types::Ticket>(&url);
+    let title = content["title"].as_str().unwrap();
+    let titles = |first: u32| Vec::from_iter((first..first + 49).map(|id| format!("Title {id}")).chain([title.into()]));
+    let sets = Vec::from_iter((0..1000).map(titles));
+    let mut fresh = sets.iter().cycle();
+    let call = || types::Ticket::complete(&provider, "Fill it in.");
+    let times = race(&mut [
+        contender(|| runtime.block_on(bare())),
+        contender(|| runtime.block_on(call().into_future()).unwrap()),
+        contender(|| runtime.block_on(call().choices("title", &sets[0]).into_future()).unwrap()),
+        contender(|| runtime.block_on(call().choices("title", fresh.next().unwrap()).into_future()).unwrap()),
+    ]);
+    let [same, new] = [times[2], times[3]].map(|time| (time - times[0]) / (times[1] - times[0]));
+    println!(
+        "\nWith 50 choices, the overhead is {same:.2} times as much if they repeat, and {new:.2} if they are new."
+    );
+}
+
 fn main() {
     println!("| A whole call | ours ÷ bare | rstructor ÷ bare | our overhead ÷ rstructor's |\n|---|--:|--:|--:|");
     let inputs = &mut Inputs::default();
     row::<types::Ticket, theirs::Ticket>("ticket", &inputs.ticket());
     row::<types::Invoice, theirs::Invoice>("invoice", &inputs.invoice(20));
+    choices(&inputs.ticket());
 }

@@ -98,7 +98,7 @@ impl<T: Shape> TypeProbe<T> {
 
     /// Runs the rules of a field. For a type that cannot be in a contract, this would only add a second error.
     #[inline(always)]
-    pub fn check<C: ?Sized>(&self, value: &T, context: Option<&C>, scope: &mut Scope)
+    pub fn field_rules<C: ?Sized>(&self, value: &T, context: Option<&C>, scope: &mut Scope)
     where
         T: Rules<C>,
     {
@@ -159,7 +159,7 @@ pub trait Fallback {
     }
 
     /// Nothing. The build fails for this type elsewhere.
-    fn check<T, C: ?Sized>(&self, _: &T, _: Option<&C>, _: &mut Scope) {}
+    fn field_rules<C: ?Sized>(&self, _: &impl Sized, _: Option<&C>, _: &mut Scope) {}
 
     /// False, since `T` has no rules for `C`.
     fn has_rules(&self) -> bool {

@@ -57,7 +57,7 @@ fn rules_and_typed_partials_stay() {
             }
         }
     });
-    assert!(seen.contains(&"ban".to_owned()), "{seen:?}");
+    assert!(seen.contains(&"banned".to_owned()), "{seen:?}");
     assert_eq!(issues(result), ["rejected lines[0].category"]);
 }
 

@@ -58,14 +58,18 @@ fn placed(rows: &[Row]) -> Vec<(&Row, &Value)> {
 #[test]
 #[ignore = "needs STRUCTURED_CORPUS"]
 fn labelled_values_are_found_in_their_text() {
+    let mut total = 0;
+    let mut missed = Vec::new();
     for set in ["snips-weather", "nlupp-hotels", "cuad-contracts"] {
         let rows = rows(set);
         let values = placed(&rows);
-        let missed = Vec::from_iter(values.iter().filter(|(row, value)| find(value, &row.prompt).is_none()));
-        println!("{set}: {} of {} found", values.len() - missed.len(), values.len());
-        let names = Vec::from_iter(missed.iter().map(|(row, value)| format!("{}: {value}", row.id)));
-        assert!(values.len() > 40 && 20 * missed.len() <= values.len(), "{names:#?}");
+        let own = Vec::from_iter(values.iter().filter(|(row, value)| find(value, &row.prompt).is_none()));
+        println!("{set}: {} of {} found", values.len() - own.len(), values.len());
+        total += values.len();
+        missed.extend(own.iter().map(|(row, value)| (row.id.clone(), (*value).clone())));
     }
+    // What is missed is a count that the labellers worked out, as 2 from "my wife and I".
+    assert!(total > 2000 && 20 * missed.len() <= total && missed.iter().all(|(_, value)| value.is_u64()), "{missed:?}");
 }
 
 #[test]

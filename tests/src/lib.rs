@@ -39,6 +39,7 @@ pages! {
     providers: "docs/providers.md",
     rules: "docs/rules.md",
     schemas_page: "docs/schemas.md",
+    service: "docs/service.md",
     streaming: "docs/streaming.md",
     testing: "docs/testing.md",
     versions: "docs/versions.md",

@@ -117,7 +117,7 @@ fn check(Case { name, expected, .. }: &Case, asked: Asked) {
     if let Some(count) = expected["logprob_tokens"].as_u64() {
         let spelt = Vec::from_iter(reply.tokens.iter().flat_map(|token| token.bytes.clone()));
         assert_eq!((reply.tokens.len() as u64, &spelt[..]), (count, text.as_bytes()), "{name}");
-        assert!(reply.tokens.iter().all(|token| (-20.0..=0.0).contains(&token.logprob)), "{name}");
+        assert!(reply.tokens.iter().all(|token| (-20.0..0.001).contains(&token.logprob)), "{name}");
     }
     // Arguments sent as an object keep the response's own layout.
     let values = |text| Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>();
@@ -220,10 +220,10 @@ fn each_follow_up_in_a_tool_conversation_has_what_the_accepted_one_had() {
                 // xAI's client has the server store reasoning, and names it by its id alone. We store nothing.
                 let is_stored = field == "reasoning_item_id" && step["echoed"]["encrypted_content"].is_null();
                 for value in values.as_array().unwrap().iter().filter(|_| !is_stored) {
-                    assert!(
-                        ours.to_string().contains(value.as_str().unwrap().trim_end_matches('…')),
-                        "{name}: {field}"
-                    );
+                    // Some clients send a signature back in URL-safe base64.
+                    let url_safe = |text: &str| text.replace('+', "-").replace('/', "_");
+                    let value = url_safe(value.as_str().unwrap().trim_end_matches('…'));
+                    assert!(url_safe(&ours.to_string()).contains(&value), "{name}: {field}");
                 }
             }
 

@@ -1,15 +1,17 @@
 //! Real servers with a small model: Ollama at `OLLAMA_HOST`, llama.cpp at `LLAMACPP_BASE_URL`.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use structured_core::provider::{Fault, Request, Stop};
-use structured_core::{ErrorKind, Message, Mode, StructuredOutput};
+use structured_core::{AttemptOutcome, ErrorKind, Message, Mode, StructuredOutput};
 use structured_providers::Builder;
 
 use crate::asking::{request, send, stream};
 use crate::calls::streamed;
+use crate::tools::GetPopulation;
 
 fn address(variable: &str, default: &str) -> String {
     let address = std::env::var(variable).unwrap_or(default.into());
@@ -206,4 +208,43 @@ fn each_field_gets_a_confidence_whole_and_streamed() {
             assert!(confidences.len() == 2 && confidences.iter().all(|share| 0.0 < *share && *share < 1.0));
         }
     }
+}
+
+/// The model was not trained on tools, so its template shows it two calls while there is one to make.
+const TEMPLATE_WITH_TOOLS: &str = r#"{{- if and .Tools (eq (len .Messages) 2) }}<|im_start|>user
+How many people live in Lima?<|im_end|>
+<|im_start|>assistant
+{"name": "population", "arguments": {"city": "Lima"}}<|im_end|>
+<|im_start|>user
+How many people live in Rome?<|im_end|>
+<|im_start|>assistant
+{"name": "population", "arguments": {"city": "Rome"}}<|im_end|>
+{{ end }}
+{{- range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}{{ end }}<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"#;
+
+#[test]
+#[ignore = "needs the local servers"]
+fn a_look_up_runs_in_two_phases_on_ollama() {
+    let server = address("OLLAMA_HOST", "127.0.0.1:11555");
+    let model =
+        json!({ "model": "smollm2-tools", "from": "smollm2", "template": TEMPLATE_WITH_TOOLS, "stream": false });
+    let mut socket = std::net::TcpStream::connect(server.trim_start_matches("http://")).unwrap();
+    let body = model.to_string();
+    write!(socket, "POST /api/create HTTP/1.0\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+    assert!(std::io::read_to_string(socket).unwrap().contains("success"));
+
+    let provider = Builder::new("ollama:smollm2-tools").key("").base_url(server).connect().unwrap();
+    let population = |GetPopulation { city }| async move { if city == "Oslo" { Ok(4321) } else { Err(city) } };
+    let call = u32::complete(&provider, "How many people live in Oslo?").tool("population", population);
+    let (_, report) = call.temperature(0.0).max_output_tokens(200).with_report().blocking().unwrap();
+    let steps = report.attempts().iter().map(|attempt| (attempt.mode, attempt.outcome, attempt.tool_calls.len()));
+    let expected = [
+        (Mode::Prompt, AttemptOutcome::ToolStep, 1),
+        (Mode::Prompt, AttemptOutcome::ToolStep, 0),
+        (Mode::Native, AttemptOutcome::Accepted, 0),
+    ];
+    assert_eq!(Vec::from_iter(steps), expected, "{}", json!(report));
 }

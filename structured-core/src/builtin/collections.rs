@@ -43,6 +43,7 @@ impl<'a, T> IntoIterator for &'a Items<T> {
 /// Types that hold at most one `T`, and take its attributes.
 macro_rules! holders {
     ($($type:ty: $presence:expr, $unfinished:ty, |$builder:ident| $node:expr, |$partial:ident| $read:expr, |$this:ident| $inner:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: Shape> Shape for $type {
             const FAMILY: Family = T::FAMILY;
             const ITEM_FAMILY: Family = T::ITEM_FAMILY;
@@ -89,6 +90,7 @@ fn nullable_unfinished<T: Shape>(partial: Partial<'_>) -> Option<Option<T::Unfin
     if partial.is_null() { Some(None) } else { T::unfinished(partial).map(Some) }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: ?Sized + 'static> Shape for PhantomData<T> {
     type Unfinished = ();
 
@@ -105,6 +107,7 @@ impl<T: ?Sized, C: ?Sized> Rules<C> for PhantomData<T> {}
 
 macro_rules! lists {
     ($(impl[$($generics:tt)*] $type:ty: $length:expr, unique: $unique:literal $(where [$($bounds:tt)*] $check:expr)?;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: Shape, $($generics)*> Shape for $type $(where $($bounds)*)? {
             const FAMILY: Family = Family::List;
             const ITEM_FAMILY: Family = T::FAMILY;
@@ -169,6 +172,7 @@ fn keeps_all<C: DeserializeOwned + 'static>(view: View<'_>, len: fn(&C) -> usize
 
 macro_rules! maps {
     ($(impl[$($generics:tt)*] $type:ty where [$($bounds:tt)*] $keys:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<K: Shape + DeserializeOwned + $($bounds)*, V: Shape, $($generics)*> Shape for $type {
             const FAMILY: Family = Family::Map;
             const ITEM_FAMILY: Family = V::FAMILY;
@@ -249,6 +253,7 @@ impl Builder {
 
 macro_rules! tuples {
     ($(($first:ident $($index:tt $name:ident)*))*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$first: Shape, $($name: Shape),*> Shape for ($first, $($name,)*) {
             type Unfinished = (Option<$first::Unfinished>, $(Option<$name::Unfinished>,)*);
 

@@ -17,6 +17,7 @@ pub use validators::validator;
 /// Makes `$type` a leaf: it has no rules, and its unfinished form is the finished value.
 macro_rules! leaf {
     ($type:ty, $family:ident, |$builder:ident| $kind:expr $(, key: $key:expr)?) => {
+        #[diagnostic::do_not_recommend]
         impl $crate::shape::Shape for $type {
             const FAMILY: $crate::shape::Family = $crate::shape::Family::$family;
             type Unfinished = Self;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::output::StructuredOutput;
 use crate::reader::Partial;
 use crate::rules::Rules;
-use crate::schema::NodeId;
+use crate::schema::{Kind, NodeId, Nodes, Presence};
 use crate::shape::{self, Builder, Shape};
 
 /// Makes a [`StructuredOutput`] of any type that has schemars' `JsonSchema` and serde's `Deserialize`.
@@ -25,11 +25,15 @@ use crate::shape::{self, Builder, Shape};
 #[serde(transparent)]
 pub struct Opaque<T>(pub T);
 
+#[diagnostic::do_not_recommend]
 impl<T: JsonSchema + 'static> Shape for Opaque<T> {
     type Unfinished = Value;
 
     fn node(builder: &mut Builder) -> NodeId {
         let id = shape::opaque::<T>(builder);
+        for node in builder.nodes.reachable(id) {
+            mark_options(&mut builder.nodes, node);
+        }
         builder.nodes[id].notes.name = Some(T::schema_name().into());
         id
     }
@@ -37,6 +41,21 @@ impl<T: JsonSchema + 'static> Shape for Opaque<T> {
     fn unfinished(partial: Partial<'_>) -> Option<Value> {
         Value::unfinished(partial)
     }
+}
+
+/// A key that may be absent or null, and has no default, is an `Option`. The model need not tell the two apart.
+fn mark_options(nodes: &mut Nodes, id: NodeId) {
+    let Kind::Object(mut object) = nodes[id].kind.clone() else { return };
+    for field in object.fields.iter_mut().filter(|field| field.presence == Presence::Optional) {
+        let is_null = |branch: &NodeId| matches!(nodes[*branch].kind, Kind::Null);
+        let node = &nodes[field.node];
+        if node.notes.default.is_none()
+            && matches!(&node.kind, Kind::Union(union) if union.branches.iter().any(is_null))
+        {
+            field.presence = Presence::Nullish;
+        }
+    }
+    nodes[id].kind = Kind::Object(object);
 }
 
 impl<T, C: ?Sized> Rules<C> for Opaque<T> {}

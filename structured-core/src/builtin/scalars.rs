@@ -86,6 +86,7 @@ leaf!(Duration, Other, |builder| {
 /// Like a leaf, but its unfinished form grows as the text arrives.
 macro_rules! growing {
     ($($type:ty: $family:ident, $kind:expr, $unfinished:ty = |$partial:ident| $read:expr, |$this:ident| $key:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Shape for $type {
             const FAMILY: Family = Family::$family;
             type Unfinished = $unfinished;

@@ -30,6 +30,7 @@ pub(super) struct Settings {
     pub min_confidence: Option<f64>,
     /// The most characters of a part, if a long text is read in parts.
     pub part_size: Option<usize>,
+    #[cfg_attr(not(feature = "parts"), allow(dead_code))]
     pub on_progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
     /// Present when the call is one step in reading a long text.
     pub step: Option<Step>,

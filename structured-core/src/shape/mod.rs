@@ -45,6 +45,7 @@ pub enum Family {
 }
 
 /// A type that can be part of a contract, whatever context its rules need.
+// Each impl is marked `do_not_recommend`, or this error would go on to list them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be part of a contract",
     note = "derive `StructuredOutput` for it; for a foreign type, turn on its feature of structured-core, or mark the field `#[structured(opaque)]` or `#[structured(as = Type)]`"

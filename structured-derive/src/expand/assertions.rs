@@ -1,21 +1,24 @@
 //! Compile-time assertions that each constraint suits the type that it is on.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{format_ident, quote_spanned};
+use syn::{Type, parse_quote};
 
+use super::member_of_shape;
 use crate::model::{Constraint, ConstraintKind, Container};
 
 pub fn all(container: &Container) -> Vec<TokenStream> {
     let ident = &container.serde.ident;
     let (_, type_generics, _) = container.serde.generics.split_for_impl();
-    let mut assertions = on(&quote!(#ident #type_generics), "FAMILY", &container.attrs.constraints);
+    let mut assertions = on(&parse_quote!(#ident #type_generics), "FAMILY", &container.attrs.constraints);
     assertions.extend(super::version::assertions(container));
     for field in container.fields() {
         let ty = field.described();
-        assertions.extend(on(&ty.to_token_stream(), "FAMILY", &field.attrs.constraints));
+        assertions.extend(on(ty, "FAMILY", &field.attrs.constraints));
         if let Some(required) = field.attrs.get("required").filter(|_| !field.attrs.has("opaque")) {
+            let presence = member_of_shape(ty, "PRESENCE");
             assertions.push(quote_spanned! {required.span()=>
-                if let __private::Presence::Patch = <#ty as __private::Shape>::PRESENCE {
+                if let __private::Presence::Patch = #presence {
                     ::core::panic!("a `Patch` that is `required` could never keep its field; remove `required`, or use `Option`")
                 }
             });
@@ -24,7 +27,7 @@ pub fn all(container: &Container) -> Vec<TokenStream> {
     assertions
 }
 
-fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<TokenStream> {
+fn on(ty: &Type, constant: &str, constraints: &[Constraint]) -> Vec<TokenStream> {
     let mut assertions = Vec::new();
     for Constraint { name, kind } in constraints {
         let (families, needs): (&[&str], _) = match kind {
@@ -42,18 +45,19 @@ fn on(ty: &TokenStream, constant: &str, constraints: &[Constraint]) -> Vec<Token
             _ => (&["Text"], "a string; use `each(...)` for a list's items"),
         };
         let message = format!("`{name}` needs {needs}");
-        let constant = format_ident!("{constant}");
+        let family = member_of_shape(ty, constant);
         let families = families.iter().map(|family| format_ident!("{family}"));
         assertions.push(quote_spanned! {name.span()=>
-            match <#ty as __private::Shape>::#constant {
+            match #family {
                 #(__private::Family::#families)|* => {}
                 _ => ::core::panic!(#message),
             }
         });
         if let ConstraintKind::Grounded = kind {
+            let [own, of_items] = ["FAMILY", "ITEM_FAMILY"].map(|name| member_of_shape(ty, name));
             assertions.push(quote_spanned! {name.span()=>
                 if let (__private::Family::List | __private::Family::Map, __private::Family::Other) =
-                    (<#ty as __private::Shape>::FAMILY, <#ty as __private::Shape>::ITEM_FAMILY)
+                    (#own, #of_items)
                 {
                     ::core::panic!(#message)
                 }

@@ -8,14 +8,14 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, ExprUnary, Lit};
 
-use super::{conversion, output};
+use super::{conversion, member_of_shape, output};
 use crate::model::{Attrs, Constraint, ConstraintKind, Container, Data, Field, Fields, Variant};
 
 pub fn container(container: &Container) -> TokenStream {
     let body = match (container.source(), container.inner(), &container.data) {
         (Some(source), ..) => {
             let kept = conversion::attr(container, &container.all_fields(), false);
-            let node = quote_spanned!(source.span()=> <#source as __private::Shape>::node);
+            let node = member_of_shape(source, "node");
             quote!(__private::Body::Newtype(__private::Slot(#node, ::std::vec![#kept, __private::Attr::Converted])))
         }
         (_, Some(inner), _) => {
@@ -39,11 +39,11 @@ pub fn family(container: &Container) -> TokenStream {
     let inner = container.inner().filter(|inner| !inner.attrs.has("opaque"));
     let Some(ty) = container.source().or(inner.map(Field::described)) else { return quote!() };
     let is_transparent = container.serde.attrs.transparent() && inner.is_some_and(Field::is_direct);
-    let presence =
-        is_transparent.then(|| quote!(const PRESENCE: __private::Presence = <#ty as __private::Shape>::PRESENCE;));
+    let [family, item_family, presence] = ["FAMILY", "ITEM_FAMILY", "PRESENCE"].map(|name| member_of_shape(ty, name));
+    let presence = is_transparent.then(|| quote!(const PRESENCE: __private::Presence = #presence;));
     quote! {
-        const FAMILY: __private::Family = <#ty as __private::Shape>::FAMILY;
-        const ITEM_FAMILY: __private::Family = <#ty as __private::Shape>::ITEM_FAMILY;
+        const FAMILY: __private::Family = #family;
+        const ITEM_FAMILY: __private::Family = #item_family;
         #presence
     }
 }
@@ -55,7 +55,8 @@ pub fn key(container: &Container) -> TokenStream {
     let body = match container.inner().filter(|inner| inner.is_direct()) {
         Some(Field { serde, .. }) => {
             let member = &serde.member;
-            quote!(__private::Shape::key(&self.#member))
+            let key = member_of_shape(serde.ty, "key");
+            quote!(#key(&self.#member))
         }
         None if is_plain_enum(container) => {
             let (idents, names): (Vec<_>, Vec<_>) =
@@ -137,7 +138,7 @@ fn member(container: &Container, field: &Field) -> TokenStream {
     let has_default = !serde.default().is_none() || !container.serde.attrs.default().is_none();
     let described = field.described();
     let mut presence = if field.is_direct() {
-        quote_spanned!(ty.span()=> <#ty as __private::Shape>::PRESENCE)
+        member_of_shape(ty, "PRESENCE")
     } else {
         match serde.deserialize_with() {
             // A function of its own decides what null gives, and serde then takes no missing `Option` for `None`.
@@ -183,7 +184,7 @@ fn slot(container: &Container, field: &Field, default: Option<TokenStream>) -> T
     let node = if field.attrs.has("opaque") {
         quote_spanned!(ty.span()=> __private::opaque::<#ty>)
     } else {
-        quote_spanned!(ty.span()=> <#ty as __private::Shape>::node)
+        member_of_shape(ty, "node")
     };
     let kept = (!field.is_direct()).then(|| conversion::attr(container, &[field], !field.attrs.has("trim")));
     let converted = field.attrs.stand_in.as_ref().map(|_| quote!(__private::Attr::Converted));

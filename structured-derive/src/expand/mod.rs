@@ -8,8 +8,9 @@ mod rules;
 mod unfinished;
 mod version;
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
 use syn::{DeriveInput, Generics, Type, parse_quote};
 
 use crate::model::Container;
@@ -55,6 +56,7 @@ pub fn container(container: &Container) -> TokenStream {
         #versioned
 
         #[automatically_derived]
+        #[diagnostic::do_not_recommend]
         impl #impl_generics __private::Shape for #this #where_clause {
             #family
             #version
@@ -134,6 +136,26 @@ pub fn stub(input: &DeriveInput, context: Option<&Type>) -> TokenStream {
 
         impl #impl_generics ::structured_core::StructuredOutput<#context> for #ident #type_generics #where_clause {}
     })
+}
+
+/// `<ty as Shape>::name`, all of it placed at the type's first token. The compiler shows equal errors at one place only once,
+/// so a type that cannot be in a contract gives one error, however often it is named.
+fn member_of_shape(ty: &Type, name: &str) -> TokenStream {
+    let name = format_ident!("{name}");
+    placed_at(quote!(<#ty as __private::Shape>::#name), ty.span())
+}
+
+fn placed_at(tokens: TokenStream, place: Span) -> TokenStream {
+    let moved = |mut token: TokenTree| {
+        if let TokenTree::Group(group) = &token {
+            token = Group::new(group.delimiter(), placed_at(group.stream(), place)).into();
+        }
+        // `$crate` has to keep its own span, which says whose crate it is.
+        let is_crate = matches!(&token, TokenTree::Ident(ident) if ident == "$crate");
+        token.set_span(if is_crate { token.span() } else { place });
+        token
+    };
+    tokens.into_iter().map(moved).collect()
 }
 
 fn scoped(items: TokenStream) -> TokenStream {

@@ -85,13 +85,14 @@ fn variant_arm(container: &Container, variant: &Variant) -> TokenStream {
 
 /// `key` is what the fields stand under in JSON.
 fn arm(container: &Container, pattern: TokenStream, fields: &[&Field], style: Style, key: Option<&str>) -> TokenStream {
+    let (context, _) = context(container);
     let members = fields.iter().map(|field| &field.serde.member);
     let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
     let checks = fields.iter().zip(&bindings).enumerate().map(|(index, (field, binding))| {
         let ty = field.serde.ty;
         let name = field.name();
         let nested = if field.is_direct() {
-            let function = quote_spanned!(ty.span()=> __private::TypeProbe::<#ty>::NEW.check);
+            let function = quote_spanned!(ty.span()=> __private::TypeProbe::<#ty>::NEW.field_rules::<#context>);
             quote!(#function(#binding, __context, __scope);)
         } else {
             converted(container, field, binding)

@@ -5,9 +5,10 @@ use quote::{format_ident, quote, quote_spanned};
 use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr::TagType;
 use syn::spanned::Spanned;
-use syn::{Generics, Member};
+use syn::{Generics, Member, parse_quote};
 
 use super::declaration::{is_plain_enum, tagging};
+use super::{member_of_shape, placed_at};
 use crate::model::{Container, Data, Field};
 
 /// The mirror's definition, and the members of `Shape` that concern it.
@@ -100,7 +101,7 @@ struct Mirror {
     /// With its braces or parentheses.
     declared: TokenStream,
     /// Each field, and how to get it from `__partial`.
-    values: Vec<(Member, TokenStream)>,
+    values: Vec<(TokenStream, TokenStream)>,
     marker: Option<Member>,
 }
 
@@ -113,11 +114,9 @@ impl Mirror {
             let ty = field.described();
             let name = field.name();
             let member = &field.serde.member;
-            let shape = if field.attrs.has("opaque") {
-                quote!(<__private::Value as __private::Shape>)
-            } else {
-                quote_spanned!(ty.span()=> <#ty as __private::Shape>)
-            };
+            let any_value = parse_quote!(__private::Value);
+            let shown = if field.attrs.has("opaque") { &any_value } else { ty };
+            let [unfinished, read] = ["Unfinished", "unfinished"].map(|name| member_of_shape(shown, name));
             let part = match style {
                 Style::Struct if !field.serde.attrs.flatten() => quote!(__partial.get(#name)),
                 Style::Tuple => quote!(__partial.items().nth(#index)),
@@ -125,10 +124,11 @@ impl Mirror {
             };
             let vis = has_visibility.then_some(&field.serde.original.vis);
             let label = is_named.then(|| quote!(#member:));
-            declared.push(quote_spanned!(ty.span()=> #vis #label ::core::option::Option<#shape::Unfinished>));
+            declared.push(quote_spanned!(ty.span()=> #vis #label ::core::option::Option<#unfinished>));
+            let member = if is_named { member.clone() } else { index.into() };
             values.push((
-                if is_named { member.clone() } else { index.into() },
-                quote!(#part.and_then(#shape::unfinished)),
+                placed_at(quote!(#member), ty.span()),
+                quote_spanned!(ty.span()=> ::core::option::Option::and_then(#part, #read)),
             ));
         }
         let label = is_named.then(|| quote!(__marker:));
@@ -143,7 +143,7 @@ impl Mirror {
     }
 
     fn build(&self, path: TokenStream) -> TokenStream {
-        let values = self.values.iter().map(|(member, value)| quote!(#member: #value));
+        let values = self.values.iter().map(|(member, value)| quote_spanned!(member.span()=> #member: #value));
         let marker = self.marker.as_ref().map(|member| quote!(#member: ::core::marker::PhantomData));
         quote!(#path { #(#values,)* #marker })
     }
@@ -151,7 +151,9 @@ impl Mirror {
     /// A match arm that prints it. A field whose type has no `Debug` prints as `..`.
     fn debug(&self, path: TokenStream, name: &str) -> TokenStream {
         let members: Vec<_> = self.values.iter().map(|(member, _)| member).collect();
-        let bindings: Vec<_> = (0..members.len()).map(|index| format_ident!("__field{index}")).collect();
+        let bindings: Vec<_> = (members.iter().enumerate())
+            .map(|(index, member)| format_ident!("__field{index}", span = member.span()))
+            .collect();
         let print = if self.is_named {
             quote!(__f.debug_struct(#name) #(.field(::core::stringify!(#members), __private::Probe(#bindings).debug()))*)
         } else {

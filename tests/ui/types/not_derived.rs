@@ -9,4 +9,9 @@ struct Note {
     plain: Plain,
 }
 
+#[derive(Deserialize, StructuredOutput)]
+enum Notes {
+    Many(#[structured(length(min = 1))] Vec<Plain>),
+}
+
 fn main() {}

@@ -46,7 +46,8 @@ impl Part {
         let mut covered = 0;
         let mut cut = 0;
         while let Some(chunk) = first_chunk(&own[cut..], size - overlap) {
-            let start = overlap_start(&own[..cut], overlap).min(covered);
+            let sentence = open_sentence(&own[..cut], chunk, overlap).unwrap_or(cut);
+            let start = overlap_start(&own[..cut], overlap).min(sentence).min(covered);
             covered = cut + word_start(&own[cut..], tail(chunk, overlap)..chunk.len());
             let span_start = characters - own[start..cut].chars().count();
             let span = Span { start: span_start, end: characters + own[cut..covered].chars().count(), message: None };
@@ -81,6 +82,14 @@ fn overlap_start(before: &str, overlap: usize) -> usize {
     let window = &before[start..];
     let first_piece = || next_word(window, first_chunk(window, overlap / 3).map_or(0, str::len));
     start + window.find('\n').map_or_else(first_piece, |line_break| line_break + 1)
+}
+
+/// Where a sentence starts that runs from the last `overlap` characters of `before` into `after`, as over a page break.
+fn open_sentence(before: &str, after: &str, overlap: usize) -> Option<usize> {
+    let start = tail(before, overlap);
+    let window = before[start..].trim_end();
+    let runs_on = window.ends_with(char::is_lowercase) && after.trim_start().starts_with(char::is_lowercase);
+    Some(start + window.rfind(". ").filter(|_| runs_on)? + 2)
 }
 
 /// Where the last `count` characters of `text` start.
