@@ -11,8 +11,10 @@ use crate::call::{Call, Models};
 use crate::contract::Contract;
 use crate::error::Error;
 use crate::incremental::Reader;
+use crate::issue::{Defect, Issue, Stage};
 use crate::message::Messages;
-use crate::pipeline;
+use crate::pipeline::{self, Pipeline};
+use crate::reader::ReadOptions;
 use crate::rules::{self, NoContext, Rules};
 use crate::shape::Shape;
 use crate::version::{self, Loaded, Versioned};
@@ -130,7 +132,9 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
         rules::apply(pipeline::from_reply(&Self::contract()?.0.schema, text), Some(context))
     }
 
-    /// Checks a value that was built in code, against the schema and then the rules. The type needs serde's `Serialize`.
+    /// Checks a value that was built in code, against the schema and then the rules.
+    ///
+    /// The schema judges the JSON that serde writes for the value. In that, a float that is not finite is null.
     ///
     /// # Errors
     ///
@@ -152,8 +156,16 @@ pub trait StructuredOutput<C: ?Sized = ()>: Shape + Rules<C> + DeserializeOwned 
     where
         Self: Serialize,
     {
-        version::read::<Self>(&version::serialise(self)?)?;
-        let defects = rules::check(self, Some(context));
+        let mut pipeline = Pipeline::new(Arc::clone(&Self::contract()?.0.schema), None, ReadOptions::default());
+        pipeline.append(&version::serialise(self)?);
+        let mut defects = pipeline.finish::<Self>().err().unwrap_or_default();
+        defects.extend(pipeline.trimmed().into_iter().map(|path| {
+            let issue = Issue::new(Stage::Schema, "invalid_value", path, "expected no white space at either end");
+            Defect { issue, offset: None, wire_path: None, repairable: false }
+        }));
+        if defects.is_empty() {
+            defects = rules::check(self, Some(context));
+        }
         if defects.is_empty() { Ok(()) } else { Err(Error::invalid(defects)) }
     }
 

@@ -107,12 +107,9 @@ fn schema<T: Shape>() -> Result<&'static Schema, Error> {
 }
 
 fn check<T: Versioned<C>, C: ?Sized>(json: &str, context: &C) -> Result<T, Error> {
-    rules::apply(read(json), Some(context))
-}
-
-/// The schema stage for JSON that the caller has not seen, so that an offset in it would mean nothing.
-pub(crate) fn read<T: Shape + DeserializeOwned>(json: &str) -> Result<T, Error> {
-    pipeline::from_json(schema::<T>()?, json).map_err(|error| invalid(error.issues().to_vec()))
+    // An offset in `json` is none in the stored text.
+    let value = pipeline::from_json(schema::<T>()?, json).map_err(|error| invalid(error.issues().to_vec()));
+    rules::apply(value, Some(context))
 }
 
 pub(crate) fn serialise(value: &impl Serialize) -> Result<String, Error> {

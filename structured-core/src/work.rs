@@ -77,7 +77,8 @@ pub(crate) fn within<T>(allowance: usize, job: impl FnOnce() -> T) -> Option<T> 
     let outer = Outer(LIMIT.get());
     LIMIT.set(outer.0.min(SPENT.get().saturating_add(allowance as u64)));
     NEXT_CHECK.set(NEXT_CHECK.get().min(LIMIT.get()));
-    Some(job()).filter(|_| !is_exhausted())
+    let result = job();
+    (!is_exhausted()).then_some(result)
 }
 
 /// [`within`], for an allowance that several jobs share. `used` carries their steps from one to the next.

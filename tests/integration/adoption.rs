@@ -63,6 +63,9 @@ fn gardes_attributes_run_with_the_paths_of_the_json() {
         rest: Line,
         #[garde(dive)]
         paid_by: Payment,
+        #[garde(dive)]
+        #[serde(default)]
+        by_host: std::collections::HashMap<String, Line>,
     }
     #[derive(Debug, Deserialize, garde::Validate, StructuredOutput)]
     struct Line {
@@ -81,8 +84,9 @@ fn gardes_attributes_run_with_the_paths_of_the_json() {
             till: u8,
         },
     }
-    let wrong = r#"{"orderLines": [{"n": 1}, {"n": 0}], "n": 0, "paidBy": {"Card": {"digits": "1"}}}"#;
-    let expected = ["rejected orderLines[1].n", "rejected paidBy.Card.digits", "rejected n"];
+    let wrong = r#"{"orderLines": [{"n": 1}, {"n": 0}], "n": 0, "paidBy": {"Card": {"digits": "1"}}, "byHost": {"a.b": {"n": 0}}}"#;
+    let expected =
+        [r#"rejected byHost["a.b"].n"#, "rejected orderLines[1].n", "rejected paidBy.Card.digits", "rejected n"];
     assert_eq!(issues(Order::from_json(wrong)), expected);
     let provider = Scripted::new([wrong, r#"{"orderLines": [], "n": 1, "paidBy": {"Cash": {"till": 1}}}"#]);
     assert_eq!(Order::complete(&provider, "Order.").blocking().unwrap().rest.unit_count, 1);
@@ -205,6 +209,10 @@ fn a_value_built_in_code_can_be_verified() {
     assert_eq!(issues(Price { amount: Decimal::new(1999, 2) }.verify()), NONE);
     assert_eq!(issues(Price { amount: Decimal::ZERO }.verify()), ["out_of_range amount"]);
     assert_eq!(issues(vec![Tag("ok".into()), Tag("bad".into())].verify()), ["rejected [1]"]);
+
+    #[derive(Serialize, Deserialize, StructuredOutput)]
+    struct Name(#[structured(trim)] String);
+    assert_eq!(issues(Name(" Ada".into()).verify()), ["invalid_value $"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::json;
 use structured_core::testing::Scripted;
-use structured_core::{Contract, Dialect, ErrorKind, Event, StructuredOutput};
+use structured_core::{Contract, Dialect, ErrorKind, Event, Message, StructuredOutput};
 
 use crate::issues;
 
@@ -105,10 +105,55 @@ fn a_mistake_is_an_error_before_any_request() {
         ("lines.category", &["a"], "no string or number"),
         ("lines[]", &["a"], "no string or number"),
         ("lines[].category", &["a", "far too long"], "index 1"),
-        ("lines[].category", &[], "no choices"),
     ] {
         let error = Receipt::complete(&provider, "x").choices(path, values).fallback(()).blocking().unwrap_err();
         assert!(error.kind() == ErrorKind::Configuration && error.to_string().contains(words), "{error}");
     }
-    assert!(provider.requests().is_empty());
+    let error = String::complete(&provider, "x").choices("$", [""; 0]).blocking().unwrap_err();
+    assert!(error.to_string().contains("no choices") && provider.requests().is_empty(), "{error}");
+}
+
+#[test]
+fn a_default_that_is_no_choice_cannot_stand_in() {
+    #[derive(Debug, Deserialize, StructuredOutput)]
+    struct Ticket {
+        #[serde(default)]
+        category: String,
+    }
+    let ask = |values: &[&str]| {
+        Ticket::complete(&Scripted::new(["{}"]), "x").choices("category", values).max_attempts(1).blocking()
+    };
+    assert_eq!(issues(ask(&["a"])), ["required category"]);
+    assert_eq!(ask(&["a", ""]).unwrap().category, "");
+}
+
+#[test]
+fn a_variant_or_an_item_that_no_choice_fits_is_left_out() {
+    #[derive(Deserialize, StructuredOutput)]
+    #[serde(tag = "type")]
+    #[allow(dead_code)]
+    enum Action {
+        Refund { id: u32 },
+        Cancel { id: u32 },
+        Note { text: String },
+    }
+    for (path, values) in [("[].type", json!(["Note"])), ("[].id", json!([]))] {
+        let replies = [r#"[{"type": "Cancel", "id": 1}]"#, r#"[{"type": "Note", "text": ""}]"#];
+        let provider = Scripted::new(replies);
+        let actions = Vec::<Action>::complete(&provider, "x").choices(path, values.as_array().unwrap()).blocking();
+        assert!(matches!(actions.unwrap()[..], [Action::Note { .. }]));
+        assert!(!provider.requests()[0].messages[0].content.contains("Refund"));
+    }
+    let provider = Scripted::new([r#"{"lines": [{"category": "a"}]}"#, r#"{"lines": []}"#]);
+    assert!(
+        Receipt::complete(&provider, "x").choices("lines[].category", [""; 0]).blocking().unwrap().lines.is_empty()
+    );
+}
+
+#[test]
+fn an_earlier_answer_with_other_choices_keeps_its_wire_form() {
+    let history = [Message::user("A"), Message::answer(&json!({ "k": "old" })).unwrap(), Message::user("B")];
+    let provider = Scripted::new([r#"{"value": []}"#]).dialect(Dialect::OPENAI);
+    BTreeMap::<String, String>::complete(&provider, &history).choices("*", ["new"]).blocking().unwrap();
+    assert_eq!(provider.requests()[0].messages[1].content, r#"{"value": [{"key": "k", "value": "old"}]}"#);
 }

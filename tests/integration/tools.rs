@@ -7,7 +7,9 @@ use std::time::Duration;
 use futures_lite::{StreamExt, future};
 use serde::Deserialize;
 use serde_json::json;
-use structured_core::provider::{Fault, Profile, ProviderError, ReplyFuture, Request, ToolCall, ToolSupport};
+use structured_core::provider::{
+    Fault, Profile, ProviderError, Reply, ReplyFuture, Request, Stop, ToolCall, ToolSupport,
+};
 use structured_core::testing::Scripted;
 use structured_core::{AttemptOutcome, Call, Dialect, ErrorKind, Mode, Models, Provider, StructuredOutput};
 
@@ -16,6 +18,8 @@ use structured_core::{AttemptOutcome, Call, Dialect, ErrorKind, Mode, Models, Pr
 struct GetPrice {
     #[structured(range(min = 1), rule = |order: &u32| *order != 13)]
     order: u32,
+    #[allow(dead_code)]
+    note: Option<String>,
 }
 
 /// Remembers the orders that it was asked for.
@@ -24,7 +28,7 @@ struct Shop(Mutex<Vec<u32>>);
 
 impl Shop {
     fn ask<'a>(&'a self, models: impl Models<'a>) -> Call<'a, u32> {
-        u32::complete(models, "What is the total?").tool("price", move |GetPrice { order }| async move {
+        u32::complete(models, "What is the total?").tool("price", move |GetPrice { order, .. }| async move {
             self.0.lock().unwrap().push(order);
             if order == 99 { Err("db.internal is down") } else { Ok(json!({ "cents": 100 * order })) }
         })
@@ -118,7 +122,8 @@ fn steps_have_a_ceiling_and_authorization_comes_first() {
 #[test]
 fn a_failover_passes_results_on_and_runs_no_tool_again() {
     let first = Scripted::new([[price(1)]]).then(ProviderError::new(Fault::OutOfCredit, "no credit"));
-    let providers = [first, Scripted::new([[price(1), price(2)]]).then("300")];
+    let again = ToolCall::new("price", r#"{"note": null, "order": 1}"#);
+    let providers = [first, Scripted::new([[again, price(2)]]).then("300")];
     let shop = Shop::default();
     assert_eq!((shop.ask(&providers).blocking().unwrap(), shop.asked()), (300, vec![1, 2]));
     let requests = providers[1].requests();
@@ -182,4 +187,14 @@ fn a_tool_that_cannot_be_offered_is_an_error_before_any_request() {
         let error = error.unwrap_err();
         assert!(error.kind() == ErrorKind::Configuration && error.to_string().contains(words), "{error}");
     }
+}
+
+#[tokio::test]
+async fn a_streamed_preamble_that_is_no_answer_does_not_cost_the_call_after_it() {
+    let mut reply = Reply::new(Stop::Complete, r#"{"thought": "look first"}"#);
+    reply.tool_calls = vec![price(1)];
+    let provider = Scripted::new([reply]).then(r#"{"value": 100}"#).dialect(Dialect::OPENAI);
+    let shop = Shop::default();
+    let last = shop.ask(&provider).stream().events().last().await;
+    assert_eq!((json!(last)["data"].clone(), shop.asked()), (json!(100), vec![1]));
 }

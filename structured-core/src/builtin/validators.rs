@@ -14,8 +14,10 @@ use crate::shape::Shape;
 #[cfg(feature = "garde")]
 pub fn garde<T: Shape + garde::Validate<Context: Default>>(value: &T) -> Result<(), Vec<Violation>> {
     let located = |(path, error): &(garde::Path, garde::Error)| {
-        let path = path.to_string();
-        let steps = Vec::from_iter(path.split(['.', '[', ']']).filter(|step| !step.is_empty()).map(String::from));
+        // Only its serialised form, a list of kinds and names, keeps a key with a dot in it whole.
+        let path = serde_json::to_value(path).unwrap_or_default();
+        let names = path.as_array().into_iter().flatten().filter_map(|step| step[1].as_str());
+        let steps = Vec::from_iter(names.filter(|name| !name.is_empty()).map(|name| Segment::Key(name.into())));
         at_json_path::<T>(Violation::new("rejected", error.message()), &steps)
     };
     value.validate().map_err(|report| report.iter().map(located).collect())
@@ -30,11 +32,11 @@ pub fn garde<T: Shape + garde::Validate<Context: Default>>(value: &T) -> Result<
 pub fn validator<T: Shape + validator::Validate>(value: &T) -> Result<(), Vec<Violation>> {
     use validator::{ValidationErrors, ValidationErrorsKind};
 
-    fn collect<T: Shape>(errors: &ValidationErrors, steps: &[String], found: &mut Vec<Violation>) {
+    fn collect<T: Shape>(errors: &ValidationErrors, steps: &[Segment], found: &mut Vec<Violation>) {
         let mut fields = Vec::from_iter(errors.errors());
         fields.sort_by_key(|(name, _)| *name);
         for (name, kind) in fields {
-            let steps = [steps, &[name.to_string()]].concat();
+            let steps = [steps, &[Segment::Key(name.to_string())]].concat();
             match kind {
                 ValidationErrorsKind::Field(errors) => {
                     found.extend(errors.iter().map(|error| at_json_path::<T>(violation(error), &steps)));
@@ -42,7 +44,7 @@ pub fn validator<T: Shape + validator::Validate>(value: &T) -> Result<(), Vec<Vi
                 ValidationErrorsKind::Struct(inner) => collect::<T>(inner, &steps, found),
                 ValidationErrorsKind::List(items) => {
                     for (index, inner) in items {
-                        collect::<T>(inner, &[&steps[..], &[index.to_string()]].concat(), found);
+                        collect::<T>(inner, &[&steps[..], &[Segment::Index(*index)]].concat(), found);
                     }
                 }
             }
@@ -70,11 +72,17 @@ pub fn validator<T: Shape + validator::Validate>(value: &T) -> Result<(), Vec<Vi
 
 /// Follows `steps`, which are Rust's names, through the contract. A step that the JSON does not have, such as a
 /// flattened field or a newtype's, is left out.
-fn at_json_path<T: Shape>(mut violation: Violation, steps: &[String]) -> Violation {
+fn at_json_path<T: Shape>(mut violation: Violation, steps: &[Segment]) -> Violation {
     if let Ok(contract) = T::compiled() {
         let mut node = contract.graph().root;
         for step in steps {
-            for (segment, inner) in descend(contract.graph(), node, step) {
+            let name = match step {
+                Segment::Index(index) if contract.graph().allows(node, JsonType::Array) => index.to_string(),
+                Segment::Key(name) => name.clone(),
+                // validator gives only the position of a map's entry.
+                _ => break,
+            };
+            for (segment, inner) in descend(contract.graph(), node, &name) {
                 violation = violation.at(segment);
                 node = inner;
             }

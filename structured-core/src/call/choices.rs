@@ -1,5 +1,7 @@
 //! A call's choices that are known only at run time.
 
+use std::sync::Arc;
+
 use serde::{Serialize, Serializer};
 
 use super::Call;
@@ -26,6 +28,7 @@ impl<T, E> Call<'_, T, E> {
     /// ```
     pub fn choices(mut self, path: &str, values: impl IntoIterator<Item: Serialize>) -> Self {
         let Ok(contract) = &self.contract else { return self };
+        self.settings.unnarrowed.get_or_insert_with(|| Arc::clone(contract));
         let mut json = Vec::new();
         let written = serde_json::Serializer::new(&mut json).collect_seq(values).map_err(|error| error.to_string());
         match written.and_then(|()| contract.with_choices(path, json)) {

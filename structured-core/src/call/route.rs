@@ -92,7 +92,12 @@ impl Route {
                     continue;
                 }
             };
-            let encode = |(input, output): &(String, Value)| match lowered.encode(output) {
+            // An example or an earlier answer may have had other choices.
+            let to_wire = |value: &Value| match (lowered.encode(value), &settings.unnarrowed) {
+                (Err(_), Some(whole)) => lower(whole, mode, &dialect, !refusals.enforcement)?.0.encode(value),
+                (encoded, _) => encoded,
+            };
+            let encode = |(input, output): &(String, Value)| match to_wire(output) {
                 Ok(output) => Ok((input.clone(), output)),
                 Err(error) => {
                     Err(error.superseded_by(ErrorKind::Configuration, "an example cannot be shown to the model"))
@@ -115,7 +120,7 @@ impl Route {
             } else {
                 wording::instruct(settings, mode, has_contract.then(|| lowered.prompt()), &examples)
             };
-            encode_answers(&mut messages, &lowered);
+            encode_answers(&mut messages, to_wire);
             wording::add_look_ups(&mut messages, progress.look_ups);
             let nearest = examples.drain(settings.nearest_examples.clone());
             let nearest_answers = nearest.rev().map(|(_, answer)| answer).collect();
@@ -147,10 +152,9 @@ fn offer(tool: &DeclaredTool, dialect: &Dialect, may_enforce: bool) -> Result<(T
 }
 
 /// Puts earlier answers into wire form, since a model imitates them. One of another type stays as it is.
-fn encode_answers(messages: &mut [Message], lowered: &Lowered) {
+fn encode_answers(messages: &mut [Message], to_wire: impl Fn(&Value) -> Result<Value, Error>) {
     for message in messages.iter_mut().filter(|message| message.is_answer) {
-        if let Some(answer) = serde_json::from_str(&message.content).ok().and_then(|value| lowered.encode(&value).ok())
-        {
+        if let Some(answer) = serde_json::from_str(&message.content).ok().and_then(|value| to_wire(&value).ok()) {
             message.content = wording::spaced(&answer);
         }
     }

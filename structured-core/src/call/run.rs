@@ -246,7 +246,8 @@ impl<'a, T> Run<'a, T> {
         self.checkpoint = Checkpoint::of(pipeline.value(), self.checkpoint.generation);
         pipeline.push(text);
         // A reply past the size limit is dropped even with early abort off.
-        let may_abort = self.policy.settings.early_abort
+        // While tools are offered, any text may turn out to be a preamble to a call.
+        let may_abort = (self.policy.settings.early_abort && !self.policy.offers_tools())
             || pipeline.failure().is_some_and(|defect| defect.issue.code == "too_large");
         if may_abort && let Some(defects) = pipeline.certain_failure() {
             self.received.aborted = true;

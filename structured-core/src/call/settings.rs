@@ -9,6 +9,7 @@ use super::model::Model;
 use super::tools::DeclaredTool;
 use crate::error::{Error, ErrorKind};
 use crate::field::Span;
+use crate::lowering::Compiled;
 use crate::message::{Message, Role};
 use crate::path::Path;
 use crate::provider::{CallInput, Mode, Profile, ToolSupport};
@@ -24,6 +25,8 @@ pub(super) struct Settings {
     pub examples: Arc<Vec<(String, Value)>>,
     /// Those that were chosen for being like the input, the nearest last.
     pub nearest_examples: Range<usize>,
+    /// The contract before any choices narrowed it.
+    pub unnarrowed: Option<Arc<Compiled>>,
     pub tools: Vec<DeclaredTool>,
     pub max_steps: u32,
     pub confidence: bool,
@@ -69,6 +72,7 @@ impl Settings {
             added_instructions: 0,
             examples: Arc::default(),
             nearest_examples: 0..0,
+            unnarrowed: None,
             tools: Vec::new(),
             max_steps: 8,
             confidence: false,

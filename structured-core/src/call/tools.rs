@@ -35,8 +35,10 @@ type Pending<'a, T, E> = Pin<Box<dyn Future<Output = Result<T, E>> + Send + 'a>>
 pub(super) type Handler<'a> =
     Box<dyn Fn(&mut Pipeline) -> Result<Pending<'a, String, Source>, Vec<Defect>> + Send + 'a>;
 
-/// The result of each call in a step, with the arguments if they passed.
-pub(super) type PendingResults<'a> = Pending<'a, Vec<(ToolResult, Option<Value>)>, Error>;
+/// A call's result, with its arguments if the tool ran.
+type Answered = (ToolResult, Option<Value>);
+
+pub(super) type PendingResults<'a> = Pending<'a, Vec<Answered>, Error>;
 
 impl<'a, T, E> Call<'a, T, E> {
     pub(crate) fn add_tool<A, F, R, X>(
@@ -108,7 +110,7 @@ fn prepare_call<'a>(
     tool: usize,
     handler: &Handler<'a>,
     policy: &Policy<'_>,
-) -> Result<Pending<'a, (ToolResult, Option<Value>), Error>, Vec<Defect>> {
+) -> Result<Pending<'a, Answered, Error>, Vec<Defect>> {
     let mut pipeline = policy.tool_pipeline(tool).ok_or_else(Vec::new)?;
     pipeline.append(&call.arguments);
     let running = handler(&mut pipeline)?;
@@ -119,8 +121,8 @@ fn prepare_call<'a>(
     }
     let arguments = pipeline.value().to_value();
     // A provider that takes over may ask what another has asked, and a tool must not run twice because of that.
-    let is_same = |known: &&LookUp| known.tool == call.name && known.arguments == arguments;
-    if let Some(known) = policy.inherited_look_ups().iter().find(is_same) {
+    let is_known = |known: &&LookUp| known.tool == call.name && is_same(&known.arguments, &arguments);
+    if let Some(known) = policy.inherited_look_ups().iter().find(is_known) {
         return Ok(Box::pin(ready(Ok((ToolResult { content: known.result.clone(), is_error: false }, None)))));
     }
     let what = format!("the tool `{}`", call.name);
@@ -128,4 +130,18 @@ fn prepare_call<'a>(
         let content = running.await.map_err(|source| Error::check(&what, source))?;
         Ok((ToolResult { content, is_error: false }, Some(arguments)))
     }))
+}
+
+/// Equality for which an absent key is a null, since one provider's wire form demands the key and another's does not.
+fn is_same(first: &Value, second: &Value) -> bool {
+    match (first, second) {
+        (Value::Object(own), Value::Object(other)) => own
+            .keys()
+            .chain(other.keys().filter(|key| !own.contains_key(*key)))
+            .all(|key| is_same(&first[key], &second[key])),
+        (Value::Array(own), Value::Array(other)) => {
+            own.len() == other.len() && own.iter().zip(other).all(|(own, other)| is_same(own, other))
+        }
+        _ => first == second,
+    }
 }

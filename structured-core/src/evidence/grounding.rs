@@ -149,6 +149,6 @@ fn wanted<'v>(graph: &Graph, declared: &Applicable, schemas: &Applicable, view: 
     // A decimal may travel as a string.
     let takes_numbers = declared.alternatives.iter().any(|id| graph.allows(*id, JsonType::Number));
     let is_numeral = text.starts_with(|first: char| first.is_ascii_digit() || first == '-') && text != "-";
-    let number = Some(text).filter(|_| takes_numbers && is_numeral).and_then(Decimal::parse);
+    let number = (takes_numbers && is_numeral).then_some(text).and_then(Decimal::parse);
     Some(date.map(Wanted::Date).or(number.map(Wanted::Number)).unwrap_or(Wanted::Quote(text)))
 }

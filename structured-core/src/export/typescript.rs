@@ -177,7 +177,7 @@ impl<'a> TypeScript<'a> {
     }
 
     fn optional(&self, mut type_: Type) -> Type {
-        type_.0.extend(Some((Vec::new(), self.or_undefined.into())).filter(|_| !self.or_undefined.is_empty()));
+        type_.0.extend((!self.or_undefined.is_empty()).then(|| (Vec::new(), self.or_undefined.into())));
         type_
     }
 

@@ -55,7 +55,7 @@ impl Compiled {
             }
         }
         let values: Vec<Value> = serde_json::from_slice(&choices).map_err(|error| error.to_string())?;
-        let graph = with_choices(&self.schema.graph, path, &values)?;
+        let graph = with_choices(&self.schema, path, &values)?;
         let compiled = Arc::new(Self::new(Arc::new(self.schema.narrowed(graph))));
         let mut cache = cache();
         cache.truncate(MAX_KEPT_CHOICES - 1);

@@ -16,6 +16,8 @@ pub(crate) struct Schema {
     pub name: String,
     pub version: u32,
     fingerprint: OnceLock<String>,
+    /// It is a Rust type's.
+    pub is_derived: bool,
     /// The run-time JSON Schema that it came from.
     pub source: Option<Value>,
     /// Checks the keywords that the graph leaves out.
@@ -44,6 +46,7 @@ impl Schema {
             name,
             version,
             fingerprint: OnceLock::new(),
+            is_derived: source.is_none(),
             source,
             delegate: delegate.map(Arc::new),
             cost,
@@ -59,7 +62,16 @@ impl Schema {
             Cost::of_type(&graph)
         };
         let name = self.name.clone();
-        Self { graph, name, version: self.version, fingerprint: OnceLock::new(), source: None, delegate: None, cost }
+        Self {
+            graph,
+            name,
+            version: self.version,
+            fingerprint: OnceLock::new(),
+            is_derived: self.is_derived,
+            source: None,
+            delegate: None,
+            cost,
+        }
     }
 
     /// The same contract, with a `graph` that accepts less. Reports and traces go on naming the contract itself.

@@ -32,10 +32,13 @@ impl Policy<'_> {
         self.current.route.as_ref().is_some_and(|route| route.is_for_look_ups)
     }
 
+    pub fn offers_tools(&self) -> bool {
+        self.current.route.as_ref().is_some_and(|route| !route.tools.is_empty())
+    }
+
     /// Whether a complete reply with these `calls` is a step, and not the answer.
     pub fn is_step(&self, calls: &[ToolCall]) -> bool {
-        let has_tools = self.current.route.as_ref().is_some_and(|route| !route.tools.is_empty());
-        self.is_looking_up() || (has_tools && calls.iter().any(|call| call.name != self.contract.schema.name))
+        self.is_looking_up() || (self.offers_tools() && calls.iter().any(|call| call.name != self.contract.schema.name))
     }
 
     /// A pipeline for the arguments of the tool with this index.
@@ -62,6 +65,7 @@ impl Policy<'_> {
             self.current.repair = None;
             return Ok(Duration::ZERO);
         }
+        self.failure = None;
         if !defects.is_empty() {
             if !defects.iter().all(|defect| defect.repairable) {
                 return Err(Error::invalid(defects));

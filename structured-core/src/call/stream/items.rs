@@ -128,8 +128,7 @@ impl<'a, I> ItemFeed<'a, I> {
         // A rule on the list's field may be about each item, and runs only on the whole value.
         let has_rules = graph.aliases(node).any(|id| !graph.notes(id).rules.is_empty());
         Some(graph.route(node, JsonType::Array))
-            .filter(|_| !has_rules)
-            .filter(|list| matches!(graph.kind(*list), Kind::Array(_) | Kind::Any))
+            .filter(|list| !has_rules && matches!(graph.kind(*list), Kind::Array(_) | Kind::Any))
     }
 }
 
