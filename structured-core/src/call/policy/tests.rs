@@ -2,8 +2,10 @@
 
 use futures_lite::future;
 
+use super::backoff::MAX_WAIT;
 use super::*;
-use crate::provider::{Provider, ReplyFuture};
+use crate::issue::Defect;
+use crate::provider::{Fault, Provider, ProviderError, ReplyFuture};
 use crate::schema::import;
 
 const SECOND: Duration = Duration::from_secs(1);

@@ -1,27 +1,27 @@
-//! Drives the policy: does the waiting, and takes a reply through the four stages.
+//! Drives the policy: does the waiting, and hands each reply to the `stages`.
 //!
 //! Whatever is awaited lives in the run, so a stream loses nothing when its `next` is cancelled.
 
+mod stages;
+
 use std::ops::Range;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_lite::{StreamExt, future};
 use futures_timer::Delay;
 use tracing::Instrument;
 
-use super::checks::{Checks, ValueCheck};
+use super::checks::Checks;
 use super::decision::PendingViolations;
-use super::fields;
 use super::policy::{AttemptEnd, Policy, Received};
 use super::silence::Silence;
-use super::tools::{self, PendingResults};
+use super::tools::PendingResults;
 use crate::error::{Error, ErrorKind, Source};
-use crate::issue::{Defect, Stage};
+use crate::issue::Stage;
 use crate::pipeline::Pipeline;
 use crate::provider::{Chunk, ChunkStream, Fault, ProviderError, Reply, Stop};
-use crate::reader::{Checkpoint, ReadOptions};
+use crate::reader::Checkpoint;
 use crate::report::Report;
 use crate::rules::{self, Violation};
 use crate::schema::Graph;
@@ -285,99 +285,6 @@ impl<'a, T> Run<'a, T> {
         }
     }
 
-    /// Checks the reply's calls of tools. The policy then says whether they run.
-    fn take_step(&mut self, text: String) -> Option<Signal<T>> {
-        let was_shown = self.pipeline.as_ref().is_some_and(|pipeline| pipeline.value().is_visible());
-        self.pipeline = None;
-        self.received.raw = text;
-        let (defects, results) = tools::prepare(&self.received.tool_calls, &self.checks.tools, &self.policy);
-        let signal = self.end_attempt(AttemptEnd::ToolStep(defects));
-        if self.policy.awaits_results() && !matches!(self.phase, Phase::Over) {
-            self.phase = Phase::CallingTools(results);
-        }
-        signal.filter(|signal| was_shown || !matches!(signal, Signal::Restart))
-    }
-
-    /// What the parts found goes through the same stages as a reply.
-    fn take_joined(&mut self, mut report: Report, result: Result<(), Error>) -> Option<Signal<T>> {
-        let own = &mut self.policy.report;
-        own.attempts.append(&mut report.attempts);
-        own.fields = report.fields;
-        own.candidate = report.candidate;
-        if let Err(error) = result {
-            return self.end(Err(error));
-        }
-        let options = ReadOptions { limits: self.policy.settings.limits, ..ReadOptions::default() };
-        let mut pipeline = Pipeline::new(Arc::clone(&self.policy.contract.schema), None, options);
-        pipeline.append(self.policy.report.candidate().unwrap_or("null"));
-        self.pipeline = Some(pipeline);
-        self.discarded = 0;
-        self.received.fields = self.policy.report.fields.clone();
-        self.enter(Phase::Reading(Stop::Complete))
-    }
-
-    /// The syntax and schema stages.
-    fn read(&mut self, stop: Stop) -> Option<Signal<T>> {
-        let value = match (stop, &mut self.pipeline) {
-            (Stop::Refused, _) => return self.end_attempt(AttemptEnd::Refused),
-            (Stop::Truncated, _) | (_, None) => return self.end_attempt(AttemptEnd::Truncated),
-            (Stop::Malformed, Some(pipeline)) if !pipeline.text().contains(['{', '[']) => {
-                return self.end_attempt(malformed());
-            }
-            (_, Some(pipeline)) => {
-                pipeline.interrupt.deadline = Some(self.ends_at);
-                let value = (self.checks.read)(pipeline);
-                if value.is_err() && pipeline.interrupt.is_triggered() {
-                    return self.end_attempt(AttemptEnd::TimedOut);
-                }
-                self.received.extracted = pipeline.was_extracted();
-                self.received.trimmed = pipeline.trimmed();
-                value
-            }
-        };
-        match value {
-            Ok(value) if stop == Stop::Complete => {
-                self.enter(Phase::Checking { value, remaining: 0..self.checks.on_value.len(), pending: None })
-            }
-            Ok(_) => self.end_attempt(malformed()),
-            Err(defects) => self.end_attempt(AttemptEnd::Invalid(defects)),
-        }
-    }
-
-    /// Starts the next check on the value, or accepts the value after the last.
-    fn next_check(&mut self) -> Option<Signal<T>> {
-        let Phase::Checking { value, remaining, pending } = &mut self.phase else { return None };
-        match remaining.next().and_then(|index| self.checks.on_value.get(index)) {
-            Some(ValueCheck::Authorization(check)) => *pending = Some((Stage::Authorization, check(value))),
-            Some(ValueCheck::Grounding) => {
-                let defects = fields::ground(self.pipeline.as_ref()?, &self.policy.settings, &mut self.received.fields);
-                return self.reject_if_any(defects);
-            }
-            Some(ValueCheck::Rules(check)) => {
-                let defects = check(value);
-                return self.reject_if_any(defects);
-            }
-            Some(ValueCheck::Business(check)) => *pending = Some((Stage::Business, check(value))),
-            // A value that was joined from parts has been weighed part by part.
-            None if self.policy.settings.needs_logprobs() && self.policy.is_attempting() => {
-                let end = fields::weigh(self.pipeline.as_ref()?, &self.policy.settings, &mut self.received);
-                return self.end_attempt(end);
-            }
-            None => return self.end_attempt(AttemptEnd::Accepted),
-        }
-        None
-    }
-
-    fn reject_if_any(&mut self, mut defects: Vec<Defect>) -> Option<Signal<T>> {
-        if defects.first()?.issue.stage == Stage::Authorization {
-            return self.end_attempt(AttemptEnd::Denied(defects));
-        }
-        if let Some(pipeline) = &self.pipeline {
-            pipeline.locate(&mut defects);
-        }
-        self.end_attempt(AttemptEnd::Invalid(defects))
-    }
-
     fn end_attempt(&mut self, end: AttemptEnd) -> Option<Signal<T>> {
         // Leaving the phase drops the provider's stream, and with it the connection.
         let phase = std::mem::replace(&mut self.phase, Phase::Over);
@@ -424,11 +331,6 @@ async fn next_chunk(chunks: &mut ChunkStream<'_>, silence: &mut Silence) -> Resu
     let chunk = future::or(async { chunks.next().await.unwrap_or_else(unfinished) }, silent).await;
     silence.end();
     chunk
-}
-
-fn malformed() -> AttemptEnd {
-    let message = "this output was malformed, or called a tool that was not offered";
-    AttemptEnd::Invalid(vec![Defect::syntax("malformed_output", message, None)])
 }
 
 fn check_failed(stage: Stage, source: Source) -> AttemptEnd {
