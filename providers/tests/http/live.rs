@@ -24,7 +24,11 @@ fn ollama(prefix: &str) -> Builder {
 }
 
 fn llama_cpp(prefix: &str) -> Builder {
-    Builder::new(format!("{prefix}:smollm2")).key("").base_url(address("LLAMACPP_BASE_URL", "127.0.0.1:11556") + "/v1")
+    // It closes a connection after each stream, which a new provider would find in the shared pool. A call retries
+    // that, but these tests also ask with no call around them.
+    let client = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap();
+    let server = address("LLAMACPP_BASE_URL", "127.0.0.1:11556");
+    Builder::new(format!("{prefix}:smollm2")).key("").base_url(server + "/v1").client(client)
 }
 
 fn limited(mode: Mode, prompt: &str, tokens: u32) -> Request {
