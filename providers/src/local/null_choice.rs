@@ -137,7 +137,7 @@ mod tests {
     fn a_doubtful_string_wins_only_if_it_is_copied_and_not_used_yet() {
         let source =
             Source::new(&[Message::system("Rome"), Message::user("From Oslo to \"Leeds\", via Leeds and 東京都.")]);
-        let decide = |log_odds, trial: &str, reply: &str| {
+        let decide = |log_odds: f32, trial: &str, reply: &str| {
             let first_word = Some(FirstWord { logprob: -1.0, is_limited: false });
             let choice = NullChoice { null: 0, string: 1, log_odds: log_odds + 1.0, first_word };
             choice.decide(trial.as_bytes(), reply.as_bytes(), &source)
@@ -150,7 +150,7 @@ mod tests {
             (2.0, r#" "Osl"#, "", None),
             (2.0, r#" "to \"#, "", None),
             (2.0, r#" "Osl""#, "", Some(Winner::Null)),
-            (2.0, r#" "Rom"#, "", Some(Winner::Null)),
+            (2.0, r#" "Rome"#, "", Some(Winner::Null)),
             (2.0, r#" "","#, "", Some(Winner::Null)),
             (3.0, r#" "Nor"#, "", Some(Winner::String)),
             (2.0, r#" "Oslo""#, r#"{"from": "Oslo", "to":"#, Some(Winner::Null)),

@@ -180,6 +180,8 @@ fn zod_agrees_at_the_edges_and_hostile_text_stays_text() {
     struct Tags(#[structured(unique, each(trim, length(min = 1, max = 2)))] Vec<String>);
     #[derive(Deserialize, StructuredOutput)]
     struct Day(#[structured(trim, format = "date")] String);
+    #[derive(Deserialize, StructuredOutput)]
+    struct Change(#[structured(range(exclusive_min = -0.5, max = 100), multiple_of = 0.01)] rust_decimal::Decimal);
 
     let derived = |contract: Result<&Contract, _>, values: Value| (contract.cloned().unwrap(), values);
     let run_time = |schema: Value, values: Value| (Contract::from_schema(schema).unwrap(), values);
@@ -194,6 +196,10 @@ fn zod_agrees_at_the_edges_and_hostile_text_stays_text() {
         derived(
             <rust_decimal::Decimal>::contract(),
             json!(["1.50", "x", 0.1, 0.123_456_789_012_345_67, 1e20, 1e-30, 1_234_567_890_123_456_u64]),
+        ),
+        derived(
+            Change::contract(),
+            json!(["-0.50", "-0.49", "0", "100.0", "100.00000000000000000001", "0.005", "101", "x", 19.99, -1]),
         ),
         derived(f32::contract(), json!([f32::MAX, 3.402_823_5e38, 3.5e38])),
         derived(u64::contract(), json!([(1_u64 << 53) - 1, (1_u64 << 53) + 1, 1e30, 1.0, 1.5])),
@@ -312,7 +318,19 @@ fn what_rust_serialises_has_the_frontends_types() {
         |reply| json!(Ticket::complete(&Scripted::new([reply]), "hi").max_attempts(1).fallback(7).blocking().unwrap());
     let outcomes = json!([outcome(reply), outcome(r#"{"summary":""}"#)]);
     let failure = json!(types::Dir::from_json(r#"{"name":"","kids":[1]}"#).unwrap_err());
-    let kinds = json!([Invalid, Refused, Truncated, Denied, Provider, Timeout, Budget, Configuration, Contract]);
+    let kinds = json!([
+        Invalid,
+        Refused,
+        Truncated,
+        Denied,
+        Provider,
+        Timeout,
+        Budget,
+        Configuration,
+        Contract,
+        Uncertain,
+        Check
+    ]);
     let stages = json!([Stage::Syntax, Stage::Schema, Stage::Business, Stage::Authorization]);
 
     let streamed = json!({ "__proto__": { "polluted": "yes, if it is assigned" }, "list": [1, ["some longer text"]] });
@@ -325,6 +343,12 @@ fn what_rust_serialises_has_the_frontends_types() {
         }
     }
 
+    let quotes = structured_core::Contract::from_schema(
+        json!({ "type": "array", "items": { "type": "string" }, "x-grounded": true }),
+    );
+    let provider = Scripted::new([r#"["tea"]"#]);
+    let fields = json!(quotes.unwrap().complete(&provider, "😀 tea").with_report().blocking().unwrap().1.fields());
+
     let project = Project::new("protocol", &Export::new().with::<Ticket>(), "strictest.json");
     let script = format!(
         r#"import * as structured from "./contracts/structured.js";
@@ -336,9 +360,12 @@ fn what_rust_serialises_has_the_frontends_types() {
         // @ts-expect-error A degraded outcome has no value.
         outcomes.map((outcome) => outcome.value);
         const found = [0, 1].map((index) => structured.issuesAt(failure.issues, "kids", index).length);
-        console.log(JSON.stringify([deltas.reduce(structured.applyDelta, undefined), "polluted" in {{}}, found]));"#,
+        const fields: structured.Evidence[] = {fields};
+        const source = structured.evidenceAt(fields, 0)?.source;
+        const quote = source && structured.textAt("😀 tea", source);
+        console.log(JSON.stringify([deltas.reduce(structured.applyDelta, undefined), "polluted" in {{}}, found, quote]));"#,
         json!(deltas),
     );
     project.write("script.ts", &script);
-    assert_eq!(project.output("script.js").trim(), json!([streamed, false, [1, 0]]).to_string());
+    assert_eq!(project.output("script.js").trim(), json!([streamed, false, [1, 0], "tea"]).to_string());
 }

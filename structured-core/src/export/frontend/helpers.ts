@@ -125,6 +125,22 @@ export function shortDecimal(): z.core.$ZodCheck<number> {
   return z.refine(isShort, { message: "Write a decimal this long as a string", params: { code: "out_of_range" } });
 }
 
+/** Holds a decimal in a string against a bound or a step, with every digit. Any other text breaks its pattern. */
+export function decimalIs(test: ">" | ">=" | "<" | "<=" | "a multiple of", limit: number): z.core.$ZodCheck<string> {
+  const passes = (text: string): boolean => {
+    const [, whole, fraction = ""] = /^(-?[0-9]+)(?:\.([0-9]+))?$/.exec(text) ?? [];
+    if (whole === undefined) return true;
+    const { digits, exponent } = decimal(limit);
+    const places = Math.max(fraction.length, -exponent);
+    const value = BigInt(whole + fraction.padEnd(places, "0"));
+    const other = BigInt((limit < 0 ? "-" : "") + digits + "0".repeat(places + exponent));
+    if (test === "a multiple of") return Number(value % other) === 0;
+    return value === other ? test.endsWith("=") : value > other === test.startsWith(">");
+  };
+  const code = test === "a multiple of" ? "not_multiple" : "out_of_range";
+  return z.refine(passes, { message: `Invalid number: must be ${test} ${limit}`, params: { code } });
+}
+
 /** The size of `value` as `digits` times ten to the `exponent`, with no trailing zeros. */
 export function decimal(value: number): { digits: string; exponent: number } {
   const [mantissa = "", exponent] = Math.abs(value).toExponential().split("e");

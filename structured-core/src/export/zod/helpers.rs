@@ -10,6 +10,7 @@ pub(super) enum Helper {
     Constant,
     MultipleOf,
     ShortDecimal,
+    DecimalIs,
 }
 
 impl Helper {
@@ -26,6 +27,7 @@ impl Helper {
             Self::Constant => &["constant", "canonical"],
             Self::MultipleOf => &["multipleOf", "decimal"],
             Self::ShortDecimal => &["shortDecimal", "decimal"],
+            Self::DecimalIs => &["decimalIs", "decimal"],
         }
     }
 }
@@ -33,7 +35,9 @@ impl Helper {
 /// The functions that `used` needs, each with its comment and without its `export`.
 pub(super) fn source(used: &HashSet<Helper>) -> impl Iterator<Item = String> {
     let is_needed = |code: &&str| {
-        used.iter().flat_map(|helper| helper.functions()).any(|name| code.contains(&format!("export function {name}")))
+        let declares =
+            |name: &&str| ["(", "<"].iter().any(|next| code.contains(&format!("export function {name}{next}")));
+        used.iter().flat_map(|helper| helper.functions()).any(declares)
     };
     let functions = include_str!("../frontend/helpers.ts").split("\n\n/**").skip(1).filter(is_needed);
     functions.map(|code| format!("/**{}", code.trim_end().replace("export function", "function")))

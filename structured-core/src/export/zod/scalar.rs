@@ -6,7 +6,7 @@ use super::{Helper, Zod};
 use crate::export::emitter::MAX_SAFE;
 use crate::export::{regex, syntax};
 use crate::json::Num;
-use crate::schema::{Bound, Enum, Kind, Length, Number, Pattern, Precision, StringFormat, Text, words};
+use crate::schema::{Bound, Enum, Length, Number, Pattern, Precision, StringFormat, Text};
 use crate::text::shorten;
 
 /// Up to here, the tolerance in Zod's own `multipleOf` cannot hide a whole remainder.
@@ -87,10 +87,12 @@ impl Zod<'_> {
             code.extend(self.pattern(pattern).map(|literal| format!(".regex({literal})")));
         }
         if let Some(number) = number {
-            self.emitter.omit("a decimal's digits past the 15th, in its range and steps".into());
-            let message =
-                syntax::string(&format!("Expected {}", words(&Kind::Number((**number).clone()).constraints())));
-            code += &format!(".refine((text) => {}.safeParse(Number(text)).success, {message})", self.number(number));
+            let bounds = [(number.min, ">", ">="), (number.max, "<", "<=")].into_iter();
+            let bounds = bounds
+                .filter_map(|(bound, open, closed)| Some((if bound?.exclusive { open } else { closed }, bound?.value)));
+            for (test, limit) in bounds.chain(number.multiples.iter().map(|step| ("a multiple of", *step))) {
+                code += &format!(".check({}({test:?}, {limit}))", self.helper(Helper::DecimalIs));
+            }
         }
         code
     }
