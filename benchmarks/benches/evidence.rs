@@ -21,7 +21,7 @@ const FILLER: &str = "The parties met on 3 May 2019 and, under clause 4.2, agree
 
 /// A line for each payment, with about 3,000 characters of other text after it.
 fn ledger(payments: usize) -> String {
-    let line = |row| format!("#{row}# Firm {row} Ltd was paid ${row},000.00 on March {}, 2025.\n", 1 + row % 28);
+    let line = |row| format!("#{row}# Firm {row} Ltd was paid ${row}000.00 on March {}, 2025.\n", 1 + row % 28);
     (1..=payments).map(|row| format!("{}{}\n\n", line(row), FILLER.repeat(34))).collect()
 }
 
