@@ -322,6 +322,7 @@ fn what_rust_serialises_has_the_frontends_types() {
         Invalid,
         Refused,
         Truncated,
+        TooLong,
         Denied,
         Provider,
         Timeout,
